@@ -1,0 +1,1 @@
+"""A compiler from data to readable rules to deployable code."""

@@ -1,0 +1,76 @@
+"""A typed table in memory: what the engine scores and the learners fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.ir.schema import ColumnType, Label, Value
+
+MISSING_CODE = -1
+BOOLEANS = (False, True)
+_EPOCH = date(1970, 1, 1).toordinal()
+
+Rows = NDArray[np.intp] | NDArray[np.bool_] | slice
+
+
+def as_number(value: float | date) -> float:
+    """A number or a date as a column holds it."""
+    return float(value.toordinal() - _EPOCH) if isinstance(value, date) else value
+
+
+def as_date(days: float) -> date:
+    return date.fromordinal(int(days) + _EPOCH)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers and dates (days since 1970) are float64, with NaN for missing.
+
+    Text and booleans are int32 indices into `categories`, which are sorted, with MISSING_CODE for missing.
+    """
+
+    type: ColumnType
+    values: NDArray[Any]
+    categories: tuple[str, ...] | tuple[bool, ...] = ()
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.type in ("number", "date")
+
+    @cached_property
+    def code_of(self) -> Mapping[Value, int]:
+        return {category: code for code, category in enumerate(self.categories)}
+
+    def missing(self) -> NDArray[np.bool_]:
+        absent: NDArray[np.bool_] = np.isnan(self.values) if self.is_ordered else self.values == MISSING_CODE
+        return absent
+
+    def take(self, rows: Rows) -> "Column":
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: Mapping[str, Column]
+    # Held apart, since a table may have rows and no columns.
+    row_count: int
+
+    def take(self, rows: Rows) -> "Table":
+        row_count = len(np.broadcast_to(False, self.row_count)[rows])
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, row_count)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each row's class, as an int32 index into `classes`, or MISSING_CODE."""
+
+    classes: tuple[Label, ...]
+    codes: NDArray[np.int32]
+
+    def take(self, rows: Rows) -> "Labels":
+        return replace(self, codes=self.codes[rows])

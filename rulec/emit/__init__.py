@@ -1,0 +1,1 @@
+"""Models become standalone Python and SQL."""

@@ -1,0 +1,1 @@
+"""Models as immutable values, which know nothing of how they are learned, printed or emitted."""

@@ -1,0 +1,108 @@
+"""An ordered list of rules: the first that holds decides, and `otherwise` decides the rest."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Self
+
+from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
+
+from rulec.ir.conditions import Condition, Term, fits
+from rulec.ir.schema import Frozen, Input, Label, Schema, type_of
+from rulec.ir.written import Written
+
+# The name under which the default is reported. No rule may take it.
+OTHERWISE = "otherwise"
+
+
+class Outcome(Frozen):
+    """A label, with optional facts that never change it."""
+
+    label: Label
+    accuracy: float | None = Field(default=None, ge=0, le=1)
+    # The true classes of the rows that it decided.
+    counts: tuple[tuple[Label, NonNegativeInt], ...] | None = None
+    # In a regression list: the estimated error, and the number of rows that it decided.
+    rmse: float | None = Field(default=None, ge=0)
+    rows: NonNegativeInt | None = None
+
+
+class Rule(Frozen):
+    name: str = Field(min_length=1)
+    precondition: tuple[Annotated[Term, Field(min_length=1)], ...] = Field(min_length=1)
+    outcome: Outcome
+    keep: bool = False
+
+    @property
+    def conditions(self) -> Iterator[Condition]:
+        return (condition for term in self.precondition for condition in term)
+
+
+class RuleList(Frozen):
+    header: Schema
+    rules: tuple[Rule, ...]
+    otherwise: Outcome
+    written: InstanceOf[Written] = Field(default=Written(), exclude=True, repr=False)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.names)) < len(self.names):
+            raise ValueError("two rules share a name")
+        types = {column.name: column.type for column in self.header.inputs}
+        for rule in self.rules:
+            for condition in rule.conditions:
+                if condition.column not in types or not fits(condition, types[condition.column]):
+                    raise ValueError(f"rule {rule.name!r} does not fit the input {condition.column!r}")
+        label_types = {type(label) for label in self._labels()}
+        if len(label_types) > 1 or (self.header.is_regression and type_of(self.otherwise.label) != "number"):
+            raise ValueError("labels must share one type, which is a number for regression")
+        return self
+
+    def _labels(self) -> Iterator[Label]:
+        if self.header.target:
+            yield from self.header.target.classes
+        for outcome in self.outcomes:
+            yield outcome.label
+        for outcome in self.outcomes:
+            yield from (label for label, _ in outcome.counts or ())
+        for cost in self.header.costs:
+            yield from (cost.actual, cost.predicted)
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        """One for each rule, then the default's."""
+        return (*(rule.outcome for rule in self.rules), self.otherwise)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """One for each outcome."""
+        return (*(rule.name for rule in self.rules), OTHERWISE)
+
+    @cached_property
+    def classes(self) -> tuple[Label, ...]:
+        """The declared classes, then any others in order of first appearance. Empty for regression."""
+        return () if self.header.is_regression else tuple(dict.fromkeys(self._labels()))
+
+    @cached_property
+    def used_inputs(self) -> tuple[Input, ...]:
+        """The inputs that some rule tests: the only columns that a prediction needs."""
+        used = {condition.column for rule in self.rules for condition in rule.conditions}
+        return tuple(column for column in self.header.inputs if column.name in used)
+
+    @property
+    def size(self) -> int:
+        """The number of comparisons: a range counts 2, `in (...)` 1 and `is missing` 1."""
+        return sum(condition.size for rule in self.rules for condition in rule.conditions)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of everything but comments and layout."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+
+    def probabilities(self, outcome: Outcome) -> tuple[float, ...]:
+        """Each class's share of the outcome's counts. With no counts, its label has it all."""
+        counts = dict(outcome.counts or ())
+        if not any(counts.values()):
+            counts = {outcome.label: 1}
+        total = sum(counts.values())
+        return tuple(counts.get(label, 0) / total for label in self.classes)

@@ -1,0 +1,1 @@
+"""Trees become rules, which are pruned, selected and sorted."""

@@ -1,0 +1,1 @@
+"""Binning, and growing trees."""
