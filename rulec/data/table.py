@@ -36,7 +36,7 @@ class Column:
 
     type: ColumnType
     values: NDArray[Any]
-    categories: tuple[str, ...] | tuple[bool, ...] = ()
+    categories: tuple[str | bool, ...] = ()
 
     @property
     def is_ordered(self) -> bool:
