@@ -1,0 +1,48 @@
+"""The names of the columns that a prediction adds, which are the same in every target."""
+
+from collections.abc import Iterable
+
+from rulec.errors import RulecError
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import Label
+
+DEFAULT_OUTPUT_COLUMN = "prediction"
+RULE_COLUMN = "rule"
+
+
+def label_text(label: Label) -> str:
+    """A label as it stands in a CSV cell or a column's name."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def probability_column(label: Label) -> str:
+    return f"probability_{label_text(label)}"
+
+
+def output_columns(
+    model: RuleList,
+    output_column: str = DEFAULT_OUTPUT_COLUMN,
+    *,
+    proba: bool = False,
+    explain: bool = False,
+    taken: Iterable[str] = (),
+) -> tuple[str, ...]:
+    """The label's column, then the deciding rule's, then one for each class's probability.
+
+    None may share a name, in any letter case, with an input of the model or with a column in `taken`.
+    """
+    if not output_column.strip():
+        raise RulecError("The output column needs a name.")
+    if proba and model.header.is_regression:
+        raise RulecError("A regression model predicts numbers, so it has no class probabilities.")
+    extras = [*([RULE_COLUMN] if explain else []), *map(probability_column, model.classes if proba else ())]
+    prefix = "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
+    names = (output_column, *(prefix + extra for extra in extras))
+    inputs = {name.strip(" ").casefold(): name for name in (*(each.name for each in model.header.inputs), *taken)}
+    for name in names:
+        if (clash := inputs.get(name.strip(" ").casefold())) is not None:
+            raise RulecError(
+                f"The output column {name!r} clashes with the input column {clash!r}. "
+                "Choose another name with --output-column."
+            )
+    return names
