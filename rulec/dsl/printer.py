@@ -21,7 +21,7 @@ _Statement = tuple[StatementKey, str]
 
 def print_rules(model: RuleList) -> str:
     """The file's text, with the author's comments and grouping where the model has them."""
-    paragraphs = [
+    paragraphs: list[list[_Statement]] = [
         *_header(model.header),
         *([(("rule", rule.name), _rule(rule, model.written.expressions.get(rule.name)))] for rule in model.rules),
         [(("otherwise",), _wrapped(f"otherwise {_outcome(model.otherwise)}"))],

@@ -1,0 +1,114 @@
+"""The values that literals stand for, and the one type that a file's labels share."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from rulec.dsl.mistakes import Mistake, brief
+from rulec.dsl.statements import Literal
+from rulec.ir.schema import Label, Value, type_of
+from rulec.ir.written import Span
+
+TYPE_WORDS = {"number": "a number", "text": "text", "boolean": "true or false", "date": "a date"}
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+_DIGITS = re.compile("[+-]?[0-9]+")
+_LEADING_ZERO = re.compile("[+-]?0[0-9]")
+# From here on a float is printed with an exponent, and no longer looks like a whole number.
+_LARGEST_PLAIN_FLOAT = 1e16
+
+
+def read_literal(terminal: str, source: str, span: Span) -> Literal:
+    value: Value
+    if terminal == "NUMBER":
+        value = read_number(source, span)
+    elif terminal == "TEXT":
+        value = _read_text(source, span)
+    elif terminal == "DATE":
+        try:
+            value = date.fromisoformat(source)
+        except ValueError:
+            raise Mistake(span, f"{source} is not a day in the calendar. Expected year-month-day.") from None
+    else:
+        value = source.lower() == "true"
+    return Literal(value, source, span)
+
+
+def read_number(source: str, span: Span) -> float:
+    # Taken as numbers, the code 01234 would match 1234, and the list (1,000) would hold 1 and 0.
+    if _LEADING_ZERO.match(source):
+        raise Mistake(
+            span,
+            f'A number has no leading zeros and no thousands separators. If it is a code, write "{brief(source)}".',
+        )
+    if not math.isfinite(number := float(source)):
+        raise Mistake(span, "This number is too large. Expected one below 1.8e308.")
+    return number
+
+
+def read_count(source: str, span: Span) -> int:
+    if not source.isdigit() or len(source) > 15:
+        raise Mistake(span, "Expected a count of rows: a whole number from 0 up, of at most 15 digits.")
+    read_number(source, span)
+    return int(source)
+
+
+def _read_text(source: str, span: Span) -> str:
+    try:
+        text: str = json.loads(source, strict=False)
+    except json.JSONDecodeError as error:
+        start = span.start + source.rfind("\\", 0, error.pos + 1)
+        raise Mistake(
+            Span(start, start + 2), r"Unknown escape. Write \\ for a backslash, \" for a quote, \n for a line break."
+        ) from None
+    if SURROGATE.search(text):
+        raise Mistake(span, r"A \u escape in this text is only half of a character.")
+    return text
+
+
+def require_one_type(literals: Sequence[Literal], what: str) -> None:
+    first = literals[0]
+    for literal in literals:
+        if type(literal.value) is not type(first.value):
+            expected, found = TYPE_WORDS[type_of(first.value)], TYPE_WORDS[type_of(literal.value)]
+            raise Mistake(
+                literal.span,
+                f"{what} must be of one type. Expected {expected}, like {brief(first.source)}, but this is {found}.",
+            )
+
+
+def trimmed(literals: Sequence[Literal]) -> tuple[Value, ...]:
+    """Values to compare cells with. Cells lose their outer spaces, so these must too."""
+    return tuple(each.value.strip(" ") if isinstance(each.value, str) else each.value for each in literals)
+
+
+def label_reader(labels: Sequence[Literal], regression: bool) -> Callable[[Literal], Label]:
+    """Check all of a file's labels together, and give the function that converts each."""
+    for label in labels:
+        if isinstance(label.value, date):
+            raise Mistake(label.span, f'A label cannot be a date. Write it as text: "{label.source}".')
+        if regression and not isinstance(label.value, float):
+            raise Mistake(label.span, "Expected a number, since the `predict` line says `number`.")
+    require_one_type(labels, "Labels")
+    return _whole_label if not regression and all(map(_is_whole, labels)) else _plain_label
+
+
+def _is_whole(label: Literal) -> bool:
+    value = label.value
+    if not isinstance(value, float):
+        return False
+    return bool(_DIGITS.fullmatch(label.source)) or (value.is_integer() and abs(value) < _LARGEST_PLAIN_FLOAT)
+
+
+def _whole_label(label: Literal) -> Label:
+    number = int(label.source) if _DIGITS.fullmatch(label.source) else int(float(label.source))
+    if not -(2**63) <= number < 2**63:
+        raise Mistake(label.span, "This label is too large for a whole number. Write the labels in double quotes.")
+    return number
+
+
+def _plain_label(label: Literal) -> Label:
+    assert not isinstance(label.value, date)
+    return label.value
