@@ -15,13 +15,23 @@ from rulec.errors import RulecError
 FilePath = str | os.PathLike[str]
 
 
-def decode(content: bytes, origin: str) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, without its byte-order mark."""
+def decode(content: bytes, origin: str, encoding: str | None = None) -> str:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file, or of one in the given encoding, less its byte-order mark."""
+    if encoding is not None:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff")
+        except LookupError as error:
+            raise RulecError(f"--encoding {encoding!r} is not a known text encoding.") from error
+        except ValueError as error:
+            raise RulecError(f"{origin} is not {encoding} text. Check --encoding.") from error
+    # With no sample to judge by, valid UTF-8 always wins. Judged by its look, a UTF-8 "€5" passes for Windows-1252.
     match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0, preemptive_behaviour=False
+        content, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     if match is None:
-        raise RulecError(f"{origin} is not UTF-8, UTF-16 or Windows-1252 text.")
+        raise RulecError(
+            f"{origin} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8, or name its --encoding."
+        )
     return str(match)
 
 

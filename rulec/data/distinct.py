@@ -1,0 +1,55 @@
+"""A column as its distinct texts, so that each is read once however many rows hold it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from rulec.data.arrays import is_text, to_numpy
+from rulec.data.cells import text_of
+
+# A list holds Python values that share no Arrow type.
+Cells: TypeAlias = pa.ChunkedArray | list[object]
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    # Untrimmed, and each in some row. Two may be alike, as those of 1 and "1" are.
+    texts: list[str]
+    # For each row, the index of its text.
+    codes: NDArray[np.int32]
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    def spread(self, per_text: Sequence[object] | NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+        """From a value for each text to a value for each row."""
+        return np.asarray(per_text, dtype).take(self.codes)
+
+
+def distinct_of(cells: Cells) -> Distinct:
+    if not len(cells):
+        return Distinct([], np.empty(0, np.int32))
+    if isinstance(cells, list):
+        return _of_values(cells)
+    if pa.types.is_dictionary(cells.type):
+        # A frame's categories may differ by chunk, or be in no row.
+        cells = cells.cast(cells.type.value_type)
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    values = encoded.chunks[-1].dictionary.to_pylist()
+    texts = values if is_text(cells.type) and not cells.null_count else [text_of(value) for value in values]
+    return Distinct(texts, to_numpy(pa.chunked_array([chunk.indices for chunk in encoded.chunks]), np.int32))
+
+
+def _of_values(values: list[Any]) -> Distinct:
+    all_text = set(map(type, values)) == {str}
+    # Beside its text goes its type, which keeps True apart from "true".
+    keys: list[Any] = values if all_text else [(text, type(text)) for text in map(text_of, values)]
+    code_of = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+    codes = np.fromiter(map(code_of.__getitem__, keys), np.int32, len(keys))
+    return Distinct(list(code_of) if all_text else [text for text, _ in code_of], codes)

@@ -1,0 +1,106 @@
+"""Tables that are already typed: dicts, rows, arrays, frames and Parquet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rulec.data.arrays import from_numpy
+from rulec.data.distinct import Cells
+from rulec.errors import RulecError, counted
+
+# Names and columns, not yet converted, and the number of rows.
+Frame = tuple[list[str], list[Any], int]
+
+
+def split_frame(data: Any) -> Frame:
+    if isinstance(data, Mapping):
+        return _split_columns(data)
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        # pandas is taken by column, since its own way to Arrow refuses columns of mixed types.
+        return [str(name) for name in data.columns], [column for _, column in data.items()], len(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _split_columns({name: data[name] for name in data.dtype.names})
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return [f"column{index + 1}" for index in range(data.shape[1])], list(data.T), len(data)
+    if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
+        keys = dict.fromkeys(key for row in data for key in row)
+        return [str(key) for key in keys], [[row.get(key) for row in data] for key in keys], len(data)
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        try:
+            table = pa.RecordBatchReader.from_stream(data).read_all()
+        except pa.ArrowException as error:
+            raise RulecError(f"Cannot read the data as a table: {error}") from error
+        return table.column_names, table.columns, table.num_rows
+    raise RulecError(
+        f"Cannot read this {type(data).__name__} as a table. "
+        "Give a file's path, a data frame, a dict of columns or a list of dicts."
+    )
+
+
+def split_parquet(content: bytes, origin: str) -> Frame:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
+    except (pa.ArrowException, OSError) as error:
+        raise RulecError(f"{origin} is not a readable Parquet file: {error}") from error
+    # pandas saves an unnamed index as the last column, where it would be taken for the target.
+    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    return table.column_names, table.columns, table.num_rows
+
+
+def _split_columns(data: Mapping[Any, Any]) -> Frame:
+    names, columns = [str(name) for name in data], list(data.values())
+    for name, column in zip(names, columns, strict=True):
+        is_list = hasattr(column, "__len__") and not isinstance(column, str | bytes | Mapping | set | frozenset)
+        if not is_list or getattr(column, "ndim", 1) != 1:
+            raise RulecError(f"Column {name!r} must be a list of values. For a single row, put its dict in a list.")
+        if len(column) != len(columns[0]):
+            raise RulecError(
+                f"Column {name!r} has {counted(len(column), 'value')}, but {names[0]!r} has {len(columns[0]):,}."
+            )
+    return names, columns, len(columns[0]) if columns else 0
+
+
+def as_cells(column: Any) -> Cells:
+    """Any kind of column, in Arrow where its type is one that the readers know."""
+    if isinstance(column, pa.ChunkedArray | pa.Array):
+        return _from_arrow(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
+    if isinstance(column, np.ma.MaskedArray):
+        return _from_values(column.tolist())
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "biuf" and column.itemsize <= 8:
+            return _from_arrow(pa.chunked_array([from_numpy(column)]))
+        if column.dtype.kind == "M":
+            return _from_arrow(pa.chunked_array([pa.array(column.astype("datetime64[us]"))]))
+        return _from_values(column.tolist())
+    if hasattr(column, "dtype") and str(column.dtype).lower() != "object":
+        try:
+            return as_cells(column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column))
+        except (pa.ArrowException, TypeError):
+            pass  # Such as categories of mixed types, which are read one by one.
+    return _from_values(column)
+
+
+def _from_values(column: Iterable[object]) -> Cells:
+    values = list(column)
+    if values and all(value is None or type(value) is float for value in values):
+        return pa.chunked_array([from_numpy(np.array(values, np.float64))])
+    return values
+
+
+def _from_arrow(column: pa.ChunkedArray) -> Cells:
+    kind, types = column.type, pa.types
+    if types.is_dictionary(kind):
+        if types.is_string_view(kind.value_type):
+            return column.cast(pa.dictionary(kind.index_type, pa.large_string()))
+        return column
+    if types.is_string_view(kind) or types.is_null(kind):
+        return column.cast(pa.large_string())
+    if types.is_floating(kind):
+        return column.cast(pa.float64())
+    if types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        return list(column.to_pylist())
+    return column

@@ -1,0 +1,150 @@
+"""Where the table lies among a file's rows, and what its columns are called."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulec.data.arrays import from_numpy, text_array, to_numpy
+from rulec.data.cells import day_of, number_of
+from rulec.errors import RulecError, counted, notify
+from rulec.limits import MAX_COLUMNS
+
+# How many rows at the top of a file are studied for its layout.
+HEAD_ROWS = 100
+
+Record = Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cells as text, under names that may still be blank or repeated."""
+
+    names: list[str]
+    columns: list[pa.ChunkedArray]
+    # Where each row starts in the file, counting from 1.
+    lines: NDArray[np.intp]
+
+
+def filled(record: Record) -> int:
+    return sum(bool(cell.strip()) for cell in record)
+
+
+def usual_width(records: Iterable[Record]) -> int:
+    """The commonest number of cells, and the earliest among equals."""
+    widths = Counter(len(record) for record in records)
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def check_width(width: int, origin: str) -> None:
+    if width > MAX_COLUMNS:
+        raise RulecError(f"{origin} has {counted(width, 'column')}; the limit is {MAX_COLUMNS:,}.")
+
+
+def find_start(head: Sequence[Record], has_header: bool, origin: str) -> int:
+    """The index of the header, or of the first row where there is none: past any title and empty rows."""
+    used = [index for index, record in enumerate(head) if filled(record)]
+    if not used:
+        raise RulecError(f"{origin} is empty.")
+    width = usual_width(head[index] for index in used if len(head[index]) > 1)
+    fullest = max((filled(head[index]) for index in used if len(head[index]) == width), default=1)
+
+    def is_title(index: int) -> bool:
+        record = head[index]
+        if not has_header:
+            return len(record) == 1 < width
+        if record[0].startswith("#") and len(record) != width:
+            return True
+        if filled(record) >= fullest or (fullest == 2 and len(record) == 2 and not record[0].strip()):
+            return False
+        stands_apart = index + 1 not in used and any(filled(below) == fullest for below in head[index + 2 : index + 4])
+        return 2 * filled(record) <= fullest or (stands_apart and filled(record) <= 2)
+
+    start = next((index for index in used if not is_title(index)), used[0])
+    if has_header and all(_is_value(cell) for cell in head[start] if cell.strip()):
+        return used[0]  # That is a row of data, so what stood above it was the header after all.
+    if start != used[0]:
+        notify(f"{origin}: skipped {counted(used.index(start), 'title line')} above the table.")
+    return start
+
+
+def tidy(grid: Grid, has_header: bool, origin: str) -> Grid:
+    """Without empty rows, repeats of the header, and empty columns that have no name."""
+    names = [name.strip() for name in grid.names]
+    kept = [index for index, name in enumerate(names) if name or not _is_blank(grid.columns[index])]
+    if not has_header:
+        # Columns are then known by their position, which a gap must not shift.
+        kept = list(range(max(kept, default=-1) + 1))
+    names = [names[index] or ("" if has_header else f"column{index + 1}") for index in kept]
+    columns, lines = [grid.columns[index] for index in kept], grid.lines
+    # In a lone column, an empty row is the only way to write a missing value.
+    if len(columns) > 1:
+        unwanted = _rows_equal_to([""] * len(names), columns)
+        if len(repeats := _rows_equal_to(names, columns)):
+            notify(f"{origin}: skipped {counted(len(repeats), 'repeat')} of the header, from line {lines[repeats[0]]}.")
+        if len(unwanted) or len(repeats):
+            rows = np.delete(np.arange(len(lines)), np.concatenate([unwanted, repeats]))
+            columns, lines = [column.take(from_numpy(rows)) for column in columns], lines[rows]
+    if has_header and _header_looks_like_data(names, columns):
+        notify(f"{origin}: the column names look like a row of data. If there is no header, pass --no-header.")
+    return Grid(names, columns, lines)
+
+
+def unique_names(names: Sequence[str], origin: str) -> list[str]:
+    """A blank name becomes `column3`, by its position, and a repeated one `age_2`."""
+    taken = set(names)
+    seen: Counter[str] = Counter()
+    result, changes = [], []
+    for position, name in enumerate(names, 1):
+        seen[name] += 1
+        if not name.strip() or seen[name] > 1:
+            new = f"{name}_{seen[name]}" if name.strip() else f"column{position}"
+            while new in taken:
+                new += "_"
+            taken.add(new)
+            changes.append(f"column {position} is called {new!r}")
+            name = new
+        result.append(name)
+    if changes:
+        more = ", and so on" if len(changes) > 3 else ""
+        notify(f"{origin} has blank or repeated column names, so {', '.join(changes[:3])}{more}.")
+    return result
+
+
+def _is_value(cell: str) -> bool:
+    return number_of(cell.strip().replace(",", ".")) is not None or day_of(cell.strip()) is not None
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    return not pc.any(pc.match_substring_regex(column, "[^ ]")).as_py()
+
+
+def _rows_equal_to(record: Record, columns: Sequence[pa.ChunkedArray]) -> NDArray[np.intp]:
+    rows = None
+    for cell, column in zip(text_array(record), columns, strict=True):
+        candidates = pc.ascii_trim(column if rows is None else column.take(from_numpy(rows)), " ")
+        equal = np.flatnonzero(to_numpy(pc.equal(candidates, cell.cast(column.type)), np.bool_))
+        rows = equal if rows is None else rows[equal]
+        if not len(rows):
+            break
+    assert rows is not None
+    return rows
+
+
+def _header_looks_like_data(names: Sequence[str], columns: Sequence[pa.ChunkedArray]) -> bool:
+    numbers = [number for number in map(number_of, names) if number is not None]
+    if len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers)):
+        return False  # Years, or positions.
+    evidence = 0
+    for name, column in zip(names, columns, strict=True):
+        cells = [cell.strip() for cell in column.slice(0, HEAD_ROWS).to_pylist() if cell.strip()]
+        if _is_value(name) or name in cells:
+            evidence += 1
+        elif name not in ("", "?", "NA") and cells and all(map(_is_value, cells)):
+            return False  # A word above numbers.
+    return 2 * evidence >= len(names) > 0

@@ -1,0 +1,84 @@
+"""Dates as files spell them: day first, month first, or with the month's name."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from rulec.data.cells import calendar_day, day_of
+from rulec.data.spelling import Locale, Rivals, Spelled
+from rulec.data.table import as_number
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_SPELLINGS = [
+    re.compile(pattern + r"(?:(?:,? +|[t:])\d\d?:\d\d.*)?", re.ASCII | re.IGNORECASE)
+    for pattern in (
+        # Only these two can be read both ways. With dots, a short year needs full fields: 1.2.10 is a version.
+        rf"(?P<first>\d\d?)(?P<gap>[/-])(?P<second>\d\d?)(?P=gap){_YEAR}",
+        rf"(?=\d\d\.\d\d\.|[\d. ]+\d{{4}})(?P<first>\d\d?)\. ?(?P<second>\d\d?)\. ?{_YEAR}",
+        r"(?P<year>\d{4})(?P<gap>[/.-])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_WEEKDAY}{_DAY}\.?[ /-]?(?P<month>[a-z]{{3,9}})\.?,?[ /-]?{_YEAR}",
+        rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY}(?:, ?|[ /-]){_YEAR}",
+    )
+]
+# As in strptime: 69 is 1969, and 68 is 2068.
+_FIRST_SHORT_YEAR = 1969
+
+
+def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Spelled:
+    day_first, month_first, short = [], [], None
+    for text in texts:
+        one = other = _by_format(text, locale.date_format) if locale.date_format else None
+        if one is None:
+            one = other = day_of(text)
+        if one is None and (fields := _fields(text)):
+            one, other = _both_ways(fields)
+            if len(fields["year"]) == 2 and (one, other) != (None, None):
+                short = short or text
+        day_first.append(one)
+        month_first.append(other)
+    notice = short and f"two-digit years, as in {short!r}, were read as 1969 to 2068."
+    if order := re.search("%[dm]", locale.date_format or ""):
+        return Spelled(day_first if order[0] == "%d" else month_first, notice=notice)
+    rivals = Rivals(texts, counts, day_first, month_first)
+    if rivals.clash:
+        day, month = rivals.examples
+        doubt = f"it mixes day-first and month-first dates, as in {day!r} and {month!r}. {_advice(day)}"
+        return Spelled(rivals.either, doubt=doubt)
+    if rivals.ambiguous and not any(rivals.votes):
+        doubt = f"{rivals.ambiguous!r} could have the day or the month first. {_advice(rivals.ambiguous)}"
+        return Spelled(day_first, doubt=doubt)
+    return Spelled(rivals.winner, notice=notice)
+
+
+def _by_format(text: str, pattern: str) -> float | None:
+    try:
+        return as_number(datetime.strptime(text, pattern).date())
+    except ValueError:
+        return None
+
+
+def _fields(text: str) -> dict[str, str] | None:
+    text = text.strip()
+    return next((match.groupdict() for spelling in _SPELLINGS if (match := spelling.fullmatch(text))), None)
+
+
+def _both_ways(fields: dict[str, str]) -> tuple[float | None, float | None]:
+    year = int(fields["year"])
+    if len(fields["year"]) == 2:
+        year = _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+    if "first" in fields:
+        first, second = int(fields["first"]), int(fields["second"])
+        return calendar_day(year, second, first), calendar_day(year, first, second)
+    month = int(fields["month"]) if fields["month"].isdigit() else _MONTHS.get(fields["month"].lower(), 0)
+    day = calendar_day(year, month, int(fields["day"]))
+    return day, day
+
+
+def _advice(example: str) -> str:
+    gap = next(character for character in example if character in "/.-")
+    return f"Pass --date-format '%d{gap}%m{gap}%Y' or --date-format '%m{gap}%d{gap}%Y'."

@@ -1,0 +1,96 @@
+"""Numbers as files spell them: decimal commas, thousands separators, percent and currency signs."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rulec.data.cells import number_of
+from rulec.data.spelling import Locale, Rivals, Spelled
+
+_UNIT = r"[%$¢£¥\u20a0-\u20bf]|(?:US|R|A|C|NZ|HK)\$|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)(?=\s|$)"
+_DRESSED = re.compile(
+    rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner_sign>[+-]?)"
+    rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)(?:\s*(?P<after>{_UNIT}))?(?P<last_sign>-?)"
+)
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+# By decimal mark. Groups have three digits, or two in the Indian way: 12,34,567.
+_GROUPED = {
+    ".": re.compile(r"(?:[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),
+    ",": re.compile(r"[1-9]\d{0,2}([.' ])\d{3}(?:\1\d{3})*(?:,\d*)?"),
+}
+# A number in which the mark can only be a decimal one.
+_CLEARLY_DECIMAL = r"^ *[-+$€£]*(\d+[{0}](\d\d?|\d{{4,}})|(0|\d{{4,}})[{0}]\d+|\d+([{1}]\d{{3}})+[{0}]\d+)[ %€]*$"
+_HINT_ROWS = 200
+
+
+def usual_decimal(columns: Sequence[pa.ChunkedArray]) -> str | None:
+    """The decimal mark at the top of a file, if it shows one and not the other."""
+    chunks = [chunk for column in columns for chunk in column.slice(0, _HINT_ROWS).chunks]
+    if not chunks:
+        return None
+    cells = pa.concat_arrays(chunks)
+    shown = [
+        mark
+        for mark, other in ((".", ","), (",", "."))
+        if pc.any(pc.match_substring_regex(cells, _CLEARLY_DECIMAL.format(mark, other))).as_py()
+    ]
+    return shown[0] if len(shown) == 1 else None
+
+
+def points_are_decimal(locale: Locale) -> bool:
+    """Whether 1.234 can be taken at face value, without a look at the rest of its column."""
+    mark = locale.decimal or locale.decimal_hint
+    # Semicolons are what spreadsheets write in countries that use the decimal comma.
+    return mark == "." if mark else locale.separator != ";"
+
+
+def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Spelled:
+    bare = [_undress(text) for text in texts]
+    units = sorted({unit for digits, unit in bare if digits.strip("0.,") and (unit or digits)})
+    mixed = len(set(units) - {""}) > 1 or units == ["", "%"]
+    listed = " and ".join(repr(unit) if unit else "no sign" for unit in units)
+    notice = f"it mixes {listed}. The signs were dropped, and nothing was converted." if mixed else None
+    if locale.decimal:
+        return Spelled([_value(digits, locale.decimal) for digits, _ in bare], notice=notice)
+    by_point, by_comma = ([_value(digits, mark) for digits, _ in bare] for mark in ".,")
+    rivals = Rivals(texts, counts, by_point, by_comma)
+    advice = "Pass --decimal '.' or --decimal ','."
+    if rivals.clash:
+        point, comma = rivals.examples
+        return Spelled(rivals.either, doubt=f"it mixes decimal marks, as in {point!r} and {comma!r}. {advice}")
+    if any(rivals.votes) or rivals.ambiguous is None:
+        return Spelled(rivals.winner, notice=notice)
+    has_commas = any("," in digits for digits, _ in bare)
+    if not has_commas and points_are_decimal(locale):
+        return Spelled(by_point, notice=notice)
+    if has_commas and not locale.decimal_hint:
+        return Spelled(by_point, doubt=f"the mark in {rivals.ambiguous!r} could be for decimals or thousands. {advice}")
+    values, word, other = (by_comma, "comma", ".") if locale.decimal_hint == "," else (by_point, "point", ",")
+    example = values[texts.index(rivals.ambiguous)]
+    guess = (
+        f"{rivals.ambiguous!r} was read as {example:.15g}, assuming a decimal {word}. If not, pass --decimal {other!r}."
+    )
+    return Spelled(values, notice=f"{notice} Also, {guess}" if notice else guess)
+
+
+def _undress(text: str) -> tuple[str, str]:
+    """The signed digits, or nothing, and the percent or currency sign."""
+    text = text.translate(_TYPOGRAPHY).strip()
+    # Accountants put a negative amount in parentheses.
+    bracketed = text.startswith("(") and text.endswith(")")
+    match = _DRESSED.fullmatch(text[1:-1] if bracketed else text)
+    if not match:
+        return "", ""
+    sign = "-" * bracketed + match["sign"] + match["inner_sign"] + match["last_sign"]
+    if len(sign) > 1 or (match["before"] and match["after"]):
+        return "", ""
+    return sign.strip("+") + match["digits"], match["before"] or match["after"] or ""
+
+
+def _value(digits: str, mark: str) -> float | None:
+    other = "," if mark == "." else "."
+    if _GROUPED[mark].fullmatch(digits.removeprefix("-")):
+        digits = digits.replace(other, "").replace(" ", "").replace("'", "")
+    return None if other in digits else number_of(digits.replace(",", "."))

@@ -1,0 +1,43 @@
+"""What the user can say about a file, where its look is not enough."""
+
+import re
+from datetime import datetime
+
+from rulec.errors import RulecError
+from rulec.ir.schema import Frozen
+
+
+class ReadOptions(Frozen):
+    """None leaves the matter to the reader."""
+
+    # One character. `tab` and `\t` also name the tab.
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool = True
+    sheet: str | None = None
+    # As for `strptime`.
+    date_format: str | None = None
+    # "." or ",".
+    decimal: str | None = None
+
+    @property
+    def separator_character(self) -> str | None:
+        return "\t" if self.separator in ("tab", "\\t") else self.separator
+
+    def check(self) -> None:
+        """Not a validator, since pydantic would wrap these messages in its own."""
+        separator = self.separator_character
+        if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
+            raise RulecError(f"--separator takes one ASCII character, such as ';', or 'tab', not {self.separator!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise RulecError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.date_format is not None and not _is_date_format(self.date_format):
+            raise RulecError(f"--date-format takes a pattern such as '%d/%m/%Y', not {self.date_format!r}.")
+
+
+def _is_date_format(pattern: str) -> bool:
+    sample = datetime.fromisoformat("2001-02-03T00:00Z")
+    try:
+        return datetime.strptime(sample.strftime(pattern), pattern).year == sample.year
+    except (ValueError, re.error):
+        return False

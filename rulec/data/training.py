@@ -1,0 +1,72 @@
+"""A source becomes what a learner fits: typed inputs, and a class for every row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from rulec.data.columns import ColumnReader, read_columns
+from rulec.data.labels import encode_labels, label_type
+from rulec.data.lookalikes import warn_of_lookalikes
+from rulec.data.source import Source
+from rulec.data.table import MISSING_CODE, Labels, Table
+from rulec.errors import RulecError, counted, notify
+from rulec.ir.schema import ColumnType
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    # The inputs, in the source's order.
+    table: Table
+    # Sorted classes, and no missing codes.
+    labels: Labels
+    target: str
+
+
+def read_training(
+    source: Source,
+    *,
+    target: str | None,
+    ignore: Sequence[str],
+    types: Mapping[str, ColumnType],
+    missing: Sequence[str],
+) -> Training:
+    """The target defaults to the last column that is not ignored. `types` overrule the guesses."""
+    if not source.row_count:
+        raise RulecError(f"{source.origin} has no rows to learn from.")
+    ignored = {source.find(name) for name in ignore}
+    stated = {source.find(name): _checked(column_type) for name, column_type in types.items()}
+    names = [name for name in source.names if name not in ignored]
+    if not names:
+        raise RulecError(f"{source.origin} has no columns to learn from.")
+    target = names[-1] if target is None else source.find(target)
+    if target in ignored:
+        raise RulecError(f"The target {target!r} cannot also be ignored.")
+    if len(source.names) == 1:
+        hint = " If its cells should be split, pass --separator." if source.position_word == "line" else ""
+        raise RulecError(f"{source.origin} has only the column {target!r}, and learning needs inputs too.{hint}")
+    names.remove(target)
+
+    reader = ColumnReader(source, target, missing)
+    labels = encode_labels(reader, label_type(reader, stated.get(target)))
+    unlabelled = labels.codes == MISSING_CODE
+    if unlabelled.all():
+        raise RulecError(f"The target {target!r} has no values in {source.origin}. Choose another with --target.")
+    if count := int(unlabelled.sum()):
+        first = source.place(int(unlabelled.argmax()))
+        notify(f"Left out {counted(count, 'row')} of {source.origin} with no {target!r}, from {first}.")
+        # Before typing, so that a footer or a line of totals has no say in it.
+        rows = np.flatnonzero(~unlabelled)
+        source, labels = source.take(rows), labels.take(rows)
+
+    columns = dict(zip(names, read_columns(source, [(name, stated.get(name)) for name in names], missing), strict=True))
+    for name, column in columns.items():
+        warn_of_lookalikes(column.categories, name, source.origin)
+    return Training(Table(columns, source.row_count), labels, target)
+
+
+def _checked(column_type: ColumnType) -> ColumnType:
+    if column_type not in get_args(ColumnType):
+        raise RulecError(f"{column_type!r} is not a column type. Choose from {', '.join(get_args(ColumnType))}.")
+    return column_type

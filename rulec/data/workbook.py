@@ -1,0 +1,51 @@
+"""One sheet of an Excel workbook, as a grid of text."""
+
+import io
+from datetime import datetime, time
+
+import numpy as np
+import pyarrow as pa
+
+from rulec.data.arrays import text_array
+from rulec.data.cells import text_of
+from rulec.data.layout import HEAD_ROWS, Grid, check_width, find_start
+from rulec.errors import RulecError, did_you_mean, notify
+
+
+def read_workbook(content: bytes, sheet: str | None, has_header: bool, origin: str) -> Grid:
+    rows = [[_text(value) for value in row] for row in _values(content, sheet, origin)]
+    start = find_start(rows[:HEAD_ROWS], has_header, origin)
+    width = len(rows[start])
+    check_width(width, origin)
+    body = rows[start + has_header :]
+    columns = [pa.chunked_array([text_array(row[index] for row in body)]) for index in range(width)]
+    return Grid(rows[start] if has_header else [""] * width, columns, np.arange(start + has_header, len(rows)) + 1)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return text_of(value)
+
+
+def _values(content: bytes, sheet: str | None, origin: str) -> list[list[object]]:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    except ImportError as error:
+        raise RulecError(f"Reading {origin} needs an extra package: pip install 'rulec[xlsx]'") from error
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if sheet is None:
+            visible = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
+            used = [name for name in visible if book.get_sheet_by_name(name).height]
+            if not used:
+                return []
+            sheet = used[0]
+            if len(used) > 1:
+                notify(f"{origin}: reading the sheet {sheet!r}. Pass --sheet for {', '.join(map(repr, used[1:]))}.")
+        elif sheet not in book.sheet_names:
+            hint = did_you_mean(sheet, book.sheet_names) or f" It has {', '.join(map(repr, book.sheet_names))}."
+            raise RulecError(f"{origin} has no sheet {sheet!r}.{hint}")
+        return [list(row) for row in book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)]
+    except CalamineError as error:
+        raise RulecError(f"{origin} is not a readable Excel workbook: {error}") from error
