@@ -51,5 +51,12 @@ def _bits(buffer: pa.Buffer, chunk: pa.Array) -> NDArray[np.bool_]:
     return bits[chunk.offset :].view(np.bool_)
 
 
+def arrow_copy(content: bytes) -> pa.Buffer:
+    """For Arrow's threaded readers. A worker that lets go of a Python buffer while Python exits aborts the process."""
+    buffer = pa.allocate_buffer(len(content), pa.system_memory_pool())
+    np.frombuffer(buffer, np.uint8)[:] = np.frombuffer(content, np.uint8)
+    return buffer
+
+
 def is_text(arrow_type: pa.DataType) -> bool:
     return arrow_type in (pa.string(), pa.large_string())

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from rulec.data.arrays import text_array
+from rulec.data.arrays import arrow_copy, text_array
 from rulec.data.layout import HEAD_ROWS, Grid, check_width, filled, find_start, usual_width
 from rulec.errors import RulecError, counted
 
@@ -99,7 +99,7 @@ def _read_regular(content: bytes, separator: str, skipped: int, width: int) -> p
     names = [str(index) for index in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(content),
+            arrow_copy(content),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=max(2**21, width * 2**13)),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rulec.data.arrays import from_numpy
+from rulec.data.arrays import arrow_copy, from_numpy
 from rulec.data.distinct import Cells
 from rulec.errors import RulecError, counted
 
@@ -43,7 +43,7 @@ def split_parquet(content: bytes, origin: str) -> Frame:
     import pyarrow.parquet
 
     try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
+        table = pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_copy(content))).read()
     except (pa.ArrowException, OSError) as error:
         raise RulecError(f"{origin} is not a readable Parquet file: {error}") from error
     # pandas saves an unnamed index as the last column, where it would be taken for the target.

@@ -140,11 +140,10 @@ def _header_looks_like_data(names: Sequence[str], columns: Sequence[pa.ChunkedAr
     numbers = [number for number in map(number_of, names) if number is not None]
     if len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers)):
         return False  # Years, or positions.
-    evidence = 0
+    recurring = 0
     for name, column in zip(names, columns, strict=True):
         cells = [cell.strip() for cell in column.slice(0, HEAD_ROWS).to_pylist() if cell.strip()]
-        if _is_value(name) or name in cells:
-            evidence += 1
-        elif name not in ("", "?", "NA") and cells and all(map(_is_value, cells)):
+        recurring += name in cells
+        if name not in ("", "?", "NA") and not _is_value(name) and cells and all(map(_is_value, cells)):
             return False  # A word above numbers.
-    return 2 * evidence >= len(names) > 0
+    return any(map(_is_value, names)) or 2 * recurring >= len(names) > 0

@@ -14,7 +14,11 @@ _DRESSED = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner_sign>[+-]?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)(?:\s*(?P<after>{_UNIT}))?(?P<last_sign>-?)"
 )
-_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2019": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+# The minus sign, the curly apostrophe, narrow and no-break spaces, and full-width forms.
+_TYPOGRAPHY = str.maketrans(
+    "\u2212\u2019\u00a0\u202f\u2009" + "".join(map(chr, range(0xFF01, 0xFF1A))),
+    "-'   " + "".join(map(chr, range(0x21, 0x3A))),
+)
 # By decimal mark. Groups have three digits, or two in the Indian way: 12,34,567.
 _GROUPED = {
     ".": re.compile(r"(?:[1-9]\d{0,2}([,' ])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"),

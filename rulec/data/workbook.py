@@ -37,12 +37,13 @@ def _values(content: bytes, sheet: str | None, origin: str) -> list[list[object]
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is None:
             visible = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
-            used = [name for name in visible if book.get_sheet_by_name(name).height]
+            used = [each for each in map(book.get_sheet_by_name, visible) if each.height]
             if not used:
                 return []
-            sheet = used[0]
-            if len(used) > 1:
-                notify(f"{origin}: reading the sheet {sheet!r}. Pass --sheet for {', '.join(map(repr, used[1:]))}.")
+            # A cover sheet has a single row or column.
+            sheet = next((each for each in used if min(each.height, each.width) > 1), used[0]).name
+            if others := ", ".join(repr(each.name) for each in used if each.name != sheet):
+                notify(f"{origin}: reading the sheet {sheet!r}. Pass --sheet for {others}.")
         elif sheet not in book.sheet_names:
             hint = did_you_mean(sheet, book.sheet_names) or f" It has {', '.join(map(repr, book.sheet_names))}."
             raise RulecError(f"{origin} has no sheet {sheet!r}.{hint}")

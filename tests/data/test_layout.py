@@ -1,0 +1,174 @@
+import contextlib
+import gzip
+import io
+import random
+import subprocess
+import sys
+import warnings
+from datetime import date, datetime
+
+import pytest
+
+from rulec.data.source import open_source
+from rulec.errors import RulecError, RulecWarning
+from rulec.limits import MAX_COLUMNS
+
+CLEAN = "age,city,risk\n30,Köln,low\n41.5,New York,high\n"
+TABLE = {"age": [30, 41.5], "city": ["Köln", "New York"], "risk": ["low", "high"]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", ", ", " , ")),
+        "sep=:\n" + CLEAN.replace(",", ":"),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n", "\n,,\n", "\n  \n")),
+        CLEAN.replace("\n", "\r\n", 1),
+        CLEAN.replace("\n", ",\n", 1),
+        "age,city,risk\n30,Köln,low,\n41.5,New York,high,\n",
+        ",age,,city,risk\n,30,,Köln,low\n,41.5,,New York,high\n",
+        'age, "city", "risk"\n30, "Köln", "low"\n41.5, "New York", "high"\n',
+        "age;city;risk\n30,0;Köln;low\n41,5;New York;high\n",
+        "\n\n" + CLEAN,
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        gzip.compress(CLEAN.encode(), mtime=0),
+    ],
+)
+def test_ways_to_save_one_table(learned, content):
+    assert learned(content, name="données [1] 表.csv") == TABLE
+
+
+@pytest.mark.parametrize(
+    "title", ["Loans\n", "Loans,,\n,,\n", "Exported,today\n\n", "# a, b, c, d\n", '"Two\nlines"\n']
+)
+def test_a_title_is_skipped(learned, title):
+    with pytest.warns(RulecWarning, match="skipped 1 title line"):
+        assert learned(title + CLEAN) == TABLE
+
+
+def test_a_repeated_header_is_skipped(learned):
+    with pytest.warns(RulecWarning, match="1 repeat of the header, from line 4"):
+        assert learned(CLEAN + CLEAN) == {name: values * 2 for name, values in TABLE.items()}
+
+
+def test_no_header(learned):
+    content = CLEAN.split("\n", 1)[1]
+    assert learned(content, header=False) == {f"column{i}": values for i, values in enumerate(TABLE.values(), 1)}
+    with pytest.warns(RulecWarning, match="--no-header"):
+        learned(content)
+
+
+def test_years_are_names(learned):
+    assert learned("2019,2020,y\n1,2,a\n") == {"2019": [1], "2020": [2], "y": ["a"]}
+
+
+def test_blank_and_repeated_names(opened):
+    with pytest.warns(RulecWarning, match="column 1 is called 'column1', column 3 is called 'a_2_'"):
+        assert opened(",a,a,a_2\n0,1,2,3\n").names == ("column1", "a", "a_2_", "a_2")
+
+
+def test_a_lone_column_keeps_its_empty_rows(scored):
+    assert scored("x\n1\n\n3\n", "number") == [1, None, 3]
+
+
+def test_quoted_newlines_in_a_large_file(opened):
+    note = 'say "a,b"\n' * 100
+    source = opened("note,y\n" + '"{}",a\n'.format(note.replace('"', '""')) * 2_000)
+    assert source.cells("note").to_pylist() == [note] * 2_000
+    assert source.place(2) == "line 204"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("a,b\n", {}, "no rows"),
+        ("a\n1\n", {}, "only the column 'a'.*--separator"),
+        ('a,b\n"x\ny",2\n\n3\n', {}, "line 5: found 1 cell where the table has 2"),
+        ("a,b\n1,2\n3,4,5\n", {}, "line 3: found 3 cells"),
+        ("a,b\n1,2,3\n4,5,6\n", {}, "line 2: found 3 cells"),
+        ('a,b\n1,"x\n2,y\n3,z\n', {}, "line 2: a quote is opened"),
+        ('a,b\n1,"x\n2,"y"\n', {}, "line 2: a quote is opened"),
+        ('a,b\n1,x\n2,"y\n', {}, "line 3: a quote is opened"),
+        ("a,b;c\n1,2;3\n", {}, "--separator"),
+        (CLEAN.encode("utf-16-le"), {}, "--encoding"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged or incomplete gzip"),
+        (b"PK\x03\x04 and no more", {}, "not a readable Excel workbook"),
+        (b"PAR1 and no more PAR1", {}, "not a readable Parquet file"),
+        ("a," * MAX_COLUMNS + "a\n", {}, "the limit is 10,000"),
+        (CLEAN, {"separator": "::"}, "--separator takes"),
+        (CLEAN, {"decimal": "x"}, "--decimal takes"),
+        (CLEAN, {"date_format": "DD/MM/YYYY"}, "--date-format takes"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_refusals(learned, content, options, message):
+    with pytest.raises(RulecError, match=message):
+        learned(content, **options)
+
+
+def test_options_overrule(learned):
+    assert learned("a,b;c\nж,2;3\n".encode("cp1251"), separator=";", encoding="cp1251") == {"a,b": ["ж,2"], "c": [3]}
+
+
+def test_an_absent_file(tmp_path):
+    with pytest.raises(RulecError, match=r"Cannot read .*none\.csv: No such file"):
+        open_source(tmp_path / "none.csv")
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    source = open_source("-")
+    assert (source.origin, source.names, source.row_count) == ("standard input", tuple(TABLE), 2)
+
+
+def test_workbook(learned, tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Cover"])
+    sheet = book.create_sheet("Loans")
+    sheet.append([])
+    sheet.append([None, "rate", "zip", "member", "joined", "y"])
+    sheet.append([None, 1.234, "01234", True, date(2020, 1, 2), 1])
+    sheet.append([None, None, 90210, False, datetime(2021, 3, 4, 23, 59), 0])
+    book.save(path := tmp_path / "book.xlsx")
+    table = {
+        "rate": [1.234, None],
+        "zip": ["01234", "90210"],
+        "member": [True, False],
+        "joined": ["2020-01-02", "2021-03-04"],
+        "y": [1, 0],
+    }
+    assert learned(path, sheet="Loans") == table
+    with pytest.warns(RulecWarning, match="reading the sheet 'Loans'.*--sheet"):
+        assert learned(path) == table
+    with pytest.raises(RulecError, match="Did you mean 'Loans'"):
+        learned(path, sheet="loan")
+
+
+def test_damaged_files_raise_nothing_but_rulec_errors(learned):
+    rng = random.Random(0)
+    pieces = [*',,;\t""\n\n\r .-1a0é', "1,5", "01/02/2020", "true", "NA", "sep=;\n", "1e999", "%"]
+    with warnings.catch_warnings(action="ignore"):
+        for _ in range(300):
+            characters = list(CLEAN)
+            for _ in range(rng.randint(1, 8)):
+                start = rng.randrange(len(characters) + 1)
+                characters[start : start + rng.choice([0, 1, 12])] = rng.choices(pieces, k=rng.randint(0, 3))
+            with contextlib.suppress(RulecError):
+                learned("".join(characters), header=rng.random() < 0.8)
+
+
+def test_csv_does_not_import_pandas(tmp_path):
+    (path := tmp_path / "data.csv").write_text('n,t,d,b,y\n1,"a,b",13/01/2020,true,p\n,,,,\nNA,=x,,,q\n2,c,,,\n')
+    script = f"""
+import io, sys
+import numpy as np
+from rulec.data import output, source, training
+opened = source.open_source({str(path)!r})
+training.read_training(opened, target=None, ignore=(), types={{}}, missing=())
+output.write_csv(io.BytesIO(), opened, {{"p": np.array(list("abc"), object), "q": np.ones(3), "r": np.ones(3, bool)}})
+assert "pandas" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)

@@ -1,0 +1,86 @@
+import pytest
+
+from rulec.errors import RulecError, RulecWarning
+
+
+def column(*cells):
+    return "x,y\n" + "".join(f'"{cell}",a\n' for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.0", "1", "+.5", "1e-06", " 2 "], [1, 1, 0.5, 1e-06, 2]),
+        (["1,5", "1.234", "-1.234,56"], [1.5, 1234, -1234.56]),
+        (["1.5", "1,234", "12,34,567"], [1.5, 1234, 1234567]),
+        (["1,234,567", "1,234"], [1234567, 1234]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["1 234,5", "1\u00a0000", "1'000"], [1234.5, 1000, 1000]),
+        (["12%", "7.5 %", "0"], [12, 7.5, 0]),
+        (["$1,200.50", "-$3", "($4)", "$-5"], [1200.5, -3, -4, -5]),
+        (["3,50 €", "\u22122 €", "\uff15 €"], [3.5, -2, 5]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["1", "NA", "n/a", "Null", "?", ""], [1, None, None, None, None, None]),
+    ],
+)
+def test_numbers(learned, scored, cells, values):
+    assert learned(column(*cells))["x"] == scored(column(*cells), "number") == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2020-02-01", "2021-12-25T23:00:00-05:00"],
+        ["01/02/2020", "25/12/2021 10:30"],
+        ["2/1/2020", "12/25/2021 1:30 PM"],
+        ["01.02.2020", "25.12.2021"],
+        ["2020/02/01", "2021/12/25"],
+        ["1 Feb 2020", "25th December 2021"],
+        ["01FEB2020", "Sat, Dec 25, 2021"],
+    ],
+)
+def test_dates(learned, scored, cells):
+    assert learned(column(*cells))["x"] == scored(column(*cells), "date") == ["2020-02-01", "2021-12-25"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "column_type", "flag", "options", "values"),
+    [
+        (["1,234", "5"], "number", "--decimal", {"decimal": ","}, [1.234, 5]),
+        (["1,234", "5"], "number", "--decimal", {"decimal": "."}, [1234, 5]),
+        (["01/02/2020"], "date", "--date-format", {"date_format": "%d/%m/%Y"}, ["2020-02-01"]),
+        (["01/02/2020 10:30"], "date", "--date-format", {"date_format": "%m/%d/%Y"}, ["2020-01-02"]),
+    ],
+)
+def test_an_ambiguous_column_names_its_option(learned, scored, cells, column_type, flag, options, values):
+    with pytest.raises(RulecError, match=flag):
+        learned(column(*cells))
+    with pytest.raises(RulecError, match=flag):
+        scored(column(*cells), column_type)
+    assert learned(column(*cells), **options)["x"] == scored(column(*cells), column_type, **options) == values
+
+
+@pytest.mark.parametrize("cells", [["1.5", "1,5"], ["25/12/2020", "12/25/2020"]])
+def test_clashing_spellings_are_refused(learned, cells):
+    with pytest.raises(RulecError, match="mixes"):
+        learned(column(*cells))
+
+
+@pytest.mark.parametrize(
+    ("content", "notice", "values"),
+    [
+        ("x;z;y\n1.234;1,5;a\n", "read as 1234, assuming a decimal comma", [1234]),
+        ("x;y\n1.234;a\n", "read as 1.234, assuming a decimal point", [1.234]),
+        (column("$1", "€2"), "mixes", [1, 2]),
+        (column("50%", "0.5"), "mixes", [50, 0.5]),
+        (column("25-Dec-70", "01-Jan-05"), "two-digit years", ["1970-12-25", "2005-01-01"]),
+    ],
+)
+def test_an_assumption_is_announced(learned, content, notice, values):
+    with pytest.warns(RulecWarning, match=notice):
+        assert learned(content)["x"] == values
+
+
+@pytest.mark.parametrize("cells", [["1.2.10", "1.3.11"], ["10-19", "20-29"], ["<5", ">5"], ["may", "june"]])
+def test_text_that_resembles_values_stays_text(learned, cells):
+    assert learned(column(*cells))["x"] == cells

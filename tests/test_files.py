@@ -1,0 +1,45 @@
+import pytest
+
+from rulec.errors import RulecError
+from rulec.files import decode, replacing
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "é", "€5\n", "£12\n", "°C\n", "a,b\nMüller,São Paulo\n"])
+def test_western_text(text, encoding):
+    assert decode(text.encode(encoding), "f") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("text", ["日本語", "a,b\n1,Привет\n", "مرحبا", "😀"])
+def test_other_scripts(text, encoding):
+    assert decode(text.encode(encoding), "f") == text
+
+
+def test_a_stated_encoding():
+    assert decode("Привет".encode("cp1251"), "f", "cp1251") == "Привет"
+    assert decode("é".encode("utf-8-sig"), "f", "utf-8") == "é"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"), [(None, "f is not UTF-8"), ("utf-8", "f is not utf-8"), ("klingon", "not a known")]
+)
+def test_undecodable_bytes(encoding, message):
+    with pytest.raises(RulecError, match=message):
+        decode(b"a\x81\x8d", "f", encoding)
+
+
+def test_a_file_is_replaced_only_on_success(tmp_path):
+    (path := tmp_path / "out").write_bytes(b"old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"old", [path])
+    with replacing(path) as stream:
+        stream.write(b"new")
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"new", [path])
+
+
+def test_an_unwritable_path(tmp_path):
+    with pytest.raises(RulecError, match="Cannot write"), replacing(tmp_path / "no" / "out"):
+        pass
