@@ -35,7 +35,9 @@ class _Row(NamedTuple):
 def read_delimited(content: bytes, separator: str | None, has_header: bool, origin: str) -> tuple[Grid, str]:
     """The grid in this UTF-8 text, and its separator."""
     if b"\0" in content[:_HEAD_BYTES]:
-        raise RulecError(f"{origin} is not a text table. If it is UTF-16 text, pass --encoding utf-16-le.")
+        raise RulecError(
+            f"{origin} holds NUL bytes, as no text table does. If it is UTF-16, pass --encoding utf-16-le."
+        )
     declared = _SEPARATOR_LINE.match(content)
     separator = separator or (declared[1].decode() if declared else _find_separator(content, origin))
     head = _head(content, separator)[bool(declared) :]

@@ -78,7 +78,10 @@ def as_cells(column: Any) -> Cells:
         return _from_values(column.tolist())
     if hasattr(column, "dtype") and str(column.dtype).lower() != "object":
         try:
-            return as_cells(column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column))
+            array = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column)
+            # Intervals and periods print well only as the frame's own objects.
+            if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+                return as_cells(array)
         except (pa.ArrowException, TypeError):
             pass  # Such as categories of mixed types, which are read one by one.
     return _from_values(column)
@@ -101,6 +104,6 @@ def _from_arrow(column: pa.ChunkedArray) -> Cells:
         return column.cast(pa.large_string())
     if types.is_floating(kind):
         return column.cast(pa.float64())
-    if types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+    if types.is_nested(kind) or types.is_binary_view(kind) or isinstance(kind, pa.BaseExtensionType):
         return list(column.to_pylist())
     return column

@@ -51,6 +51,10 @@ def points_are_decimal(locale: Locale) -> bool:
 
 
 def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Spelled:
+    strict = [number_of(text) for text in texts]
+    others = (text for text, number in zip(texts, strict, strict=True) if number is None)
+    if points_are_decimal(locale) and not any(_undress(text)[0] for text in others):
+        return Spelled(strict)
     bare = [_undress(text) for text in texts]
     units = sorted({unit for digits, unit in bare if digits.strip("0.,") and (unit or digits)})
     mixed = len(set(units) - {""}) > 1 or units == ["", "%"]

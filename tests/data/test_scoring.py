@@ -116,6 +116,7 @@ def test_pandas_arrow_and_parquet(learned, tmp_path):
     for data in (frame, dict(frame.items()), pa.Table.from_pandas(frame, preserve_index=False), path):
         assert learned(data) == table | {"y": [1, 0]}
     assert learned(pd.DataFrame({0: [1, "a", pd.NA, pd.NaT], 1: "y"}))["0"] == ["1", "a", None, None]
+    assert learned({"band": pd.cut([1, 7], [0, 5, 10]), "y": [0, 1]})["band"] == ["(0, 5]", "(5, 10]"]
 
 
 @pytest.mark.parametrize(
