@@ -23,7 +23,7 @@ def print_rules(model: RuleList) -> str:
     """The file's text, with the author's comments and grouping where the model has them."""
     paragraphs: list[list[_Statement]] = [
         *_header(model.header),
-        *([(("rule", rule.name), _rule(rule, model.written.expressions.get(rule.name)))] for rule in model.rules),
+        *([_rule(rule, model.written.expressions.get(rule.name))] for rule in model.rules),
         [(("otherwise",), _wrapped(f"otherwise {_outcome(model.otherwise)}"))],
         [(("end",), "")],
     ]
@@ -56,14 +56,15 @@ def _declaration(keyword: str, name: str, type_name: str, values: tuple[Label | 
     return _wrapped(f"{keyword} {format_name(name)}: {domain}")
 
 
-def _rule(rule: Rule, written: Expression | None) -> str:
+def _rule(rule: Rule, written: Expression | None) -> _Statement:
     # An expression left over from before a change to the rule must never reach the file.
     if written is not None and to_dnf(written)[0] == rule.precondition:
         terms = [list(map(_expression, _operands(term, And))) for term in _operands(written, Or)]
     else:
         terms = [list(map(format_condition, term)) for term in rule.precondition]
     lines = [*_precondition_lines(terms), f"{_INDENT}then {_outcome(rule.outcome)}"]
-    return f"{'keep ' if rule.keep else ''}rule {format_name(rule.name)}:\n" + "".join(map(_wrapped, lines))
+    heading = f"{'keep ' if rule.keep else ''}rule {format_name(rule.name)}:\n"
+    return ("rule", rule.name), heading + "".join(map(_wrapped, lines))
 
 
 def _precondition_lines(terms: list[list[str]]) -> Iterator[str]:

@@ -38,9 +38,9 @@ def output_columns(
     extras = [*([RULE_COLUMN] if explain else []), *map(probability_column, model.classes if proba else ())]
     prefix = "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
     names = (output_column, *(prefix + extra for extra in extras))
-    inputs = {name.strip(" ").casefold(): name for name in (*(each.name for each in model.header.inputs), *taken)}
+    inputs = {name.strip(" ").lower(): name for name in (*(each.name for each in model.header.inputs), *taken)}
     for name in names:
-        if (clash := inputs.get(name.strip(" ").casefold())) is not None:
+        if (clash := inputs.get(name.strip(" ").lower())) is not None:
             raise RulecError(
                 f"The output column {name!r} clashes with the input column {clash!r}. "
                 "Choose another name with --output-column."

@@ -1,0 +1,106 @@
+"""The SQL that turns each raw input column into typed values, with NULL for missing."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
+
+from rulec.emit.dialects import Dialect
+from rulec.emit.source_text import comments_on, identifiers, templates
+from rulec.emit.sql_spelling import float_literal, literal, operand, quote_name
+from rulec.errors import RulecError
+from rulec.ir.conditions import Membership
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Value
+
+_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# Whatever an engine might print for a float.
+_FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf", re.IGNORECASE)
+
+
+class CleanInput(NamedTuple):
+    alias: str
+    comments: list[str]
+    expression: str
+
+
+def clean_inputs(model: RuleList, dialect: Dialect, source: str) -> dict[str, CleanInput]:
+    """By name, each input that the rules use, read from the table whose alias is `source`."""
+    names = [column.name for column in model.used_inputs]
+    _require_expressible(names, dialect)
+    aliases = identifiers(names, dialect.reserved_aliases)
+    readers = templates().get_template(dialect.readers).module
+    markers = list(dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in model.header.missing))))
+    mentioned = _mentioned_text(model)
+    inputs = {}
+    for column in model.used_inputs:
+        arguments = {
+            "cell": f"{source}.{quote_name(column.name, dialect)}",
+            "markers": [operand(value, dialect) for value in _marker_values(markers, column.type)],
+            "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if column.type == "text" else None,
+        }
+        expression = str(getattr(readers, column.type)(**arguments))
+        comments = comments_on(model, ("input", column.name))
+        inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
+    return inputs
+
+
+def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
+    if len(names) >= dialect.max_columns:
+        raise RulecError(
+            f"The rules use {len(names):,} inputs, but a result in {dialect.title} has at most "
+            f"{dialect.max_columns:,} columns, the prediction included."
+        )
+    seen: dict[bytes, str] = {}
+    for name in names if dialect.names_ignore_case else ():
+        # Lowering bytes touches only ASCII letters, as the engine does.
+        if (other := seen.setdefault(name.encode().lower(), name)) != name:
+            raise RulecError(
+                f"{dialect.title} ignores letter case in names, so it cannot tell the inputs {other!r} and {name!r} "
+                "apart. Rename one of them."
+            )
+
+
+def _mentioned_text(model: RuleList) -> defaultdict[str, list[str]]:
+    mentioned: defaultdict[str, list[str]] = defaultdict(list)
+    for rule in model.rules:
+        for condition in rule.conditions:
+            if isinstance(condition, Membership):
+                mentioned[condition.column] += [value for value in condition.values if isinstance(value, str)]
+    return mentioned
+
+
+def _marker_values(markers: Sequence[str], column_type: ColumnType) -> Sequence[Value]:
+    """The markers that read as this type. A cell that holds any other is unreadable, and so missing already."""
+    if column_type == "text":
+        return markers
+    values: list[Value] = []
+    for marker in markers:
+        if column_type == "number" and _NUMBER.fullmatch(marker) and math.isfinite(float(marker)):
+            values.append(float(marker))
+        elif column_type == "date" and _DATE.match(marker):
+            with suppress(ValueError):
+                values.append(date.fromisoformat(marker[:10]))
+    return values
+
+
+def _float_spellings(texts: Iterable[str], dialect: Dialect) -> list[tuple[str, str]] | None:
+    """For a text input stored as floats: each float that the model mentions, and its text.
+
+    Engines print floats in their own ways, so these are matched by value. None where no text is like a number.
+    """
+    numeric = [text for text in dict.fromkeys(texts) if _FLOAT_LIKE.fullmatch(text)]
+    pairs = [(float(text), text) for text in numeric if _text_of(float(text)) == text]
+    return [(_any_float(number, dialect), literal(text, dialect)) for number, text in pairs] if numeric else None
+
+
+def _text_of(number: float) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else repr(number)
+
+
+def _any_float(number: float, dialect: Dialect) -> str:
+    return float_literal(number) if math.isfinite(number) else ("-" if number < 0 else "") + dialect.infinity

@@ -1,0 +1,120 @@
+"""Names, literals and conditions as SQL text that the engine reads back exactly."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from itertools import groupby
+
+from rulec.emit.dialects import Dialect
+from rulec.emit.source_text import listed
+from rulec.errors import RulecError
+from rulec.ir.conditions import Condition, Interval, Membership, Presence
+from rulec.ir.schema import Label, Value
+
+_TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
+_TABLE = re.compile(rf"(?:{_TABLE_PART})(?:\.(?:{_TABLE_PART}))*")
+# Below this, SQLite rounds twice as it reads a literal. Dividing by a power of two is exact.
+_TINY, _SCALE = 1e-280, 2.0**200
+
+
+def quote_name(name: str, dialect: Dialect) -> str:
+    if "\0" in name:
+        raise RulecError(f"{dialect.title} cannot name a table or column {name!r}, which holds a NUL character.")
+    quote = dialect.name_quote
+    return quote + name.replace(quote, quote * 2) + quote
+
+
+def quote_table(table: str, dialect: Dialect) -> str:
+    """`name` or `schema.name`. A part that holds a dot is given in double quotes."""
+    if not _TABLE.fullmatch(table):
+        raise RulecError(f'{table!r} is not a table name. Expected name, schema.name or "name.with.dots".')
+    parts = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in re.findall(_TABLE_PART, table)]
+    if len(parts) > dialect.max_table_parts:
+        raise RulecError(f"{table!r} has too many parts for {dialect.title}. Put a name with dots in double quotes.")
+    return ".".join(quote_name(part, dialect) for part in parts)
+
+
+def literal(value: Label | Value, dialect: Dialect) -> str:
+    if isinstance(value, bool):
+        return dialect.true if value else dialect.false
+    if isinstance(value, str):
+        return _text(value, dialect)
+    if isinstance(value, date):
+        return dialect.date.format(value.isoformat())
+    return float_literal(value) if isinstance(value, float) else str(value)
+
+
+def operand(value: Value, dialect: Dialect) -> str:
+    """A value in a test, where 18 compares just as 18.0 does."""
+    return literal(value, dialect).removesuffix(".0")
+
+
+@lru_cache(maxsize=4096)
+def float_literal(number: float) -> str:
+    """The shortest spelling where even a careless reader gets it right, else 17 digits."""
+    if 0 < abs(number) < _TINY:
+        return f"({float_literal(number * _SCALE)} / {float_literal(_SCALE)})"
+    shortest = repr(number)
+    if (number.is_integer() and abs(number) < 2**53) or _is_safe(shortest, number):
+        return shortest
+    long = f"{number:.17g}"
+    return f"{long}.0" if long.lstrip("-").isdigit() else long
+
+
+def _is_safe(spelling: str, number: float) -> bool:
+    """Whether digits and power of ten are both exact as doubles, and their product is far from a rounding tie."""
+    _, digits, exponent = Decimal(spelling).as_tuple()
+    if len(digits) > 15 or abs(int(exponent)) > 22:
+        return False
+    gap = abs(number - math.nextafter(number, 0))
+    return abs(Fraction(spelling) - Fraction(number)) < Fraction(gap) * Fraction(49, 100)
+
+
+def _text(text: str, dialect: Dialect) -> str:
+    # Editors and clients rewrite line ends and stop at NUL, so no invisible character stands in a literal.
+    parts: list[str] = []
+    for printable, letters in groupby(text, str.isprintable):
+        if printable:
+            parts.append("'" + "".join(letters).replace("'", "''") + "'")
+        else:
+            parts += (dialect.character.format(ord(letter)) for letter in letters)
+    return f"({chain(parts, ' || ', dialect)})" if len(parts) > 1 else "".join(parts) or "''"
+
+
+def chain(parts: Sequence[str], joiner: str, dialect: Dialect) -> str:
+    """Join operands, in parenthesised groups where one long chain would be too deep for the engine."""
+    size = dialect.max_chain
+    while len(parts) > size:
+        parts = [f"({joiner.join(parts[start : start + size])})" for start in range(0, len(parts), size)]
+    return joiner.join(parts)
+
+
+def condition_sql(condition: Condition, column: str, dialect: Dialect, indent: int) -> str:
+    """A test on a cleaned column. On NULL it is unknown, which WHEN takes as false."""
+    if isinstance(condition, Presence):
+        return f"{column} IS NULL" if condition.missing else f"{column} IS NOT NULL"
+    if isinstance(condition, Interval):
+        test = _interval(condition, column, dialect)
+    else:
+        test = _membership(condition, column, dialect, indent)
+    return f"({test} OR {column} IS NULL)" if condition.or_missing else test
+
+
+def _interval(interval: Interval, column: str, dialect: Dialect) -> str:
+    sides = [
+        f"{column} {sign}{'=' if bound.inclusive else ''} {operand(bound.value, dialect)}"
+        for sign, bound in ((">", interval.low), ("<", interval.high))
+        if bound
+    ]
+    return " AND ".join(sides)
+
+
+def _membership(membership: Membership, column: str, dialect: Dialect, indent: int) -> str:
+    values = [operand(value, dialect) for value in membership.values]
+    if len(values) == 1:
+        return f"{column} {'<>' if membership.negated else '='} {values[0]}"
+    return f"{column} {'NOT IN' if membership.negated else 'IN'} {listed(values, '()', indent)}"
