@@ -1,9 +1,9 @@
 """An ordered list of rules: the first that holds decides, and `otherwise` decides the rest."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
@@ -57,6 +57,13 @@ class RuleList(Frozen):
         if len(label_types) > 1 or (self.header.is_regression and type_of(self.otherwise.label) != "number"):
             raise ValueError("labels must share one type, which is a number for regression")
         return self
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        # pydantic copies cached properties along with the fields, and they would describe the original.
+        copy = super().model_copy(update=update, deep=deep)
+        for cached in ("classes", "used_inputs"):
+            vars(copy).pop(cached, None)
+        return copy
 
     def _labels(self) -> Iterator[Label]:
         if self.header.target:
