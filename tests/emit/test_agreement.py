@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from rulec.dsl.parser import parse_rules
@@ -34,6 +34,8 @@ def test_python_agrees_with_the_engine(python, case):
 @given(scored_rows(), st.sampled_from(DECLARATIONS))
 def test_sql_agrees_with_the_engine(case, declaration):
     model, rows = case
+    # No SQL column can be named after such a class.
+    assume(not any("\0" in str(label) for label in model.classes))
     stored, results = run_sql(model, rows, declaration)
     numbers = [column.name for column in model.used_inputs if column.type == "number"]
     label_type = int if isinstance(model.otherwise.label, bool) else type(model.otherwise.label)
