@@ -60,9 +60,11 @@ class Table:
     # Held apart, since a table may have rows and no columns.
     row_count: int
 
+    def count(self, rows: Rows) -> int:
+        return len(np.broadcast_to(False, self.row_count)[rows])
+
     def take(self, rows: Rows) -> "Table":
-        row_count = len(np.broadcast_to(False, self.row_count)[rows])
-        return Table({name: column.take(rows) for name, column in self.columns.items()}, row_count)
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, self.count(rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,34 @@
+"""How mixed a set of rows is."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.train.jit import step
+
+GAIN, GAIN_RATIO, GINI = range(3)
+CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}
+
+
+@step
+def bits(weight: float) -> float:
+    return weight * math.log2(weight) if weight > 1e-12 else 0.0
+
+
+@step
+def impurity_after(
+    left: NDArray[np.float64], whole: NDArray[np.float64], classes: int, criterion: int
+) -> tuple[float, float]:
+    """The summed impurity of two branches, each times its weight, and the weight of the left one."""
+    left_weight = right_weight = left_sum = right_sum = 0.0
+    for label in range(classes):
+        here, there = left[label], whole[label] - left[label]
+        left_weight += here
+        right_weight += there
+        left_sum += here * here if criterion == GINI else bits(here)
+        right_sum += there * there if criterion == GINI else bits(there)
+    if criterion == GINI:
+        purity = left_sum / (left_weight + 1e-12) + right_sum / (abs(right_weight) + 1e-12)
+        return left_weight + right_weight - purity, left_weight
+    return bits(left_weight) + bits(right_weight) - left_sum - right_sum, left_weight

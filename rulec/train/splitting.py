@@ -1,0 +1,198 @@
+"""The best split of one node on one feature, from a histogram of its rows."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
+from rulec.train.criteria import GAIN, GAIN_RATIO, bits, impurity_after
+from rulec.train.jit import step
+from rulec.train.tree import BY_CATEGORY
+
+# With many classes, categories are ranked by their share of each of this many in turn.
+_RANKINGS = 8
+
+
+class Growth(NamedTuple):
+    """How a tree is grown."""
+
+    criterion: int = GAIN
+    min_leaf: int = 1
+    max_depth: int = 100
+    # How many features to draw at each split; 0 tries them all.
+    features: int = 0
+    # Try one random cut on each feature in place of every cut.
+    random_cuts: bool = False
+    # Charge a split the bits that name its cut or subset, so that columns with many values win no unfair lead.
+    charge_choice: bool = False
+    # The most categories on the shorter side of a split.
+    most_listed: int = MAX_BINS
+
+
+class Histogram(NamedTuple):
+    """One thread's working space for the node in hand."""
+
+    # The node's rows: each one's class, numbered among those present, and its weight.
+    labels: NDArray[np.int32]
+    weights: NDArray[np.float64]
+    # Weight by class: of the node, of the branch being tried, and of each bin.
+    whole: NDArray[np.float64]
+    left: NDArray[np.float64]
+    by_bin: NDArray[np.float64]
+    rows_in_bin: NDArray[np.int64]
+    # The bins that hold rows, in the order in which they join the left branch, and what ranks them.
+    order: NDArray[np.int64]
+    rank: NDArray[np.float64]
+    random_state: NDArray[np.uint64]
+
+
+def new_histogram(rows: int, classes: int) -> Histogram:
+    return Histogram(
+        np.empty(rows, np.int32),
+        np.empty(rows),
+        np.zeros(classes),
+        np.zeros(classes),
+        np.zeros((MAX_BINS, classes)),
+        np.zeros(MAX_BINS, np.int64),
+        np.zeros(MAX_BINS, np.int64),
+        np.zeros(MAX_BINS),
+        np.zeros(1, np.uint64),
+    )
+
+
+@step
+def draw(state: NDArray[np.uint64], below: int) -> int:
+    """A random whole number from 0 up to `below`, by a 64-bit linear congruential generator."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return int(np.int64(state[0] >> np.uint64(33)) * below >> 31)
+
+
+@step
+def best_split(
+    column: Codes, rows: NDArray[np.int32], ordered: bool, classes: int, growth: Growth, work: Histogram, split: Any
+) -> tuple[float, float]:
+    """Describe the best split in the node record `split`. Returns the impurity after it, and its left weight.
+
+    The impurity is infinite where the feature cannot split the rows.
+    """
+    by_bin, rows_in_bin, order = work.by_bin, work.rows_in_bin, work.order
+    labels, weights = work.labels, work.weights
+    lowest, highest = MAX_BINS, 0
+    for at in range(len(rows)):
+        code = column[np.uint32(rows[at])]
+        by_bin[code, np.uint32(labels[at])] += weights[at]
+        rows_in_bin[code] += 1
+        lowest = code if code < lowest else lowest
+        highest = code if code > highest else highest
+    filled = 0
+    for code in range(lowest + (lowest == MISSING_BIN), highest + 1):
+        order[filled] = code
+        filled += rows_in_bin[code] > 0
+
+    best, best_weight = math.inf, 0.0
+    by_class = not ordered and classes > 2 and filled > 2 and not growth.random_cuts
+    for ranking in range((classes if classes < _RANKINGS else _RANKINGS) if by_class else 1):
+        if not ordered:
+            _rank_categories(filled, ranking, classes, growth.random_cuts, work)
+        first, last, cut = 0 if rows_in_bin[MISSING_BIN] else 1, filled - 1, -1
+        if growth.random_cuts and filled > 1:
+            last = 1 + draw(work.random_state, filled - 1)
+            if ordered:
+                cut = order[0] + draw(work.random_state, order[filled - 1] - order[0])
+                last = 1
+                while order[last] <= cut:
+                    last += 1
+            first = last
+        impurity, taken, missing_left, weight = _scan(
+            first, last, 0 if ordered else filled, len(rows), classes, growth, work
+        )
+        if growth.charge_choice and taken > 0:
+            listed = taken if 2 * taken < filled else filled - taken
+            impurity += math.log2(filled - 1.0) if ordered else listed * math.log2(filled / (2.0 * listed))
+        if impurity < best:
+            best, best_weight = impurity, weight
+            split.missing_left = missing_left
+            if taken == 0:
+                split.cut = 0
+            elif ordered:
+                # The middle of any empty bins between the two sides.
+                split.cut = cut if cut >= 0 else (order[taken - 1] + order[taken] - 1) // 2
+            else:
+                _record_members(split, taken, filled, order)
+
+    order[filled] = MISSING_BIN
+    for at in range(filled + 1):
+        rows_in_bin[order[at]] = 0
+        for label in range(classes):
+            by_bin[order[at], label] = 0.0
+    return best, best_weight
+
+
+@step
+def _rank_categories(filled: int, label: int, classes: int, at_random: bool, work: Histogram) -> None:
+    """Sort categories by their share of one class. With two classes, the best subset is then a leading run."""
+    order, rank, by_bin = work.order, work.rank, work.by_bin
+    for at in range(filled):
+        code, weight = order[at], 1e-12
+        for other in range(classes):
+            weight += by_bin[code, other]
+        key = draw(work.random_state, 1 << 30) if at_random else by_bin[code, label] / weight
+        place = at
+        while place > 0 and rank[place - 1] > key:
+            order[place], rank[place] = order[place - 1], rank[place - 1]
+            place -= 1
+        order[place], rank[place] = code, key
+
+
+@step
+def _scan(
+    first: int, last: int, categories: int, rows: int, classes: int, growth: Growth, work: Histogram
+) -> tuple[float, int, bool, float]:
+    """Try sending from `first` to `last` of the ordered bins left, with the missing values on either side."""
+    left, whole, by_bin, rows_in_bin, order = work.left, work.whole, work.by_bin, work.rows_in_bin, work.order
+    missing = rows_in_bin[MISSING_BIN]
+    best, best_taken, best_missing_left, best_weight = math.inf, 0, False, 0.0
+    for missing_left in range(2 if missing else 1):
+        left_rows = missing * missing_left
+        for label in range(classes):
+            left[label] = by_bin[MISSING_BIN, label] * missing_left
+        for taken in range(last + 1):
+            if taken > 0:
+                code = order[taken - 1]
+                left_rows += rows_in_bin[code]
+                for label in range(classes):
+                    left[label] += by_bin[code, label]
+            too_long = growth.most_listed < taken < categories - growth.most_listed
+            if (
+                (taken >= first or taken == 0)
+                and not too_long
+                and growth.min_leaf <= left_rows <= rows - growth.min_leaf
+            ):
+                impurity, weight = impurity_after(left, whole, classes, growth.criterion)
+                if impurity < best - 1e-9:
+                    best, best_taken, best_weight = impurity, taken, weight
+                    # Where none was missing, a missing value later takes the larger branch.
+                    best_missing_left = missing_left == 1 if missing else 2 * left_rows > rows
+    return best, best_taken, best_missing_left, best_weight
+
+
+@step
+def _record_members(split: Any, taken: int, filled: int, order: NDArray[np.int64]) -> None:
+    """List the side with fewer categories. Those absent from the node go with the other."""
+    split.cut = BY_CATEGORY
+    list_left = 2 * taken <= filled
+    members = split.members
+    for byte in range(len(members)):
+        members[byte] = 0 if list_left else 255
+    for at in range(0 if list_left else taken, taken if list_left else filled):
+        members[order[at] >> 3] ^= 1 << (order[at] & 7)
+
+
+@step
+def score_of(gain: float, left_weight: float, weight: float, criterion: int) -> float:
+    """A split's score, from its gain times the node's weight."""
+    if criterion == GAIN_RATIO:
+        return gain / (bits(weight) - bits(left_weight) - bits(weight - left_weight) + 1e-9)
+    return gain / weight
