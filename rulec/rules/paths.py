@@ -1,0 +1,32 @@
+"""The paths of a tree, as rules."""
+
+from collections.abc import Iterator, Sequence
+
+from rulec.rules.bintests import BinTest, all_bits, value_bits
+from rulec.train.binning import Feature
+from rulec.train.tree import BY_CATEGORY, LEAF, BinnedTree
+
+Path = tuple[BinTest, ...]
+
+
+def paths_of(tree: BinnedTree, features: Sequence[Feature], *, inner: bool) -> Iterator[tuple[Path, int]]:
+    """The preconditions and label of each leaf and, on request, of each inner node below the root.
+
+    A tighter bound replaces the one that it repeats. The two ends of a range stay apart, so either can be pruned.
+    """
+    nodes = tree.nodes
+    fields = [nodes[name].tolist() for name in ("feature", "cut", "missing_left", "left", "right", "label")]
+    bounds_at: dict[int, dict[tuple[int, bool], BinTest]] = {0: {}}
+    for node, (feature, cut, missing_left, left, right, label) in enumerate(zip(*fields, strict=True)):
+        bounds = bounds_at.pop(node)
+        if bounds and (inner or feature == LEAF):
+            yield tuple(bounds.values()), label
+        if feature == LEAF:
+            continue
+        members = int.from_bytes(nodes["members"][node].tobytes(), "little") if cut == BY_CATEGORY else (2 << cut) - 1
+        everything = all_bits(features[feature])
+        left_bits = (members & value_bits(features[feature]) | missing_left) & everything
+        for child, passing in ((left, left_bits), (right, everything & ~left_bits)):
+            side = feature, features[feature].is_ordered and child == left
+            earlier = bounds[side].passing if side in bounds else everything
+            bounds_at[child] = bounds | {side: BinTest(feature, passing & earlier)}

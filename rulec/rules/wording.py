@@ -1,0 +1,58 @@
+"""Rules over bins become a rule list over the user's own columns and values."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from rulec.data.table import as_date
+from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
+from rulec.ir.rules import Outcome, Rule, RuleList
+from rulec.ir.schema import Input, Schema
+from rulec.rules.bintests import MISSING_BIT, BinTest, Candidate, listed_bits, run_of, value_bits
+from rulec.train.binning import Feature
+from rulec.train.thresholds import midpoint
+
+# A longer `one of` list would bury the rules.
+_MOST_VALUES_DECLARED = 60
+
+
+def rule_list(candidates: Sequence[Candidate], default: int, features: Sequence[Feature], header: Schema) -> RuleList:
+    """`header` holds all but the inputs, which are the features that the rules use."""
+    assert header.target is not None
+    classes = header.target.classes
+    rules = tuple(
+        Rule(
+            name=f"r{number}",
+            precondition=(tuple(condition_of(test, features[test.feature]) for test in candidate.tests),),
+            outcome=Outcome(label=classes[candidate.label], accuracy=round(candidate.accuracy, 3)),
+        )
+        for number, candidate in enumerate(candidates, 1)
+    )
+    used = sorted({test.feature for candidate in candidates for test in candidate.tests})
+    inputs = tuple(_input_of(features[index]) for index in used)
+    return RuleList(
+        header=header.model_copy(update={"inputs": inputs}), rules=rules, otherwise=Outcome(label=classes[default])
+    )
+
+
+def condition_of(test: BinTest, feature: Feature) -> Condition:
+    values, or_missing = test.passing & value_bits(feature), bool(test.passing & MISSING_BIT)
+    if values in (0, value_bits(feature)):
+        return Presence(column=feature.name, missing=not values)
+    if feature.is_ordered:
+        first, last = run_of(values)
+        low = Bound(value=_threshold(feature, first - 1), inclusive=False) if first > 1 else None
+        high = Bound(value=_threshold(feature, last), inclusive=True) if last < feature.bins - 1 else None
+        return Interval(column=feature.name, low=low, high=high, or_missing=or_missing)
+    listed, negated = listed_bits(values, feature)
+    named = tuple(category for bin_, category in enumerate(feature.categories, 1) if listed >> bin_ & 1)
+    return Membership(column=feature.name, values=named, negated=negated, or_missing=or_missing)
+
+
+def _threshold(feature: Feature, after_bin: int) -> float | date:
+    low, high = float(feature.below[after_bin - 1]), float(feature.above[after_bin - 1])
+    return as_date((low + high) // 2) if feature.type == "date" else midpoint(low, high)
+
+
+def _input_of(feature: Feature) -> Input:
+    declared = feature.type == "text" and len(feature.categories) <= _MOST_VALUES_DECLARED
+    return Input(name=feature.name, type=feature.type, values=feature.categories if declared else ())
