@@ -1,1 +1,23 @@
 """A compiler from data to readable rules to deployable code."""
+
+from typing import TYPE_CHECKING, Any
+
+from rulec.errors import RulecError, RulecWarning
+
+if TYPE_CHECKING:
+    from rulec.api import Model, export, learn, load, read
+
+__all__ = ["Model", "RulecError", "RulecWarning", "export", "learn", "load", "read"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `rulec --help` imports none of it.
+    if name not in __all__:
+        raise AttributeError(f"module 'rulec' has no attribute {name!r}")
+    from rulec import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,59 @@
-"""The command line."""
+"""The command line. Commands import their work when they run, so that each pays only for what it uses."""
+
+import gc
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from rulec.cli.export import export
+from rulec.cli.learn import LearnCommand, learn
+from rulec.cli.score import evaluate, predict
+from rulec.cli.terminal import say, show_warning
+from rulec.errors import RulecError, RulecWarning
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app.command(cls=LearnCommand)(learn)
+app.command("eval")(evaluate)
+app.command()(predict)
+app.command()(export)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rulec {version('rulec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Learn readable rules from a table, edit them, and ship them as Python or SQL."""
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RulecWarning)
+        warnings.showwarning = show_warning
+        try:
+            app(arguments, prog_name="rulec")
+        except (RulecError, OSError, MemoryError) as error:
+            say(f"error: {error or 'There is not enough memory.'}")
+            sys.exit(2)
+
+
+def main() -> None:
+    # Nothing here multiplies large matrices, and idle BLAS threads spin on the cores that the learner needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports create most of a command's objects and no garbage, so frequent collections only cost time.
+    gc.set_threshold(500_000)
+    try:
+        run()
+    finally:
+        gc.freeze()

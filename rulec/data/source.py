@@ -34,8 +34,6 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Data = FilePath | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrowStream | NDArray[Any]
-
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
@@ -94,12 +92,17 @@ class Source:
         return replace(self, columns=columns, positions=self.positions[rows])
 
 
+Data = Source | FilePath | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrowStream | NDArray[Any]
+
+
 def _key(name: str) -> str:
     return name.strip(" ").lower()
 
 
 def open_source(data: Data, options: ReadOptions = _DEFAULTS) -> Source:
     """`data` is a path, "-" for standard input, a frame, a dict of columns or a list of rows."""
+    if isinstance(data, Source):
+        return data
     options.check()
     if not isinstance(data, str | os.PathLike):
         return _typed_source(split_frame(data), "the data")

@@ -1,0 +1,87 @@
+"""Scores, as a person reads them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rulec.cli.terminal import harmless
+from rulec.errors import counted
+from rulec.ir.outputs import label_text
+
+# With more classes than this, the matrix gives way to a list of its largest cells.
+_WIDEST_MATRIX = 30
+
+
+def aligned(lines: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{heading:<9} {text}" for heading, text in lines)
+
+
+def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
+    (low, high), baseline = scores["accuracy_interval"], scores["baseline"]
+    lines = [
+        ("Accuracy", f"{scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})"),
+        ("Baseline", f"{baseline['accuracy']:.1%}, by always answering {label_text(baseline['label'])}"),
+    ]
+    if constant := scores.get("best_constant"):
+        against = f"{constant['cost']:.4g} for the best constant answer, {label_text(constant['label'])}"
+        lines.append(("Cost", f"{scores['cost']:.4g} a row, against {against}"))
+    return lines
+
+
+def print_evaluation(report: dict[str, Any]) -> None:
+    lines = [("Target", f"{report['target']} ({counted(report['rows'], 'row')})")]
+    if "rmse" in report:
+        lines += [(name.upper(), _number(report[name], ".6g")) for name in ("rmse", "mae", "r2")]
+        print(harmless(aligned(lines)))
+        rows = [
+            (rule["name"], str(rule["label"]), rule["hits"], _number(rule["rmse"], ".6g")) for rule in report["rules"]
+        ]
+        _print_table(("rule", "predicts", "hits", "RMSE"), rows)
+        return
+    print(harmless(aligned(lines + score_lines(report))))
+    labels = [label_text(each["label"]) for each in report["classes"]]
+    _print_confusion(labels, report["confusion"])
+    _print_table(
+        ("class", "rows", "precision", "recall"),
+        [
+            (label, each["rows"], _number(each["precision"], ".1%"), _number(each["recall"], ".1%"))
+            for label, each in zip(labels, report["classes"], strict=True)
+        ],
+    )
+    _print_table(
+        ("rule", "predicts", "hits", "errors"),
+        [(rule["name"], label_text(rule["label"]), rule["hits"], rule["errors"]) for rule in report["rules"]],
+    )
+
+
+def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
+    if len(labels) > _WIDEST_MATRIX:
+        cells = [
+            (labels[i], labels[j], n) for i, row in enumerate(confusion) for j, n in enumerate(row) if n and i != j
+        ]
+        _print_table(("actual", "taken for", "rows"), sorted(cells, key=lambda cell: -cell[2])[:_WIDEST_MATRIX])
+        return
+    headings = labels
+    if sum(map(len, labels)) > 60:
+        headings = [f"({number})" for number in range(1, len(labels) + 1)]
+        labels = [f"{number} {label}" for number, label in zip(headings, labels, strict=True)]
+    _print_table(
+        ("actual \\ predicted", *headings), [(label, *row) for label, row in zip(labels, confusion, strict=True)]
+    )
+
+
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [Column(harmless(name), justify="right" if at else "left") for at, name in enumerate(headings)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(harmless(cell) if isinstance(cell, str) else f"{cell:,}" for cell in row))
+    print()
+    # Wide enough that no number is ever cut short to fit.
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)

@@ -1,0 +1,57 @@
+"""Where results, notices and progress go. Users' text is shown as text, never as markup or escape codes."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SECONDS_BETWEEN_LINES = 3
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def say(message: str) -> None:
+    print(harmless(message), file=sys.stderr)
+
+
+def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    say(f"notice: {message}")
+
+
+@contextmanager
+def destination(path: str | None) -> Iterator[BinaryIO]:
+    """The file, replaced only on success, or else standard output."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    from rulec.files import replacing
+
+    with replacing(path) as stream:
+        yield stream
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner that names the stage in a terminal. A log gets a line for a stage only once the work is long."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("") as status:
+            yield lambda stage: status.update(Text(harmless(stage)))
+        return
+    due = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def log(stage: str) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            say(f"{stage}...")
+
+    yield log

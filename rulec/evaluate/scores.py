@@ -1,0 +1,80 @@
+"""How well a model's decisions match the true classes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.table import Labels
+from rulec.engine.costs import cost_matrix
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import Cost, Label
+
+_NORMAL_95 = 1.959964
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each row's true and predicted class, as indices into `classes`."""
+
+    classes: tuple[Label, ...]
+    actual: NDArray[np.int32]
+    predicted: NDArray[np.int32]
+    costs: Sequence[Cost] = ()
+    # They bear on cost alone.
+    weights: NDArray[np.float64] | None = None
+
+    def confusion(self, weights: NDArray[np.float64] | None = None) -> NDArray[Any]:
+        """Indexed by the actual class, then the predicted one."""
+        count = len(self.classes)
+        return np.bincount(self.actual * count + self.predicted, weights, count * count).reshape(count, count)
+
+    def headline(self) -> dict[str, Any]:
+        """Accuracy and, where errors or rows differ in price, the mean cost, each beside the best constant answer."""
+        confusion = self.confusion()
+        rows, support = len(self.actual), confusion.sum(axis=1)
+        report = {
+            "rows": rows,
+            "accuracy": float(confusion.trace() / rows),
+            "accuracy_interval": _wilson_interval(int(confusion.trace()), rows),
+            "baseline": {"label": self.classes[support.argmax()], "accuracy": float(support.max() / rows)},
+        }
+        if self.costs or self.weights is not None:
+            prices, shares = cost_matrix(self.costs, self.classes), self.confusion(self.weights)
+            shares = shares / (shares.sum() or 1)
+            constant = shares.sum(axis=1) @ prices
+            report["cost"] = float((shares * prices).sum())
+            report["best_constant"] = {"label": self.classes[constant.argmin()], "cost": float(constant.min())}
+        return report
+
+    def by_class(self) -> list[dict[str, Any]]:
+        confusion = self.confusion()
+        return [
+            {
+                "label": label,
+                "rows": rows,
+                "precision": right / said if said else None,
+                "recall": right / rows if rows else None,
+            }
+            for label, right, rows, said in zip(
+                self.classes,
+                confusion.diagonal().tolist(),
+                confusion.sum(axis=1).tolist(),
+                confusion.sum(axis=0).tolist(),
+                strict=True,
+            )
+        ]
+
+
+def predicted_classes(model: RuleList, decisions: NDArray[np.intp], truth: Labels) -> NDArray[np.int32]:
+    index = {label: at for at, label in enumerate(truth.classes)}
+    return np.array([index[outcome.label] for outcome in model.outcomes], np.int32)[decisions]
+
+
+def _wilson_interval(right: int, rows: int) -> list[float]:
+    square = _NORMAL_95**2
+    spread = _NORMAL_95 * math.sqrt(right * (1 - right / rows) + square / 4)
+    return [min(max((right + square / 2 + sign * spread) / (rows + square), 0.0), 1.0) for sign in (-1, 1)]

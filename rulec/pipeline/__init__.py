@@ -1,0 +1,1 @@
+"""From a source and the user's options to a learned model."""
