@@ -65,15 +65,15 @@ def test_regression_has_no_probabilities(script):
     model = parse_rules("predict price: number if x > 1 then 21500 otherwise 0.5")
     with pytest.raises(ValueError, match="no class probabilities"):
         load(model)["predict_proba"]({"x": 2})
-    assert script(stdin="x\n2\n\n", model=model) == (0, "x,prediction\n2,21500.0\n,0.5\n", "")
+    assert script(stdin="x\n2\n\n", model=model) == (0, "x,prediction\n2,21500\n,0.5\n", "")
 
 
 def test_script_scores_standard_input(script):
-    assert script("--proba", "--explain", stdin=f'\ufeff{HEADER}\r\n30,"a,""b""\rc"\r\n\r\n9,é\r\n') == (
+    assert script("--proba", "--explain", stdin=f'\ufeff{HEADER}\r\n30,"a,""b""\rc"\r\n\r\n,\r\n9,é\r\n') == (
         0,
         f"{HEADER},prediction,rule,probability_true,probability_false\n"
         '30,"a,""b""\rc",true,adults,0.75,0.25\n'
-        "9,é,false,otherwise,0.0,1.0\n",
+        "9,é,false,otherwise,0,1\n",
         "",
     )
 
