@@ -1,5 +1,6 @@
 """The rows on which a list is judged, real and synthetic, laid out for the search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,9 @@ from rulec.train.teacher import train_teacher
 # The synthetic rows together weigh this much for each real one, where the teacher errs on this share of rows.
 # Noisier labels leave more to the teacher; where labels are nearly certain, they speak for themselves.
 _TEACHER_WEIGHT, _TYPICAL_ERROR, _TRUST_POWER = 1.5, 0.12, 0.7
+
+# A model that answers in the teacher's place: a row of class probabilities for each row of bins.
+Oracle = Callable[[Codes], NDArray[np.float64]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,9 @@ def real_evidence(sample: Sample) -> Evidence:
     return Evidence(replace(sample.binned, codes=padded(sample.binned.codes)), padded(stake), padded(earned))
 
 
-def taught_evidence(sample: Sample, count: int, rng: np.random.Generator, jobs: int) -> tuple[Evidence, float]:
+def taught_evidence(
+    sample: Sample, count: int, rng: np.random.Generator, jobs: int, oracle: Oracle | None
+) -> tuple[Evidence, float]:
     """The real rows and `count` synthetic ones, with the stake of the real rows alone. Also the teacher's error."""
     # The teacher learns how likely each class is. What each class is worth applies to its answers afterwards.
     rows_of_class = np.maximum(np.bincount(sample.labels, minlength=sample.class_count), 1)
@@ -58,7 +64,8 @@ def taught_evidence(sample: Sample, count: int, rng: np.random.Generator, jobs: 
     chances = (sample.weights + 1) / (sample.weights + 1).sum()
     parents = rng.permutation(np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count))
     blended = blend_rows(sample.binned, parents, teacher.trees, rng)
-    stakes = teacher.probabilities(blended, jobs) * worth * (own_weights / chances)[parents, None]
+    answers = oracle(blended) if oracle else teacher.probabilities(blended, jobs)
+    stakes = answers * worth * (own_weights / chances)[parents, None]
 
     trust = _TEACHER_WEIGHT * ((teacher.error + 0.005) / _TYPICAL_ERROR) ** _TRUST_POWER
     stakes *= trust * sample.weights.sum() / (stakes.sum() or 1)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rulec.rules.bintests import Candidate
-from rulec.rules.evidence import real_evidence, taught_evidence
+from rulec.rules.evidence import Evidence, Oracle, real_evidence, taught_evidence
 from rulec.rules.pool import grow_pool
 from rulec.rules.selection import Search, Terms
 from rulec.rules.sifting import drop_idle
 from rulec.train.sample import Sample
+from rulec.train.workers import in_parallel, seeds
 
 # Up to this many rows, a teacher adds synthetic ones. Larger tables speak for themselves.
 _MOST_TAUGHT = 40_000
@@ -21,6 +22,8 @@ _FLAT_TAUGHT, _FLAT_REAL = 0.05, 1.0
 # On 1,000 rows of typical noise, the share of all rows that a list must win by growing e-fold.
 _RELATIVE, _TYPICAL_ERROR, _NOISE_POWER, _SIZE_POWER = 0.012, 0.12, 0.5, 0.25
 _ROUNDS = 3
+_DEFAULTS_TRIED = 3
+_ANY_LENGTH = 1_000
 _POOL, _SYN_POOL = 8, 4
 _FIRST_STAGE, _MOST_SEARCHED, _MOST_TUNED = 32_768, 300_000, 2_000_000
 _LEAVES = 500
@@ -36,27 +39,55 @@ class Goal(NamedTuple):
 
 
 def learn_pooled(
-    sample: Sample, goal: Goal, criterion: int, rng: np.random.Generator, jobs: int, progress: Callable[[str], None]
+    sample: Sample,
+    goal: Goal,
+    criterion: int,
+    rng: np.random.Generator,
+    jobs: int,
+    progress: Callable[[str], None],
+    oracle: Oracle | None = None,
 ) -> tuple[list[Candidate], int]:
-    """The rules in order, and the default class."""
-    learn = _learn_taught if len(sample) <= _MOST_TAUGHT else _learn_in_stages
-    ledger = learn(sample, goal, criterion, rng, jobs, progress).ledger
+    """The rules in order, and the default class. An oracle labels the synthetic rows of a table that gets any."""
+    if len(sample) <= _MOST_TAUGHT:
+        ledger = _learn_taught(sample, goal, criterion, rng, jobs, progress, oracle).ledger
+    else:
+        ledger = _learn_in_stages(sample, goal, criterion, rng, jobs, progress).ledger
     return drop_idle(ledger.candidates(), sample.binned)[0], ledger.default
 
 
 def _learn_taught(
-    sample: Sample, goal: Goal, criterion: int, rng: np.random.Generator, jobs: int, progress: Callable[[str], None]
+    sample: Sample,
+    goal: Goal,
+    criterion: int,
+    rng: np.random.Generator,
+    jobs: int,
+    progress: Callable[[str], None],
+    oracle: Oracle | None,
 ) -> Search:
     progress("Training the teacher")
-    evidence, error = taught_evidence(sample, max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), rng, jobs)
+    evidence, error = taught_evidence(sample, max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), rng, jobs, oracle)
     progress("Growing trees and pruning their rules")
     pool = grow_pool(sample, _POOL, 2 * _LEAVES, criterion, rng, jobs)
     pool += grow_pool(evidence.as_sample(sample.reward), _SYN_POOL, max(200, len(sample) // 10), criterion, rng, jobs)
     progress("Choosing and tuning rules")
-    search = Search(evidence, _terms(sample, goal, _FLAT_TAUGHT, error), sample.best_constant(), rng)
-    search.draw_from(pool)
-    search.improve(_ROUNDS)
-    return search
+    return _search_afresh(evidence, pool, _terms(sample, goal, _FLAT_TAUGHT, error), _ROUNDS, rng, jobs)
+
+
+def _search_afresh(
+    evidence: Evidence, pool: list[Candidate], terms: Terms, rounds: int, rng: np.random.Generator, jobs: int
+) -> Search:
+    """A list with room to grow can work round any default class. One with a limit on it tries several."""
+    limited = terms.max_rules < math.inf or terms.max_conditions < _ANY_LENGTH
+    defaults = np.argsort(-evidence.earned.sum(axis=1), kind="stable")[: _DEFAULTS_TRIED if limited else 1].tolist()
+
+    def search_from(start: tuple[int, int]) -> Search:
+        search = Search(evidence, terms, start[0], np.random.default_rng(start[1]))
+        search.draw_from(pool)
+        search.improve(rounds)
+        return search
+
+    searches = in_parallel(search_from, zip(defaults, seeds(rng, len(defaults)), strict=True), jobs)
+    return max(searches, key=lambda search: search.objective)
 
 
 def _learn_in_stages(
@@ -93,5 +124,5 @@ def _terms(sample: Sample, goal: Goal, flat: float, error: float) -> Terms:
     heavy_row = float(sample.weights @ sample.weights) / (stake or 1) or 1
     noise = ((max(error, 0) + 0.02) / _TYPICAL_ERROR) ** _NOISE_POWER
     relative = _RELATIVE * stake * noise * min(1, 1000 * heavy_row / (stake or 1)) ** _SIZE_POWER
-    limits = goal.max_rules or math.inf, min(goal.max_conditions or 1000, 1000)
+    limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
     return Terms(goal.simplicity * flat * heavy_row, goal.simplicity * relative, *limits)

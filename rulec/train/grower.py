@@ -11,7 +11,7 @@ from rulec.train.criteria import GAIN_RATIO, impurity_after
 from rulec.train.jit import kernel, step
 from rulec.train.sample import Sample
 from rulec.train.splitting import Growth, Histogram, best_split, draw, new_histogram, score_of
-from rulec.train.tree import LEAF, NODE, BinnedTree, goes_left
+from rulec.train.tree import BY_CATEGORY, LEAF, NODE, BinnedTree, goes_left
 from rulec.train.workers import in_parallel
 
 # A subtree of fewer rows is not worth sharing among threads.
@@ -105,7 +105,7 @@ def _grow(
         split = scratch.splits[feature]
         node.feature, node.cut, node.missing_left, node.score = feature, split.cut, split.missing_left, split.score
         for byte in range(len(split.members)):
-            node.members[byte] = split.members[byte]
+            node.members[byte] = split.members[byte] if split.cut == BY_CATEGORY else 0
         left_rows = _partition(codes[feature], own, node, work.labels)
         node.left, node.right = slot + 1, slot + 2 * (left_rows // growth.min_leaf)
         left, right = nodes[node.left], nodes[node.right]
