@@ -1,0 +1,95 @@
+"""Time and memory of rulec beside a peer, both measured in this run. Run it on an otherwise idle machine."""
+
+import argparse
+import json
+import sys
+import tempfile
+import timeit
+import warnings
+from pathlib import Path
+
+from common import RULEC, median_run, timed
+
+import rulec
+
+FOREST_SCRIPT = """
+import csv, sys
+from sklearn.ensemble import RandomForestClassifier
+def number(cell, codes={}):
+    try:
+        return float(cell or "nan")
+    except ValueError:
+        return codes.setdefault(cell, len(codes))
+_, *rows = csv.reader(open(sys.argv[1]))
+RandomForestClassifier(100).fit([[number(cell) for cell in row[:-1]] for row in rows], [row[-1] for row in rows])
+"""
+
+
+def large(folder: Path, rscript: str, scratch: Path) -> None:
+    """Whole-process `rulec learn` against C5.0's fit alone, on each NAME.train.csv and NAME.test.csv of a folder."""
+    print(f"{'table':16}{'learner':8}{'seconds':>9}{'peak MB':>9}{'accuracy':>10}{'conditions':>12}")
+    for training in sorted(folder.glob("*.train.csv")):
+        name = training.name.removesuffix(".train.csv")
+        test = folder / f"{name}.test.csv"
+        own = median_run(3, *RULEC, "learn", training, "-o", scratch / "rules.dsl")
+        model = rulec.load(scratch / "rules.dsl")
+        accuracy, size = model.evaluate(test)["accuracy"], model.condition_count
+        print(f"{name:16}{'rulec':8}{own.seconds:9.2f}{own.megabytes:9.0f}{accuracy:10.2%}{size:12,}", flush=True)
+        if rscript:
+            run = timed(rscript, Path(__file__).with_name("c50.R"), training, test)
+            seconds, accuracy, conditions = json.loads(run.output).values()
+            print(f"{'':16}{'C5.0':8}{seconds:9.2f}{run.megabytes:9.0f}{accuracy:10.2%}{conditions:12,}")
+            ratios = f"{own.megabytes / run.megabytes:.2f} of its memory, {size / conditions:.2f} of its conditions"
+            print(f"{'':16}rulec is {seconds / own.seconds:.1f} times faster, with {ratios}", flush=True)
+
+
+def small(table: Path, scratch: Path) -> None:
+    """Whole-process `rulec learn`, compiled and not, against a script that fits a scikit-learn forest."""
+    learn = (*RULEC, "learn", table, "-o", scratch / "rules.dsl")
+    first = timed(*learn, NUMBA_CACHE_DIR=str(scratch / "empty-cache")).seconds
+    own, peer = (median_run(7, *command).seconds for command in (learn, (sys.executable, "-c", FOREST_SCRIPT, table)))
+    print(f"rulec {own:.2f} s, scikit-learn {peer:.2f} s: {own / peer:.2f} times as long")
+    print(f"with compilation {first:.1f} s: {first / peer:.1f} scikit-learn runs")
+
+
+def predict(training: Path, test: Path) -> None:
+    """50 rules against a scikit-learn tree with leaves of 20, each on rows that are already in memory."""
+    import pandas as pd
+    from sklearn.tree import DecisionTreeClassifier
+
+    frames = [pd.read_csv(path) for path in (training, test)]
+    for name in frames[0].columns.difference(frames[0].select_dtypes("number").columns):
+        for frame in frames:
+            frame[name] = frame[name].astype(pd.CategoricalDtype(sorted(frames[0][name].dropna().unique())))
+    matrices = [
+        frame.iloc[:, :-1].apply(lambda column: column.cat.codes if column.dtype == "category" else column).to_numpy()
+        for frame in frames
+    ]
+    tree = DecisionTreeClassifier(min_samples_leaf=20, random_state=0).fit(matrices[0], frames[0].iloc[:, -1])
+    model = rulec.learn(training, max_rules=50, simplicity=0.25)
+    calls = (lambda: model.predict(frames[1]), lambda: tree.predict(matrices[1]))
+    own, peer = (min(timeit.repeat(call, number=1, repeat=15)) for call in calls)
+    print(f"{model.rule_count} rules {own * 1000:.1f} ms, tree {peer * 1000:.1f} ms: {own / peer:.2f} times as long")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    parsers = {job.__name__: commands.add_parser(job.__name__, help=job.__doc__) for job in (large, small, predict)}
+    parsers["large"].add_argument("folder", type=Path)
+    parsers["large"].add_argument("--rscript", default="Rscript", help="with C50 and data.table; '' leaves C5.0 out")
+    parsers["small"].add_argument("table", type=Path)
+    parsers["predict"].add_argument("tables", type=Path, nargs=2, help="a training file, then a test file")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", rulec.RulecWarning)
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.command == "large":
+            large(arguments.folder, arguments.rscript, Path(scratch))
+        elif arguments.command == "small":
+            small(arguments.table, Path(scratch))
+        else:
+            predict(*arguments.tables)
+
+
+if __name__ == "__main__":
+    main()
