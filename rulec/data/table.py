@@ -2,29 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.ir.schema import ColumnType, Label, Value
+from rulec.ir.schema import ColumnType, Label, Value, as_date, as_number
+
+__all__ = ["BOOLEANS", "MISSING_CODE", "Column", "Labels", "Rows", "Table", "as_date", "as_number"]
 
 MISSING_CODE = -1
 BOOLEANS = (False, True)
-_EPOCH = date(1970, 1, 1).toordinal()
 
 Rows = NDArray[np.intp] | NDArray[np.bool_] | slice
-
-
-def as_number(value: float | date) -> float:
-    """A number or a date as a column holds it."""
-    return float(value.toordinal() - _EPOCH) if isinstance(value, date) else value
-
-
-def as_date(days: float) -> date:
-    return date.fromordinal(int(days) + _EPOCH)
 
 
 @dataclass(frozen=True, eq=False)

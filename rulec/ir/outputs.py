@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from rulec.errors import RulecError
+from rulec.ir.models import AnyModel
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Label
+from rulec.ir.trees import Tree
 
 DEFAULT_OUTPUT_COLUMN = "prediction"
 RULE_COLUMN = "rule"
@@ -19,8 +21,19 @@ def probability_column(label: Label) -> str:
     return f"probability_{label_text(label)}"
 
 
+def require_classes(model: AnyModel) -> None:
+    if model.header.is_regression:
+        raise RulecError("A regression model predicts numbers, so it has no class probabilities.")
+
+
+def require_rules(model: AnyModel) -> RuleList | Tree:
+    if not isinstance(model, RuleList | Tree):
+        raise RulecError(f"A {model.kind} model decides by a vote, so it has no deciding rule for --explain to name.")
+    return model
+
+
 def output_columns(
-    model: RuleList,
+    model: AnyModel,
     output_column: str = DEFAULT_OUTPUT_COLUMN,
     *,
     proba: bool = False,
@@ -33,8 +46,10 @@ def output_columns(
     """
     if not output_column.strip():
         raise RulecError("The output column needs a name.")
-    if proba and model.header.is_regression:
-        raise RulecError("A regression model predicts numbers, so it has no class probabilities.")
+    if proba:
+        require_classes(model)
+    if explain:
+        require_rules(model)
     extras = [*([RULE_COLUMN] if explain else []), *map(probability_column, model.classes if proba else ())]
     prefix = "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
     names = (output_column, *(prefix + extra for extra in extras))

@@ -1,9 +1,9 @@
 """An ordered list of rules: the first that holds decides, and `otherwise` decides the rest."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
@@ -39,6 +39,7 @@ class Rule(Frozen):
 
 
 class RuleList(Frozen):
+    kind: ClassVar[str] = "rules"
     header: Schema
     rules: tuple[Rule, ...]
     otherwise: Outcome
@@ -107,9 +108,13 @@ class RuleList(Frozen):
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
 
     def probabilities(self, outcome: Outcome) -> tuple[float, ...]:
-        """Each class's share of the outcome's counts. With no counts, its label has it all."""
-        counts = dict(outcome.counts or ())
-        if not any(counts.values()):
-            counts = {outcome.label: 1}
-        total = sum(counts.values())
-        return tuple(counts.get(label, 0) / total for label in self.classes)
+        return probabilities(outcome, self.classes)
+
+
+def probabilities(outcome: Outcome, classes: Sequence[Label]) -> tuple[float, ...]:
+    """Each class's share of the outcome's counts. With no counts, its label has it all."""
+    counts = dict(outcome.counts or ())
+    if not any(counts.values()):
+        counts = {outcome.label: 1}
+    total = sum(counts.values())
+    return tuple(counts.get(label, 0) / total for label in classes)

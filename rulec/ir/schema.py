@@ -13,6 +13,7 @@ Label = bool | int | float | str
 ALWAYS_MISSING = ("", "?")
 # Missing without a warning, in any letter case, where a number, a boolean or a date is expected.
 USUAL_MARKERS = ("na", "n/a", "null", "nan", "none", "#n/a")
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Frozen(BaseModel):
@@ -27,6 +28,15 @@ def type_of(value: Value | Label) -> ColumnType:
     return "date" if isinstance(value, date) else "number"
 
 
+def as_number(value: float | date) -> float:
+    """A number or a date as a column holds it."""
+    return float(value.toordinal() - _EPOCH) if isinstance(value, date) else value
+
+
+def as_date(days: float) -> date:
+    return date.fromordinal(int(days) + _EPOCH)
+
+
 class Input(Frozen):
     name: str = Field(min_length=1)
     type: ColumnType
@@ -38,6 +48,10 @@ class Input(Frozen):
         if any(type_of(value) != self.type for value in self.values):
             raise ValueError(f"the values of {self.name!r} are not all of type {self.type}")
         return self
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.type in ("number", "date")
 
 
 class Target(Frozen):

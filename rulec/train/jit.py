@@ -1,31 +1,16 @@
-"""How hot loops are compiled. Kernels release the GIL and allocate nothing: callers pass the scratch space."""
+"""What the learners' kernels need beyond `rulec.jit`: word of their compilation, and instructions on bits."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any
 
 import numba
 from numba.core import event
 from numba.extending import intrinsic
 
-P = ParamSpec("P")
-R = TypeVar("R")
+from rulec.jit import kernel, step
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile on first use, and keep the machine code on disk where there is a place for it."""
-    try:
-        compiled = numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:
-        compiled = numba.njit(function, **_OPTIONS)
-    return cast(Callable[P, R], compiled)
-
-
-def step(function: Callable[P, R]) -> Callable[P, R]:
-    """A part of a kernel. Python cannot call it, which saves compiling a wrapper."""
-    return cast(Callable[P, R], numba.extending.register_jitable(**_OPTIONS)(function))
+__all__ = ["announcing_compilation", "count_ones", "kernel", "lowest_one", "step"]
 
 
 @contextmanager

@@ -1,0 +1,19 @@
+"""The one order in which every target adds floats."""
+
+from collections.abc import Iterable
+from functools import reduce
+from itertools import islice
+from operator import add
+
+import numpy as np
+from numpy.typing import NDArray
+
+SUM_BLOCK = 256
+
+
+def ordered_sum(terms: Iterable[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """Left to right in blocks, then the blocks. There is at least one term."""
+    remaining = iter(terms)
+    blocks = (reduce(add, islice(remaining, SUM_BLOCK - 1), first) for first in remaining)
+    total: NDArray[np.float64] = reduce(add, blocks)
+    return total

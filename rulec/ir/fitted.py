@@ -1,0 +1,96 @@
+"""What the models that are stored as JSON have in common."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, model_validator
+
+from rulec.ir.arrays import spelled
+from rulec.ir.schema import Frozen, Input, Label, Schema
+from rulec.limits import MAX_CLASSES, MAX_TARGET
+
+FORMAT_VERSION = 1
+
+
+class Fitted(Frozen):
+    """Arrays name an input, a text value or a class by its place in the header's lists."""
+
+    kind: str
+    header: Schema
+
+    @model_validator(mode="after")
+    def _header_is_complete(self) -> Self:
+        require(self.header.target is not None, "the target is not stated")
+        require(len(self.classes) <= MAX_CLASSES, "there are too many classes")
+        require(len(set(map(type, self.classes))) <= 1, "labels must share one type")
+        priced = {label for cost in self.header.costs for label in (cost.actual, cost.predicted)}
+        require(priced <= set(self.classes), "a cost names an unknown class")
+        for column in self.header.inputs:
+            require(len(set(column.values)) == len(column.values), f"{column.name!r} lists a value twice")
+        return self
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """Empty for regression."""
+        return self.header.target.classes if self.header.target else ()
+
+    @property
+    def used_inputs(self) -> tuple[Input, ...]:
+        return self.header.inputs
+
+    @property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for piece in self.json_pieces():
+            digest.update(piece.encode())
+        return digest.hexdigest()[:16]
+
+    def label(self, answer: float) -> Label:
+        """What a stored answer stands for."""
+        return self.classes[int(answer)] if self.classes else float(answer)
+
+    def json_pieces(self) -> Iterator[str]:
+        """The text of model.json, an array at a time, so that a forest's is never in memory whole."""
+        yield from _pieces({"rulec": FORMAT_VERSION, **dict(self)}, "")
+        yield "\n"
+
+    def require_answers(self, answers: NDArray[np.float64]) -> None:
+        if self.classes:
+            require(are_indices(answers, len(self.classes)), "a class is out of range")
+        else:
+            require((np.abs(answers) <= MAX_TARGET).all(), "a predicted number is missing or too large")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fitted) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+
+def require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def are_indices(values: NDArray[Any], count: Any) -> bool:
+    return bool(((values >= 0) & (values < count) & (values == np.floor(values))).all())
+
+
+def _pieces(value: Any, indent: str) -> Iterator[str]:
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        entries, brackets = [(f'"{name}": ', each) for name, each in value.items()], "{}"
+    elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel):
+        entries, brackets = [("", each) for each in value], "[]"
+    else:
+        yield json.dumps(spelled(value)) if isinstance(value, np.ndarray) else json.dumps(value, ensure_ascii=False)
+        return
+    for at, (name, each) in enumerate(entries):
+        yield f"{',' if at else brackets[0]}\n{indent}  {name}"
+        yield from _pieces(each, indent + "  ")
+    yield f"\n{indent}{brackets[1]}"

@@ -1,0 +1,41 @@
+"""Every kind of model, and the reading of model.json."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from rulec.errors import RulecError
+from rulec.ir.fitted import FORMAT_VERSION
+from rulec.ir.knn import Knn
+from rulec.ir.rules import RuleList
+from rulec.ir.trees import Forest, Tree
+
+AnyModel = RuleList | Tree | Forest | Knn
+
+_KINDS: dict[Any, type[Tree | Forest | Knn]] = {"tree": Tree, "bagging": Forest, "forest": Forest, "knn": Knn}
+
+
+def parse_model(content: bytes, origin: str) -> Tree | Forest | Knn:
+    """The model in a JSON file, checked so well that nothing which runs it can loop or read out of bounds."""
+    try:
+        fields = from_json(content, allow_inf_nan=False)
+    except ValueError as error:
+        raise RulecError(f"{origin} is damaged: it is not valid JSON ({error}).") from None
+    version = fields.pop("rulec", None) if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise RulecError(f'{origin} is not a rulec model: it has no "rulec" version.')
+    if version > FORMAT_VERSION:
+        raise RulecError(
+            f"{origin} is in version {version} of the model format, and this rulec reads up to version "
+            f"{FORMAT_VERSION}. Upgrade rulec."
+        )
+    kind = fields.get("kind")
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise RulecError(f"{origin} is damaged: its kind is not one of {', '.join(_KINDS)}.")
+    try:
+        return _KINDS[kind].model_validate(fields, strict=False)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
+        raise RulecError(f"{origin} is damaged{place}: {first['msg'].removeprefix('Value error, ')}.") from None
