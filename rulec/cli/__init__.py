@@ -12,6 +12,7 @@ from rulec.cli.export import export
 from rulec.cli.learn import LearnCommand, learn
 from rulec.cli.score import evaluate, predict
 from rulec.cli.terminal import say, show_warning
+from rulec.cli.workbench import register
 from rulec.errors import RulecError, RulecWarning
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
@@ -19,6 +20,7 @@ app.command(cls=LearnCommand)(learn)
 app.command("eval")(evaluate)
 app.command()(predict)
 app.command()(export)
+register(app)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,87 @@
+"""What `check` finds. The codes are public, and never change their meaning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rulec.dsl.mistakes import LINE_END, brief, locate
+from rulec.dsl.spelling import format_label, format_name
+from rulec.ir.rules import OTHERWISE, RuleList
+from rulec.ir.schema import Value
+from rulec.ir.written import Span
+
+Code = Literal[
+    "contradiction",
+    "unreachable",
+    "absent-column",
+    "wrong-type",
+    "redundant-condition",
+    "no-effect",
+    "unknown-value",
+    "unknown-label",
+    "keep-missing",
+    "keep-outvoted",
+    "never-fires",
+    "stale-facts",
+    "undecided",
+]
+_ERRORS = ("contradiction", "unreachable", "absent-column", "wrong-type")
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    code: Code
+    span: Span
+    message: str
+    hint: str
+    # The rule at fault, then any others that are involved.
+    rules: tuple[str, ...] = ()
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.code in _ERRORS else "warning"
+
+    def shown(self, text: str, origin: str) -> str:
+        place = locate(text, origin, self.span, f"{self.severity}[{self.code}]: {self.message}")
+        return f"{place}\n    hint: {self.hint}"
+
+    def as_json(self, text: str) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "message": self.message,
+            "hint": self.hint,
+            "rules": list(self.rules),
+            "start": _position(text, self.span.start),
+            "end": _position(text, self.span.end),
+        }
+
+
+def _position(text: str, offset: int) -> dict[str, int]:
+    lines = LINE_END.split(text[:offset])
+    return {"line": len(lines), "column": len(lines[-1]) + 1}
+
+
+def span_of_outcome(model: RuleList, name: str) -> Span:
+    return model.written.spans[("otherwise",) if name == OTHERWISE else ("rule", name)]
+
+
+def shown_name(name: str) -> str:
+    return name if name == OTHERWISE else brief(format_name(name))
+
+
+def named(names: Sequence[str]) -> str:
+    """`r1`, `r1 and r2`, `r1, r2 and r3`."""
+    shown = [shown_name(name) for name in names[:_MOST_NAMED]]
+    if len(names) > _MOST_NAMED:
+        shown.append(f"{len(names) - _MOST_NAMED:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def format_row(row: Mapping[str, Value | None]) -> str:
+    cells = (
+        f"{format_name(name)} {'is missing' if value is None else f'= {format_label(value)}'}"
+        for name, value in row.items()
+    )
+    return ", ".join(cells) or "any row"

@@ -1,0 +1,66 @@
+"""Proves that two lists give every possible row the same label, or finds a row that they do not."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from rulec.analysis.diagnostics import format_row
+from rulec.analysis.search import BUDGET, Search
+from rulec.analysis.space import Arm, Box, Reading, Space, Undecided
+from rulec.dsl.literals import TYPE_WORDS
+from rulec.dsl.spelling import format_label, format_name
+from rulec.errors import RulecError
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import type_of
+
+
+def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any]:
+    """The `verdict` is same, different (with an `example`) or undecided (with a `reason`)."""
+    _require_like_labels(old, new)
+    try:
+        space = Space([old, new])
+        readings = Reading(space, old), Reading(space, new)
+        found = next(_disagreements(*readings, Search(space, budget)), None)
+    except Undecided:
+        return {"verdict": "undecided", "reason": "The search ran out of its budget."}
+    if found is None:
+        return {"verdict": "same"}
+    # The search lets the two readings of such a column vary freely, so its row may not exist.
+    types = {column.name: column.type for column in old.used_inputs}
+    for column in new.used_inputs:
+        if types.get(column.name, column.type) != column.type:
+            before, after = TYPE_WORDS[types[column.name]], TYPE_WORDS[column.type]
+            return {"verdict": "undecided", "reason": f"{format_name(column.name)} was {before}, and is now {after}."}
+    row = space.row(found, whole=True)
+    example: dict[str, Any] = {
+        "row": {name: value.isoformat() if isinstance(value, date) else value for name, value in row.items()},
+        "text": format_row(space.row(found)),
+    }
+    for side, reading in zip(("old", "new"), readings, strict=True):
+        at = reading.decider(found)
+        example[side] = {"rule": reading.model.names[at], "label": reading.model.outcomes[at].label}
+    return {"verdict": "different", "example": example}
+
+
+def _disagreements(old: Reading, new: Reading, search: Search) -> Iterator[Box]:
+    # A row that gets past an arm of the old list gets past its twin in the new, so a small edit leaves little to ask.
+    rivals: dict[Box, Arm] = {}
+    for arm in new.arms:
+        rivals.setdefault(arm.box, arm)
+    passed: list[Box] = []
+    for arm in old.arms:
+        if found := search.dissent(arm.box, arm.label, passed, rivals.values()):
+            yield found
+        passed.append(arm.box)
+        rivals.pop(arm.box, None)
+
+
+def _require_like_labels(old: RuleList, new: RuleList) -> None:
+    if old.header.is_regression != new.header.is_regression:
+        raise RulecError("One list predicts classes and the other predicts numbers, so they cannot be compared.")
+    before, after = old.otherwise.label, new.otherwise.label
+    if type_of(before) != type_of(after):
+        raise RulecError(
+            f"One list has labels like {format_label(before)} and the other like {format_label(after)}, "
+            "so they differ on every row. Write the labels of both alike."
+        )

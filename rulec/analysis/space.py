@@ -1,0 +1,128 @@
+"""Every row that some rule lists could ever meet, and sets of such rows.
+
+A box is the rows that have, in each column, one of some values. It is one integer with a field of bits for each
+column. Above each field is a spare bit, so that one addition carries into the spare bits of all non-empty fields.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import and_
+from typing import NamedTuple
+
+from rulec.analysis.axes import Axis, marker_values
+from rulec.ir.conditions import Condition, Precondition, Presence
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import ColumnType, Label, Value
+
+Box = int
+Row = dict[str, Value | None]
+# Two lists may read one column as different types.
+_Key = tuple[str, ColumnType]
+
+# All boxes together may take 256 MB.
+_MOST_BITS = 2**31
+
+
+class Undecided(Exception):
+    """The question is too hard for the effort allowed."""
+
+
+class Arm(NamedTuple):
+    """One alternative of a rule, or the default."""
+
+    box: Box
+    label: Label
+    # The index in the list's outcomes.
+    rule: int
+
+
+class Space:
+    def __init__(self, models: Sequence[RuleList]) -> None:
+        named = _named_values(models)
+        markers = [marker for model in models for marker in model.header.missing]
+        self.axes: dict[_Key, Axis] = {}
+        self.offsets: dict[_Key, int] = {}
+        self._markers: dict[_Key, int] = {}
+        self._field_below: dict[int, _Key] = {}
+        # A first field of one bit keeps a box from being 0 where the lists test no column.
+        self.everything, self.spares, width = 0b01, 0b10, 2
+        for key, values in named.items():
+            hidden = marker_values(key[1], markers)
+            axis = self.axes[key] = Axis(key[1], [*values, *hidden])
+            self.offsets[key], self._markers[key] = width, axis.listing(hidden) | axis.missing
+            self.everything |= axis.full << width
+            width += axis.full.bit_length() + 1
+            self.spares |= 1 << width - 1
+            self._field_below[width] = key
+        if width * sum(len(rule.precondition) for model in models for rule in model.rules) > _MOST_BITS:
+            raise Undecided
+
+    def inhabited(self, box: Box) -> bool:
+        return (box + self.everything) & self.spares == self.spares
+
+    def field(self, spares: int) -> int:
+        """The bits of the column under the highest of these spare bits."""
+        key = self._field_below[spares.bit_length()]
+        return self.axes[key].full << self.offsets[key]
+
+    def point(self, box: Box) -> Box:
+        """One row of the box: with ordinary values where it can, else missing ones, else markers."""
+        point = 0
+        for key, axis in self.axes.items():
+            mask = box >> self.offsets[key] & axis.full
+            choice = mask & ~self._markers[key] or mask & axis.missing or mask
+            point |= (choice & -choice) << self.offsets[key]
+        return point
+
+    def row(self, box: Box, *, whole: bool = False) -> Row:
+        """The values of the box's `point`. Unless `whole`, only in the columns that the box restricts."""
+        point = self.point(box)
+        return {
+            key[0]: axis.value(point >> self.offsets[key] & axis.full)
+            for key, axis in self.axes.items()
+            if whole or box >> self.offsets[key] & axis.full != axis.full
+        }
+
+
+class Reading:
+    """One list's rules as boxes. Each list has its own markers for missing values."""
+
+    def __init__(self, space: Space, model: RuleList) -> None:
+        self.space, self.model = space, model
+        self._keys = {column.name: (column.name, column.type) for column in model.used_inputs}
+        self._missing = {
+            name: space.axes[key].listing(marker_values(key[1], model.header.missing)) | space.axes[key].missing
+            for name, key in self._keys.items()
+        }
+        self.arms = [
+            Arm(box, rule.outcome.label, at)
+            for at, rule in enumerate(model.rules)
+            for box in self.boxes(rule.precondition)
+        ]
+        self.arms.append(Arm(space.everything, model.otherwise.label, len(model.rules)))
+
+    def boxes(self, precondition: Precondition) -> list[Box]:
+        """One for each alternative that can hold."""
+        terms = (reduce(and_, map(self._box, term), self.space.everything) for term in precondition)
+        return list(filter(self.space.inhabited, terms))
+
+    def decider(self, box: Box) -> int:
+        """The index of the outcome that decides the row that `Space.row` gives for the box."""
+        point = self.space.point(box)
+        return next(arm.rule for arm in self.arms if not point & ~arm.box)
+
+    def _box(self, condition: Condition) -> Box:
+        key = self._keys[condition.column]
+        axis = self.space.axes[key]
+        failing = axis.full ^ axis.passing(condition, self._missing[condition.column])
+        return self.space.everything ^ failing << self.space.offsets[key]
+
+
+def _named_values(models: Sequence[RuleList]) -> dict[_Key, list[Value]]:
+    named: dict[_Key, list[Value]] = {}
+    for model in models:
+        # Declared values come first, since they make the most natural examples.
+        own = {each.name: named.setdefault((each.name, each.type), [*each.values]) for each in model.used_inputs}
+        for condition in (condition for rule in model.rules for condition in rule.conditions):
+            own[condition.column] += () if isinstance(condition, Presence) else condition.values
+    return named

@@ -1,0 +1,36 @@
+"""`rulec check`."""
+
+from typing import Annotated
+
+import typer
+
+from rulec.cli.arguments import AsJson, RuleFile, option
+from rulec.cli.workbench.shared import OptionalData, Target, optional_data, reads_data, rule_text, show, show_json
+from rulec.errors import counted
+
+
+@reads_data
+def check(
+    context: typer.Context,
+    rules: RuleFile,
+    data: OptionalData = None,
+    strict: Annotated[bool, option("Exit 1 on warnings too.", "--strict")] = False,
+    target: Target = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find rules that can never fire, misspelled values and other faults. Exits 1 on an error."""
+    from rulec.analysis.check import check_rules
+
+    text = rule_text(rules)
+    faults = check_rules(text, rules, optional_data(data, context), target)
+    errors = sum(fault.severity == "error" for fault in faults)
+    warnings = len(faults) - errors
+    if as_json:
+        show_json({"errors": errors, "warnings": warnings, "diagnostics": [fault.as_json(text) for fault in faults]})
+    else:
+        for fault in faults:
+            show(fault.shown(text, rules) + "\n")
+        tally = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if faults else "no faults"
+        show(f"{rules}: {tally}.")
+    if errors or (strict and warnings):
+        raise typer.Exit(1)

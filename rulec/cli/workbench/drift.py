@@ -1,0 +1,90 @@
+"""`rulec drift`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from rulec.cli.arguments import AsJson, DataFile, RuleFile, open_data, option
+from rulec.cli.reports import _print_table as print_table
+from rulec.cli.reports import aligned
+from rulec.cli.workbench.shared import Target, reads_data, rule_list, show, show_json
+from rulec.errors import counted
+
+_ALARMS = {
+    "shift": "{found:.1%} of the rows have moved between rules.",
+    "share": "{name} decides {found:.1%} of the rows, against {expected:.1%}.",
+    "error_rate": "{name} is wrong on {found:.1%} of its rows, against {expected:.1%}.",
+    "rmse": "{name} has an RMSE of {found:.6g}, against {expected:.6g}.",
+    "unseen": "{name} has an unseen value in {found:.1%} of the rows.",
+    "missing": "{name} is missing in {found:.1%} of the rows, against {expected:.1%}.",
+}
+# For each measure of a rule: its heading and its format.
+_MEASURES = {"share": ("share", ".1%"), "error_rate": ("errors", ".1%"), "rmse": ("RMSE", ".6g")}
+
+
+@reads_data
+def drift(
+    context: typer.Context,
+    rules: RuleFile,
+    data: DataFile,
+    reference: Annotated[str | None, option("Compare with this table, not the file's counts.", metavar="DATA")] = None,
+    threshold: Annotated[float, option("The largest change to allow. Default: 0.05.", metavar="SHARE")] = 0.05,
+    target: Target = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare a new table with the one that the rules were made for. Needs no answers. Exits 1 on drift."""
+    from rulec.evaluate.drift import drift as measure
+
+    model, source = rule_list(rules), open_data(data, context.params)
+    earlier = None if reference is None else open_data(reference, context.params)
+    report = measure(model, source, earlier, target, threshold)
+    if as_json:
+        show_json(report)
+    else:
+        _show_tables(report, source.origin, earlier.origin if earlier else f"the counts of {rules}")
+        limit = f"past the threshold of {threshold * 100:g}%"
+        show(f"\nDrift, {limit}:" if report["alarms"] else f"\nNo drift: nothing is {limit} and beyond chance.")
+        for alarm in report["alarms"]:
+            show("    " + _ALARMS[alarm["measure"]].format_map(alarm | {"name": alarm["name"] or "The list"}))
+    if report["alarms"]:
+        raise typer.Exit(1)
+
+
+def _show_tables(report: dict[str, Any], origin: str, baseline: str) -> None:
+    from rulec.ir.outputs import label_text
+
+    default = report["rules"][-1]
+    measures = {name: form for name, form in _MEASURES.items() if name in default}
+    lines = [
+        ("Rows", f"{report['rows']:,} in {origin}, against {report['expected_rows']:,} in {baseline}"),
+        ("Shift", f"{report['shift']:.1%} of the rows moved between rules (PSI {report['psi']:.3f})"),
+        ("Otherwise", "{} of the rows, against {}".format(*_pair(default, "share", ".1%"))),
+    ]
+    for name, (heading, style) in measures.items():
+        if name in report:
+            lines.append((heading[0].upper() + heading[1:], "{}, against {}".format(*_pair(report, name, style))))
+    show(aligned(lines))
+    rows = [
+        [rule["name"], label_text(rule["label"]), rule["hits"]]
+        + [cell for name, (_, style) in measures.items() for cell in _pair(rule, name, style)]
+        for rule in report["rules"]
+    ]
+    print_table(("rule", "predicts", "hits", *(each for form in measures.values() for each in (form[0], "was"))), rows)
+    columns = [each for each in report["columns"] if each["missing"] or each["expected_missing"] or each["unseen"]]
+    if columns:
+        print_table(("column", "missing", "was", "unseen", "such as"), [_column_row(each) for each in columns])
+
+
+def _column_row(column: dict[str, Any]) -> tuple[str, ...]:
+    from rulec.dsl.mistakes import brief
+
+    values = ", ".join(f"{brief(each['value'])!r} ({counted(each['rows'], 'row')})" for each in column["unseen_values"])
+    return column["name"], *_pair(column, "missing", ".1%"), _cell(column["unseen"], ".1%"), values
+
+
+def _pair(entry: dict[str, Any], measure: str, style: str) -> tuple[str, str]:
+    return _cell(entry[measure], style), _cell(entry[f"expected_{measure}"], style)
+
+
+def _cell(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)

@@ -1,0 +1,28 @@
+"""`rulec report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulec.cli.arguments import DataFile, Output, check_output, open_data
+from rulec.cli.terminal import destination
+from rulec.cli.workbench.shared import Target, reads_data
+
+
+@reads_data
+def report(
+    context: typer.Context,
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A rule file or a saved model.")],
+    data: DataFile,
+    output: Output = None,
+    target: Target = None,
+) -> None:
+    """Write one self-contained web page on what a model does to a table with known answers."""
+    from rulec.dsl.parser import read_rules
+    from rulec.report.page import report_page
+
+    check_output(output, model, data)
+    page = report_page(read_rules(model), open_data(data, context.params), target, Path(model).name)
+    with destination(output) as stream:
+        stream.write(page.encode(errors="replace"))

@@ -1,0 +1,158 @@
+"""Whether a new table still looks like the one that the rules were made for."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.analysis.diagnostics import named
+from rulec.analysis.fit import recorded_rows
+from rulec.analysis.truth import find_target, read_truth, require_rows
+from rulec.data.scoring import read_inputs
+from rulec.data.source import Source
+from rulec.data.table import Column, Table
+from rulec.engine.rules import decide
+from rulec.errors import RulecError, notify
+from rulec.evaluate.drift_chance import Mean, beyond_chance, shift_by_chance, stability_index
+from rulec.ir.conditions import Membership
+from rulec.ir.rules import Outcome, RuleList
+from rulec.ir.schema import Input, Value
+
+DEFAULT_THRESHOLD = 0.05
+_MOST_UNSEEN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class _Record:
+    """What a list did on some rows."""
+
+    hits: NDArray[np.intp]
+    # For each outcome, its error rate or mean squared error. None where there are no answers.
+    losses: list[Mean] | None
+    # None where only the file's facts are known.
+    table: Table | None = None
+
+
+def drift(
+    model: RuleList,
+    source: Source,
+    reference: Source | None = None,
+    target: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+) -> dict[str, Any]:
+    """What `rulec drift --json` reports. An alarm is a change past the threshold that chance does not explain."""
+    if not 0 <= threshold <= 1:
+        raise RulecError(f"--threshold takes a share from 0 to 1, such as 0.05, not {threshold:g}.")
+    now = _observed(model, source, target)
+    then = _recorded(model) if reference is None else _observed(model, reference, target)
+    rows, earlier = int(now.hits.sum()), int(then.hits.sum())
+    shares, expected = now.hits / rows, then.hits / earlier
+    shift = float(np.abs(shares - expected).sum() / 2)
+    alarms = []
+    if shift > max(threshold, shift_by_chance(now.hits, then.hits)):
+        alarms.append(_alarm("shift", None, 0.0, shift))
+    rules: list[dict[str, Any]] = []
+    for at, (name, outcome) in enumerate(zip(model.names, model.outcomes, strict=True)):
+        share, was = Mean.of_count(now.hits[at], rows), Mean.of_count(then.hits[at], earlier)
+        rules.append({"name": name, "label": outcome.label, "hits": int(now.hits[at])} | _pair("share", share, was))
+        if abs(share.value - was.value) > threshold and beyond_chance(share, was):
+            alarms.append(_alarm("share", name, was.value, share.value))
+    report: dict[str, Any] = {"rows": rows, "expected_rows": earlier, "threshold": threshold, "shift": shift}
+    report["psi"] = stability_index(now.hits, then.hits)
+    if now.losses:
+        unknown = [Mean(0, 0.0, 0.0)] * len(rules)
+        losses, past = ([*each, Mean.pooled(each)] for each in (now.losses, then.losses or unknown))
+        for entry, loss, was in zip([*rules, report], losses, past, strict=True):
+            alarms += _note_errors(entry, loss, was, model.header.is_regression, threshold)
+    columns = [_column(model, each, now, then) for each in model.used_inputs]
+    alarms += (alarm for column in columns for alarm in _column_alarms(column, rows, earlier, threshold))
+    return report | {"rules": rules, "columns": columns, "alarms": alarms}
+
+
+def _observed(model: RuleList, source: Source, target: str | None) -> _Record:
+    require_rows(source)
+    table = read_inputs(source, model.used_inputs, model.header.missing)
+    decisions, count = decide(model, table), len(model.outcomes)
+    means = None
+    if (target := find_target(model.header, source, target)) is not None:
+        truth = read_truth(model.header, model.classes, source, target)
+        known = decisions[truth.rows]
+        losses = truth.losses(truth.encode([outcome.label for outcome in model.outcomes])[known])
+        sums = (np.bincount(known, each, count).tolist() for each in (None, losses, losses**2))
+        means = [Mean(*each) for each in zip(*sums, strict=True)]
+    return _Record(np.bincount(decisions, minlength=count), means, table)
+
+
+def _recorded(model: RuleList) -> _Record:
+    rows = [recorded_rows(outcome) for outcome in model.outcomes]
+    if not any(rows):
+        raise RulecError("The rules have no counts to compare with. Add them with rulec refit, or pass --reference.")
+    bare = [rule.name for rule in model.rules if rule.outcome == Outcome(label=rule.outcome.label)]
+    if bare:
+        notify(f"No facts are recorded for {named(bare)}, so the others may be stale. Refresh them with rulec refit.")
+    hits = [count or 0 for count in rows]
+    return _Record(np.array(hits), [_recorded_loss(*each) for each in zip(model.outcomes, hits, strict=True)])
+
+
+def _recorded_loss(outcome: Outcome, rows: int) -> Mean:
+    if outcome.counts is not None:
+        return Mean.of_count(rows - dict(outcome.counts).get(outcome.label, 0), rows)
+    if outcome.rmse is None:
+        return Mean(0, 0.0, 0.0)
+    # The fourth moment of normal errors, since the file records only the second.
+    squared = outcome.rmse * outcome.rmse
+    return Mean(rows, rows * squared, 3 * rows * squared * squared)
+
+
+def _pair(measure: str, now: Mean, then: Mean, *, root: bool = False) -> dict[str, float | None]:
+    values = [(math.sqrt(each.value) if root else each.value) if each.rows else None for each in (now, then)]
+    return {measure: values[0], f"expected_{measure}": values[1]}
+
+
+def _note_errors(entry: dict[str, Any], now: Mean, then: Mean, regression: bool, threshold: float) -> list[Any]:
+    """Adds the errors to a rule's entry, or to the whole report, and gives the alarm that they raise, if any."""
+    measure = "rmse" if regression else "error_rate"
+    entry |= _pair(measure, now, then, root=regression)
+    value, was = entry[measure], entry[f"expected_{measure}"]
+    if now.rows and then.rows and value - was > threshold * (was if regression else 1) and beyond_chance(now, then):
+        return [_alarm(measure, entry.get("name"), was, value)]
+    return []
+
+
+def _column(model: RuleList, column: Input, now: _Record, then: _Record) -> dict[str, Any]:
+    assert now.table is not None
+    cells, before = now.table.columns[column.name], then.table.columns[column.name] if then.table else None
+    entry: dict[str, Any] = {"name": column.name, "missing": float(cells.missing().mean())}
+    entry["expected_missing"] = float(before.missing().mean()) if before else None
+    entry |= {"unseen": None, "unseen_values": []}
+    if column.type == "text" and (column.values or before):
+        tests = (each for rule in model.rules for each in rule.conditions if each.column == column.name)
+        tested = (value for each in tests if isinstance(each, Membership) for value in each.values)
+        entry |= _unseen(cells, {*column.values, *tested, *(before.categories if before else ())})
+    return entry
+
+
+def _unseen(cells: Column, known: set[Value]) -> dict[str, Any]:
+    counts = np.bincount(cells.values[~cells.missing()], minlength=len(cells.categories)).tolist()
+    new = [(value, rows) for value, rows in zip(cells.categories, counts, strict=True) if value not in known]
+    commonest = sorted(new, key=lambda pair: -pair[1])[:_MOST_UNSEEN]
+    return {
+        "unseen": sum(rows for _, rows in new) / len(cells.values),
+        "unseen_values": [{"value": value, "rows": rows} for value, rows in commonest],
+    }
+
+
+def _column_alarms(column: dict[str, Any], rows: int, earlier: int, threshold: float) -> Iterator[dict[str, Any]]:
+    if (column["unseen"] or 0) > threshold:
+        yield _alarm("unseen", column["name"], 0.0, column["unseen"])
+    now, was = column["missing"], column["expected_missing"]
+    moved = was is not None and abs(now - was) > threshold
+    if moved and beyond_chance(Mean.of_count(now * rows, rows), Mean.of_count(was * earlier, earlier)):
+        yield _alarm("missing", column["name"], was, now)
+
+
+def _alarm(measure: str, name: str | None, expected: float, found: float) -> dict[str, Any]:
+    return {"measure": measure, "name": name, "expected": expected, "found": found}

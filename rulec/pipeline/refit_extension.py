@@ -1,0 +1,112 @@
+"""Learns rules for the rows that some fixed rules leave to `otherwise`."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from rulec.analysis.truth import read_truth
+from rulec.data.scoring import read_inputs
+from rulec.data.source import Source
+from rulec.data.table import Rows, Table
+from rulec.engine.rules import decide
+from rulec.errors import RulecError
+from rulec.ir.rules import Outcome, RuleList
+from rulec.ir.schema import ColumnType, Target
+from rulec.pipeline.fitting import Learner, Progress
+from rulec.pipeline.lesson import Lesson, read_lesson
+from rulec.pipeline.options import LearnOptions
+from rulec.pipeline.refit_evidence import Evidence
+from rulec.pipeline.refit_facts import with_facts
+
+
+def learner_around(policy: RuleList, source: Source, options: LearnOptions) -> "LearnerAround":
+    """For `learn --keep`: all of the policy's rules become `keep` rules, and its `otherwise` is learned anew."""
+    if options.model != "rules":
+        raise RulecError("--keep puts a policy above learned rules, so it needs --model rules.")
+    header = policy.header
+    markers = tuple(dict.fromkeys((*header.missing, *(each.strip(" ") for each in options.missing_values))))
+    header = header.model_copy(update={"missing": markers})
+    truth = read_truth(header, policy.classes, source, options.target)
+    if len(truth.rows) < source.row_count:
+        source = source.take(truth.rows)
+    task = header.target.task if header.target else "classification"
+    if options.task not in (None, task):
+        raise RulecError(f"The rules after --keep are for {task}, and --task says {options.task}.")
+    header = header.model_copy(update={"target": Target(name=truth.target, task=task, classes=truth.classes)})
+    rules = tuple(rule.model_copy(update={"keep": True}) for rule in policy.rules)
+    fixed = policy.model_copy(update={"header": header, "rules": rules})
+    evidence = Evidence(read_inputs(source, fixed.used_inputs, markers), truth, header.costs, None)
+    return LearnerAround(fixed, source, evidence, options)
+
+
+class LearnerAround(Learner):
+    """Each list that it learns starts with the fixed rules."""
+
+    def __init__(
+        self, fixed: RuleList, source: Source, evidence: Evidence, options: LearnOptions, taken: Collection[str] = ()
+    ) -> None:
+        """The source has just the rows of the evidence, whose table has the columns of the fixed rules.
+
+        No new rule gets a name in `taken`.
+        """
+        self._taken = {*fixed.names, *taken}
+        header, truth = fixed.header, evidence.truth
+        names = {source.find(name): name for name in evidence.table.columns}
+        self._hidden = {names[name] for name in map(source.find, options.ignore) if name in names}
+        types: dict[str, ColumnType] = {each.name: each.type for each in header.inputs if each.name in source.columns}
+        if isinstance(fixed.otherwise.label, str):
+            types[truth.target] = "text"
+        reading = {
+            "target": truth.target,
+            "task": "regression" if header.is_regression else "classification",
+            # These have been read, as the fixed rules read them.
+            "ignore": (*options.ignore, *(name for name in names if name != truth.target)),
+            "types": {name: each for name, each in (options.types | types).items() if name not in names},
+            "missing_values": header.missing,
+        }
+        lesson = read_lesson(source, options.model_copy(update=reading))
+        table = Table({**evidence.table.columns, **lesson.table.columns}, source.row_count)
+        costs = tuple({(cost.actual, cost.predicted): cost for cost in (*header.costs, *lesson.costs)}.values())
+        super().__init__(replace(lesson, table=table, labels=truth.labels or lesson.labels, costs=costs), options)
+        self._fixed = fixed.model_copy(update={"header": header.model_copy(update={"costs": costs})})
+        self._left = decide(fixed, table) == len(fixed.rules)
+        self.evidence = Evidence(table, truth, costs, lesson.weights)
+
+    def model(self, jobs: int, progress: Progress = lambda stage: None) -> RuleList:
+        model, written = super().model(jobs, progress), self._fixed.written
+        assert isinstance(model, RuleList)
+        guide, own = (each.comments.get(("rulec",), ()) for each in (model.written, written))
+        comments = {**written.comments, ("rulec",): own if set(guide) <= set(own) else (*own, *guide)}
+        model = model.model_copy(update={"written": replace(written, comments=comments)})
+        measured, held = with_facts(model, self.evidence), len(self._fixed.rules)
+        return model.model_copy(update={"rules": (*measured.rules[:held], *model.rules[held:])})
+
+    def fit(self, rows: Rows, jobs: int, progress: Progress = lambda stage: None) -> RuleList:
+        left = np.arange(len(self._left))[rows]
+        left = left[self._left[left]]
+        if not len(left):
+            return self._fixed
+        columns = {name: column for name, column in self.lesson.table.columns.items() if name not in self._hidden}
+        lesson: Lesson = replace(self.lesson, table=replace(self.lesson.table, columns=columns))
+        learned = Learner(lesson, self.options).fit(left, jobs, progress)
+        assert isinstance(learned, RuleList)
+        return _joined(self._fixed, learned, self._taken)
+
+
+def _joined(fixed: RuleList, learned: RuleList, taken: set[str]) -> RuleList:
+    names = (name for number in count(1) if (name := f"r{number}") not in taken)
+    rules = (*fixed.rules, *(rule.model_copy(update={"name": next(names)}) for rule in learned.rules))
+
+    inputs = {column.name: column for column in fixed.header.inputs}
+    for column in learned.header.inputs:
+        own = inputs.setdefault(column.name, column)
+        if own.values:
+            inputs[column.name] = own.model_copy(update={"values": tuple(dict.fromkeys(own.values + column.values))})
+    target = fixed.header.target
+    if target and target.classes:
+        classes = tuple(dict.fromkeys((*target.classes, *(outcome.label for outcome in learned.outcomes))))
+        target = target.model_copy(update={"classes": classes})
+    header = fixed.header.model_copy(update={"inputs": tuple(inputs.values()), "target": target})
+    return RuleList(header=header, rules=rules, otherwise=Outcome(label=learned.otherwise.label), written=fixed.written)
