@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from jinja2 import Environment
 
+from rulec.dsl.spelling import format_label
 from rulec.emit.source_text import comment_text, templates
 from rulec.errors import counted
-from rulec.ir.outputs import label_text
 from rulec.ir.schema import Label
 
 # Okabe and Ito's, which stay apart for colour-blind readers.
@@ -46,7 +46,7 @@ def number(value: float | None) -> str:
 
 
 def shown(label: Label) -> str:
-    return comment_text(label_text(label))
+    return comment_text(label if isinstance(label, str) else format_label(label))
 
 
 def palette(classes: Sequence[Label]) -> dict[Label, str]:

@@ -1,0 +1,38 @@
+import numpy as np
+
+from rulec.analysis.truth import read_truth
+from rulec.cli.workbench.segments import print_segments
+from rulec.data.source import open_source
+from rulec.dsl.parser import parse_rules
+from rulec.evaluate.segments import by_segment
+
+
+def report(rules, columns, predicted):
+    model, source = parse_rules(rules), open_source(columns)
+    return by_segment(
+        source, "G", model.header, read_truth(model.header, model.classes, source, "y"), np.array(predicted)
+    )
+
+
+def test_decisions_and_errors_by_value(capsys):
+    found = report("predict y: one of 0, 1 otherwise 0", {"g": ["f", "m", "f", None], "y": [1, 0, 1, 1]}, [1, 0, 0, 0])
+    assert [(each["segment"], each["rows"], each["errors"]) for each in found["segments"]] == [
+        ('"f"', 2, 1),
+        ('"m"', 1, 0),
+        ("missing", 1, 1),
+    ]
+    assert found["segments"][0]["classes"][1] == {"label": 1, "rows": 2, "predicted": 1, "precision": 1, "recall": 0.5}
+    print_segments(found)
+    assert '"f" 2 1 50.0% 9% to 91% 100.0% 50.0% 0.0% 50.0%' in " ".join(capsys.readouterr().out.split())
+
+
+def test_numbers_fall_into_bands(capsys):
+    found = report("predict y: number otherwise 0", {"g": list(range(1, 21)), "y": list(range(20))}, [0.0] * 20)
+    assert [each["segment"] for each in found["segments"]] == ["1 to 4", "5 to 8", "9 to 12", "13 to 16", "17 to 20"]
+    print_segments(found)
+    assert "1 to 4 4 1.5 0 1.87083 1.5" in " ".join(capsys.readouterr().out.split())
+
+
+def test_rare_values_are_pooled():
+    last = report("otherwise 0", {"g": [f"v{n}" for n in range(60)], "y": [0] * 60}, [0] * 60)["segments"][-1]
+    assert (last["segment"], last["rows"]) == ("all others", 10)
