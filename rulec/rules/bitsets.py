@@ -37,6 +37,10 @@ def first_rows(count: int) -> Bits:
 
 def rows_passing(tests: Sequence[BinTest], codes: Codes) -> Bits:
     """A bitset for each test. The length of `codes` is a whole number of words."""
+    if codes.dtype != np.uint8:
+        return np.array([_pack_wide(test, codes[test.feature]) for test in tests], np.uint64).reshape(
+            len(tests), codes.shape[1] // WORD
+        )
     features = np.array([test.feature for test in tests], np.int64)
     masks = np.frombuffer(b"".join(test.passing.to_bytes(MAX_BINS // 8, "little") for test in tests), np.uint8)
     passes = np.unpackbits(masks, bitorder="little").reshape(len(tests), MAX_BINS)
@@ -50,6 +54,13 @@ def conjunctions(rules: Sequence[Sequence[BinTest]], codes: Codes) -> Conjunctio
     tests = [numbers.setdefault(test, len(numbers)) for test in chain.from_iterable(rules)]
     starts = np.cumsum([0, *map(len, rules)], dtype=np.int64)
     return Conjunctions(rows_passing(list(numbers), codes), np.array(tests, np.int64), starts)
+
+
+def _pack_wide(test: BinTest, column: Codes) -> Bits:
+    # A byte of zeros at the end answers for every higher bin.
+    mask = np.frombuffer(test.passing.to_bytes(test.passing.bit_length() // 8 + 2, "little"), np.uint8)
+    passes = np.unpackbits(mask, bitorder="little").take(column, mode="clip")
+    return np.packbits(passes, bitorder="little").view(np.uint64)
 
 
 @kernel

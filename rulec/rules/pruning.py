@@ -1,6 +1,5 @@
 """Prunes each rule alone, counting its coverage on packed bitsets."""
 
-import math
 from collections.abc import Sequence
 from itertools import compress
 
@@ -11,35 +10,9 @@ from rulec.rules.bintests import Candidate, merge
 from rulec.rules.bitsets import WORD, Bits, conjunctions
 from rulec.rules.paths import Path
 from rulec.train.binning import Codes
+from rulec.train.estimates import pessimistic_accuracy, smoothed_accuracy
 from rulec.train.jit import count_ones, kernel, step
 from rulec.train.sample import Sample
-
-# C4.5's default confidence, and the normal deviate with that much above it.
-_CONFIDENCE = 0.25
-_DEVIATE = 0.6744897501960817
-
-
-@step
-def smoothed_accuracy(right: float, covered: float) -> float:
-    """Laplace's estimate: 1 of 1 gives 0.67, and 99 of 100 gives 0.98."""
-    return (right + 1) / (covered + 2)
-
-
-@step
-def pessimistic_accuracy(right: float, covered: float) -> float:
-    """One less the upper confidence bound of the error rate: exact with no errors, else Wilson's."""
-    if right <= 0:
-        return 0.0
-    faultless = math.exp(math.log(_CONFIDENCE) / covered)
-    errors = covered - right
-    corrected = (errors if errors > 1 else 1.0) + 0.5
-    lower = 0.0
-    if corrected < covered:
-        square = _DEVIATE * _DEVIATE
-        spread = _DEVIATE * math.sqrt(corrected * (1 - corrected / covered) + square / 4)
-        lower = 1 - (corrected + square / 2 + spread) / (covered + square)
-    # Weighted rows can make less than one error.
-    return lower if errors >= 1 else faultless + errors * (lower - faultless)
 
 
 def prune_rules(paths: Sequence[tuple[Path, int]], judge: Sample, *, pessimistic: bool = False) -> list[Candidate]:

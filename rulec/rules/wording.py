@@ -9,7 +9,7 @@ from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Input, Schema
 from rulec.rules.bintests import MISSING_BIT, BinTest, Candidate, listed_bits, run_of, value_bits
 from rulec.train.binning import Feature
-from rulec.train.thresholds import midpoint
+from rulec.train.thresholds import threshold_after
 
 # A longer `one of` list would bury the rules.
 _MOST_VALUES_DECLARED = 60
@@ -49,8 +49,8 @@ def condition_of(test: BinTest, feature: Feature) -> Condition:
 
 
 def _threshold(feature: Feature, after_bin: int) -> float | date:
-    low, high = float(feature.below[after_bin - 1]), float(feature.above[after_bin - 1])
-    return as_date((low + high) // 2) if feature.type == "date" else midpoint(low, high)
+    threshold = threshold_after(feature, after_bin)
+    return as_date(threshold) if feature.type == "date" else threshold
 
 
 def _input_of(feature: Feature) -> Input:

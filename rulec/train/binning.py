@@ -16,7 +16,8 @@ from rulec.train.workers import in_parallel
 MISSING_BIN = 0
 MAX_BINS = 256
 
-Codes = NDArray[np.uint8]
+# One byte each, unless a feature has more than MAX_BINS bins.
+Codes = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +62,22 @@ class Binned:
     def ordered(self) -> NDArray[np.bool_]:
         return np.array([feature.is_ordered for feature in self.features], np.bool_)
 
+    @property
+    def by_row(self) -> Codes:
+        return np.ascontiguousarray(self.codes.T)
+
     def take(self, rows: Rows) -> "Binned":
         return replace(self, codes=np.ascontiguousarray(self.codes[:, rows]))
 
 
-def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1) -> Binned:
+def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: int = MAX_BINS - 2) -> Binned:
     """Bin some of a table's rows, a column at a time, so that the table is never copied whole."""
     names = list(table.columns)
-    codes = np.empty((len(names), table.count(rows)), np.uint8)
+    codes = np.empty((len(names), table.count(rows)), _code_type(most_cuts + 2))
 
     def bin_column(at: int) -> Feature:
         column = table.columns[names[at]].take(rows)
-        feature = _describe(names[at], column)
+        feature = _describe(names[at], column, most_cuts)
         _encode(feature, column, codes[at])
         return feature
 
@@ -81,18 +86,36 @@ def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1) -> Binned:
 
 def bin_like(features: Sequence[Feature], table: Table) -> Binned:
     """Put a table's rows into existing bins."""
-    codes = np.empty((len(features), table.row_count), np.uint8)
+    codes = np.empty((len(features), table.row_count), _code_type(max((each.bins for each in features), default=0)))
     for feature, own in zip(features, codes, strict=True):
         _encode(feature, table.columns[feature.name], own)
     return Binned(tuple(features), codes)
 
 
-def _describe(name: str, column: Column) -> Feature:
+def middle_values(features: Sequence[Feature], by_row: Codes) -> Table:
+    """The way back from bins: a table with a typical value of each. A rare category comes back as an unseen one."""
+    columns = {}
+    for feature, codes in zip(features, by_row.T, strict=True):
+        if feature.is_ordered:
+            lows, highs = np.append(feature.below[:1], feature.above), np.append(feature.below, feature.above[-1:])
+            middles = lows / 2 + highs / 2 if len(lows) else np.zeros(1)
+            columns[feature.name] = Column(feature.type, np.append(np.nan, middles)[codes])
+        else:
+            # No value is blank, so that stands for the rare ones.
+            columns[feature.name] = Column(feature.type, codes.astype(np.int32) - 1, (*feature.categories, ""))
+    return Table(columns, len(by_row))
+
+
+def _code_type(bins: int) -> type:
+    return np.uint8 if bins <= MAX_BINS else np.int32
+
+
+def _describe(name: str, column: Column, most_cuts: int) -> Feature:
     missing = column.missing()
     has_missing = bool(missing.any())
     present = column.values[~missing] if has_missing else column.values
     if column.is_ordered:
-        return Feature(name, column.type, has_missing, *_cuts(np.sort(present)))
+        return Feature(name, column.type, has_missing, *_cuts(np.sort(present), most_cuts))
     counts = np.bincount(present, minlength=len(column.categories))
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     named = np.sort(commonest[: MAX_BINS - 2])
@@ -100,10 +123,9 @@ def _describe(name: str, column: Column) -> Feature:
     return Feature(name, column.type, has_missing, np.empty(0), np.empty(0), categories, len(named) < len(commonest))
 
 
-def _cuts(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _cuts(values: NDArray[np.float64], most: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Every gap between sorted values or, where there are too many, gaps that give bins of about equal size."""
     gaps = np.flatnonzero(values[1:] != values[:-1])
-    most = MAX_BINS - 2
     if len(gaps) > most:
         sizes = np.diff(gaps, prepend=-1, append=len(values) - 1)
         # A very common value, often zero, fills one bin. Capping its size leaves the others to the rest.
@@ -118,9 +140,13 @@ def _cuts(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.
 
 def _encode(feature: Feature, column: Column, codes: Codes) -> None:
     if feature.is_ordered:
-        edges = np.full(MAX_BINS, np.inf)
         middles = feature.below / 2 + feature.above / 2
-        edges[: len(middles)] = np.where(middles < feature.above, middles, feature.below)
+        cuts = np.where(middles < feature.above, middles, feature.below)
+        if codes.dtype != np.uint8:
+            codes[:] = np.where(column.missing(), MISSING_BIN, np.searchsorted(cuts, column.values) + 1)
+            return
+        edges = np.full(MAX_BINS, np.inf)
+        edges[: len(cuts)] = cuts
         values = np.ascontiguousarray(column.values).view()
         values.flags.writeable = False  # One compiled version then serves columns that Arrow owns too.
         _find_bins(values, edges, codes)

@@ -7,8 +7,14 @@ from numpy.typing import NDArray
 
 from rulec.train.jit import step
 
-GAIN, GAIN_RATIO, GINI = range(3)
-CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}
+GAIN, GAIN_RATIO, GINI, GAIN_PER_COST, DISCOUNTED_GAIN = range(5)
+CRITERIA = {
+    "gain": GAIN,
+    "gain-ratio": GAIN_RATIO,
+    "gini": GINI,
+    "gain-per-cost": GAIN_PER_COST,
+    "discounted-gain": DISCOUNTED_GAIN,
+}
 
 
 @step
@@ -32,3 +38,13 @@ def impurity_after(
         purity = left_sum / (left_weight + 1e-12) + right_sum / (abs(right_weight) + 1e-12)
         return left_weight + right_weight - purity, left_weight
     return bits(left_weight) + bits(right_weight) - left_sum - right_sum, left_weight
+
+
+@step
+def priced_gain(gain: float, price: float, criterion: int, exponent: float) -> float:
+    """Tan and Schlimmer's Gain² / Cost, or Núñez's (2^Gain - 1) / (Cost + 1)^w. Other criteria ignore the price."""
+    if criterion == GAIN_PER_COST:
+        return gain * gain / max(price, 1e-9)
+    if criterion == DISCOUNTED_GAIN:
+        return (math.pow(2.0, gain) - 1) / math.pow(price + 1, exponent)
+    return gain

@@ -1,6 +1,6 @@
 """Binned rows with their classes and weights: what every learner fits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ class Sample:
     weights: NDArray[np.float64]
     # reward[actual, predicted]: the share of the stake that a decision earns. The identity, unless costs differ.
     reward: NDArray[np.float64]
+    # In a regression: each row's number. All rows are then of class 0.
+    values: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -26,11 +28,14 @@ class Sample:
         return len(self.reward)
 
     def take(self, rows: Rows) -> "Sample":
-        return replace(self, binned=self.binned.take(rows), labels=self.labels[rows], weights=self.weights[rows])
+        values = None if self.values is None else self.values[rows]
+        return Sample(self.binned.take(rows), self.labels[rows], self.weights[rows], self.reward, values)
 
     def followed_by(self, other: "Sample") -> "Sample":
         binned = Binned(self.binned.features, np.hstack([self.binned.codes, other.binned.codes]))
-        return Sample(binned, np.append(self.labels, other.labels), np.append(self.weights, other.weights), self.reward)
+        values = None if self.values is None or other.values is None else np.append(self.values, other.values)
+        labels, weights = np.append(self.labels, other.labels), np.append(self.weights, other.weights)
+        return Sample(binned, labels, weights, self.reward, values)
 
     def best_constant(self) -> int:
         """The class that earns most when it is given to every row."""

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
-from rulec.train.criteria import GAIN, GAIN_RATIO, bits, impurity_after
+from rulec.train.criteria import GAIN, impurity_after
 from rulec.train.jit import step
 from rulec.train.tree import BY_CATEGORY
 
 # With many classes, categories are ranked by their share of each of this many in turn.
 _RANKINGS = 8
+
+LEARNED, MOST_COMMON, FRACTIONAL = range(3)
+MISSING_METHODS = {"learned": LEARNED, "most-common": MOST_COMMON, "fractional": FRACTIONAL}
 
 
 class Growth(NamedTuple):
@@ -29,6 +32,12 @@ class Growth(NamedTuple):
     charge_choice: bool = False
     # The most categories on the shorter side of a split.
     most_listed: int = MAX_BINS
+    # The least fall in impurity that is worth a split.
+    min_gain: float = 0.0
+    # A branch for each category, and several intervals of a number.
+    multiway: bool = False
+    missing: int = LEARNED
+    cost_exponent: float = 1.0
 
 
 class Histogram(NamedTuple):
@@ -37,26 +46,33 @@ class Histogram(NamedTuple):
     # The node's rows: each one's class, numbered among those present, and its weight.
     labels: NDArray[np.int32]
     weights: NDArray[np.float64]
+    # A regression's row belongs to class 0 by this share, its place in the node's range, and to class 1 by the rest.
+    # The fall in Gini impurity is then twice the fall in squared error, so one search serves both tasks.
+    shares: NDArray[np.float64]
+    # What turns a gain into the target's own units, and the variance of the shares.
+    spread: NDArray[np.float64]
     # Weight by class: of the node, of the branch being tried, and of each bin.
     whole: NDArray[np.float64]
     left: NDArray[np.float64]
     by_bin: NDArray[np.float64]
-    rows_in_bin: NDArray[np.int64]
+    rows_in_bin: NDArray[Any]
     # The bins that hold rows, in the order in which they join the left branch, and what ranks them.
     order: NDArray[np.int64]
     rank: NDArray[np.float64]
     random_state: NDArray[np.uint64]
 
 
-def new_histogram(rows: int, classes: int) -> Histogram:
+def new_histogram(rows: int, classes: int, bins: int = MAX_BINS, counts: type = np.int64) -> Histogram:
     return Histogram(
         np.empty(rows, np.int32),
         np.empty(rows),
+        np.empty(rows),
+        np.ones(2),
         np.zeros(classes),
         np.zeros(classes),
-        np.zeros((MAX_BINS, classes)),
-        np.zeros(MAX_BINS, np.int64),
-        np.zeros(MAX_BINS, np.int64),
+        np.zeros((bins, classes)),
+        np.zeros(bins, counts),
+        np.zeros(bins, np.int64),
         np.zeros(MAX_BINS),
         np.zeros(1, np.uint64),
     )
@@ -70,19 +86,18 @@ def draw(state: NDArray[np.uint64], below: int) -> int:
 
 
 @step
-def best_split(
-    column: Codes, rows: NDArray[np.int32], ordered: bool, classes: int, growth: Growth, work: Histogram, split: Any
-) -> tuple[float, float]:
-    """Describe the best split in the node record `split`. Returns the impurity after it, and its left weight.
-
-    The impurity is infinite where the feature cannot split the rows.
-    """
+def tally(column: Codes, rows: NDArray[np.int32], values: NDArray[np.float64] | None, work: Histogram) -> int:
+    """Fill the histogram, and list in `work.order` the bins of values that hold rows. Returns how many do."""
     by_bin, rows_in_bin, order = work.by_bin, work.rows_in_bin, work.order
-    labels, weights = work.labels, work.weights
+    labels, weights, shares = work.labels, work.weights, work.shares
     lowest, highest = MAX_BINS, 0
     for at in range(len(rows)):
         code = column[np.uint32(rows[at])]
-        by_bin[code, np.uint32(labels[at])] += weights[at]
+        if values is None:
+            by_bin[code, np.uint32(labels[at])] += weights[at]
+        else:
+            by_bin[code, 0] += weights[at] * shares[at]
+            by_bin[code, 1] += weights[at] * (1 - shares[at])
         rows_in_bin[code] += 1
         lowest = code if code < lowest else lowest
         highest = code if code > highest else highest
@@ -90,7 +105,18 @@ def best_split(
     for code in range(lowest + (lowest == MISSING_BIN), highest + 1):
         order[filled] = code
         filled += rows_in_bin[code] > 0
+    return filled
 
+
+@step
+def best_split(
+    filled: int, rows: float, ordered: bool, classes: int, growth: Growth, work: Histogram, split: Any
+) -> tuple[float, float]:
+    """Describe the best split in two in the node record `split`. Returns the impurity after it, and its left weight.
+
+    The impurity is infinite where the feature cannot split the rows.
+    """
+    rows_in_bin, order = work.rows_in_bin, work.order
     best, best_weight = math.inf, 0.0
     by_class = not ordered and classes > 2 and filled > 2 and not growth.random_cuts
     for ranking in range((classes if classes < _RANKINGS else _RANKINGS) if by_class else 1):
@@ -106,7 +132,7 @@ def best_split(
                     last += 1
             first = last
         impurity, taken, missing_left, weight = _scan(
-            first, last, 0 if ordered else filled, len(rows), classes, growth, work
+            first, last, 0 if ordered else filled, rows, classes, growth, work
         )
         if growth.charge_choice and taken > 0:
             listed = taken if 2 * taken < filled else filled - taken
@@ -121,13 +147,17 @@ def best_split(
                 split.cut = cut if cut >= 0 else (order[taken - 1] + order[taken] - 1) // 2
             else:
                 _record_members(split, taken, filled, order)
+    return best, best_weight
 
+
+@step
+def clear(filled: int, classes: int, work: Histogram) -> None:
+    by_bin, rows_in_bin, order = work.by_bin, work.rows_in_bin, work.order
     order[filled] = MISSING_BIN
     for at in range(filled + 1):
         rows_in_bin[order[at]] = 0
         for label in range(classes):
             by_bin[order[at], label] = 0.0
-    return best, best_weight
 
 
 @step
@@ -148,7 +178,7 @@ def _rank_categories(filled: int, label: int, classes: int, at_random: bool, wor
 
 @step
 def _scan(
-    first: int, last: int, categories: int, rows: int, classes: int, growth: Growth, work: Histogram
+    first: int, last: int, categories: int, rows: float, classes: int, growth: Growth, work: Histogram
 ) -> tuple[float, int, bool, float]:
     """Try sending from `first` to `last` of the ordered bins left, with the missing values on either side."""
     left, whole, by_bin, rows_in_bin, order = work.left, work.whole, work.by_bin, work.rows_in_bin, work.order
@@ -188,11 +218,3 @@ def _record_members(split: Any, taken: int, filled: int, order: NDArray[np.int64
         members[byte] = 0 if list_left else 255
     for at in range(0 if list_left else taken, taken if list_left else filled):
         members[order[at] >> 3] ^= 1 << (order[at] & 7)
-
-
-@step
-def score_of(gain: float, left_weight: float, weight: float, criterion: int) -> float:
-    """A split's score, from its gain times the node's weight."""
-    if criterion == GAIN_RATIO:
-        return gain / (bits(weight) - bits(left_weight) - bits(weight - left_weight) + 1e-9)
-    return gain / weight

@@ -2,8 +2,16 @@
 
 from decimal import Decimal
 
+from rulec.train.binning import Feature
+
 # A midpoint longer than this comes from values that carry rounding noise themselves.
 _PLAIN_DIGITS = 9
+
+
+def threshold_after(feature: Feature, bin_: int) -> float:
+    """For a date, in whole days."""
+    low, high = float(feature.below[bin_ - 1]), float(feature.above[bin_ - 1])
+    return (low + high) // 2 if feature.type == "date" else midpoint(low, high)
 
 
 def midpoint(low: float, high: float) -> float:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ir.trees import LEAF
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
 from rulec.train.jit import kernel, step
 
-LEAF = -1
+__all__ = ["BY_CATEGORY", "LEAF", "NODE", "BinnedTree", "compacted", "goes_left"]
+
 # In place of a cut, on a split by categories.
 BY_CATEGORY = -1
 
@@ -27,7 +29,11 @@ NODE = np.dtype(
         # The class with the most weight among them.
         ("label", np.int32),
         ("score", np.float64),
+        # The fall in impurity times the node's weight. A regression's is in units of its range, squared.
+        ("gain", np.float32),
         ("missing_left", np.bool_),
+        # A split with many branches is a chain to the right: each later link is joined to the node before it.
+        ("joined", np.bool_),
         # One bit for each category that goes left.
         ("members", np.uint8, (MAX_BINS // 8,)),
     ],
@@ -37,9 +43,23 @@ NODE = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class BinnedTree:
-    # The root comes first, and every parent before its children.
+    # Each node is followed by its left subtree, then its right one.
     nodes: NDArray[Any]
     rows: NDArray[np.int32]
+    # Where rows are shared among branches: how much of its row each entry of `rows` stands for.
+    fractions: NDArray[np.float64] | None = None
+
+    def own_leaves(self) -> NDArray[np.intp]:
+        """The leaf that holds each entry of `rows`."""
+        leaves = np.flatnonzero(self.nodes["feature"] == LEAF)
+        return np.repeat(leaves, (self.nodes["end"] - self.nodes["start"])[leaves])
+
+    def summed_upwards(self, at_leaves: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Fill in each inner node's row with the sum of its leaves' rows."""
+        left, right = self.nodes["left"].tolist(), self.nodes["right"].tolist()
+        for node in np.flatnonzero(self.nodes["feature"] != LEAF)[::-1].tolist():
+            at_leaves[node] = at_leaves[left[node]] + at_leaves[right[node]]
+        return at_leaves
 
     def leaves(self, by_row: Codes) -> NDArray[np.int32]:
         """The leaf that each row reaches. `by_row` has a row of bins for each row of the table."""
@@ -50,6 +70,14 @@ class BinnedTree:
     def labels(self, by_row: Codes) -> NDArray[np.int32]:
         labels: NDArray[np.int32] = self.nodes["label"][self.leaves(by_row)]
         return labels
+
+
+def compacted(nodes: NDArray[Any], used: NDArray[np.bool_]) -> NDArray[Any]:
+    """The nodes in use, renumbered."""
+    position = np.cumsum(used) - 1
+    kept = nodes.take(np.flatnonzero(used))
+    kept["left"], kept["right"] = position[kept["left"]], position[kept["right"]]
+    return kept
 
 
 @step
