@@ -26,6 +26,14 @@ class Dialect:
     max_table_parts: int
     # The most operands joined by one operator without parentheses.
     max_chain: int
+    # CASEs inside one another, in the deepest place where a tree stands.
+    max_nested_cases: int
+    # What the engine prepares in seconds rather than minutes: leaves of all trees, and cells of training rows.
+    max_leaves: int
+    max_stored_cells: int
+    # Patterns: of a date's days since 1970, and of the greatest of some numbers.
+    days: str
+    greatest: str
 
 
 DIALECTS = {
@@ -45,6 +53,11 @@ DIALECTS = {
         max_columns=2000,
         max_table_parts=2,
         max_chain=50,
+        max_nested_cases=11,
+        max_leaves=250_000,
+        max_stored_cells=2_000_000,
+        days="(julianday({}) - 2440587.5)",
+        greatest="max({})",
     ),
 }
 

@@ -1,17 +1,30 @@
-"""A rule list as a Python module that needs only the standard library."""
+"""A model as a Python module that needs only the standard library."""
+
+from __future__ import annotations
 
 import json
 import keyword
 from collections.abc import Mapping
 from datetime import date
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rulec.emit.source_text import comments_on, general_comments, identifiers, listed, outcome_comments, templates
-from rulec.errors import counted
+from rulec.emit.source_text import (
+    comments_on,
+    general_comments,
+    identifiers,
+    listed,
+    outcome_comments,
+    remedy_for,
+    templates,
+    title_of,
+)
 from rulec.ir.conditions import Condition, Interval, Membership, Precondition, Presence
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, RULE_COLUMN, probability_column
 from rulec.ir.rules import Outcome, RuleList
 from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Label, Value
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
 
 # A variable must not hide what the deciding function itself uses.
 _RESERVED = (*keyword.kwlist, "inputs", "date", "Decision", "MISSING")
@@ -32,15 +45,33 @@ class _Branch(NamedTuple):
     decision: str
 
 
-def emit_python(model: RuleList) -> str:
+def emit_python(model: AnyModel) -> str:
     """The source of a module with `predict`, `predict_proba` and `explain`, which scores a CSV as a script."""
     variables = identifiers((column.name for column in model.used_inputs), _RESERVED)
-    tests = [*(_precondition(rule.precondition, variables) for rule in model.rules), []]
+    own: dict[str, Any]
+    if isinstance(model, RuleList):
+        tests = [*(_precondition(rule.precondition, variables) for rule in model.rules), []]
+        branches = [
+            _Branch(outcome_comments(model, name), test, _decision(name, outcome))
+            for name, test, outcome in zip(model.names, tests, model.outcomes, strict=True)
+        ]
+        name, own = "rules", {"branches": branches, "decider": "rule"}
+    else:
+        # On use, so that exporting rules never waits for NumPy.
+        from rulec.emit.python_data import embedded_data
+
+        values = [
+            (_literal(each.name), each.type, listed([_literal(value) for value in each.values], "[]", 4))
+            for each in model.used_inputs
+        ]
+        name, own = "knn" if model.kind == "knn" else "trees", {"values": values, **embedded_data(model)}
     markers = dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in model.header.missing)))
-    template = templates().get_template("python/rules.py.j2")
+    template = templates().get_template(f"python/{name}.py.j2")
     return template.render(
         fingerprint=model.fingerprint,
-        rule_count=counted(len(model.rules), "rule"),
+        title=title_of(model),
+        remedy=remedy_for(model),
+        embeds_data=name != "rules",
         comments=general_comments(model),
         target=_literal(model.header.target.name) if model.header.target else None,
         regression=model.header.is_regression,
@@ -56,10 +87,7 @@ def emit_python(model: RuleList) -> str:
             _Input(_literal(each.name), each.type, variables[each.name], comments_on(model, ("input", each.name)))
             for each in model.used_inputs
         ],
-        branches=[
-            _Branch(outcome_comments(model, name), test, _decision(name, outcome))
-            for name, test, outcome in zip(model.names, tests, model.outcomes, strict=True)
-        ],
+        **own,
     )
 
 

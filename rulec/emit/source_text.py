@@ -1,15 +1,22 @@
 """What every target needs to write source code: templates, identifiers, comments and short lines."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from rulec.errors import counted
 from rulec.ir.rules import OTHERWISE, RuleList
 from rulec.ir.written import StatementKey
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
 
 _WIDTH = 88
 
@@ -58,9 +65,25 @@ def comment_text(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text.expandtabs(4))
 
 
-def comments_on(model: RuleList, key: StatementKey) -> list[str]:
+def title_of(model: AnyModel) -> str:
+    if isinstance(model, RuleList):
+        return f"A decision list of {counted(len(model.rules), 'rule')}"
+    if model.kind == "knn":
+        return f"A nearest-neighbour model that holds its {counted(len(model.answers), 'training row')}"
+    return "A decision tree" if model.kind == "tree" else f"An ensemble of {counted(len(model.trees), 'tree')}"
+
+
+def remedy_for(model: AnyModel) -> str:
+    return "edit the rule file" if isinstance(model, RuleList) else "learn it anew"
+
+
+def _comments(model: AnyModel) -> Mapping[StatementKey, tuple[str, ...]]:
+    return model.written.comments if isinstance(model, RuleList) else {}
+
+
+def comments_on(model: AnyModel, key: StatementKey) -> list[str]:
     """The author's comments on a statement, each ready to follow a comment sign."""
-    lines = (comment_text(line).rstrip() for line in model.written.comments.get(key, ()))
+    lines = (comment_text(line).rstrip() for line in _comments(model).get(key, ()))
     return [line if line[:1] in ("", " ") else f" {line}" for line in lines]
 
 
@@ -68,10 +91,10 @@ def outcome_comments(model: RuleList, name: str) -> list[str]:
     return comments_on(model, ("otherwise",) if name == OTHERWISE else ("rule", name))
 
 
-def general_comments(model: RuleList) -> list[str]:
+def general_comments(model: AnyModel) -> list[str]:
     """The comments on statements that have no place of their own in generated code."""
     placed = {("otherwise",), *(("input", column.name) for column in model.used_inputs)}
-    keys = (key for key in model.written.comments if key[0] != "rule" and key not in placed)
+    keys = (key for key in _comments(model) if key[0] != "rule" and key not in placed)
     return [line for key in keys for line in comments_on(model, key)]
 
 

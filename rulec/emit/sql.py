@@ -1,16 +1,30 @@
-"""A rule list as one SELECT: the table's columns, then the outputs."""
+"""A model as one SELECT: the table's columns, then the outputs."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.emit.dialects import Dialect, dialect_named
-from rulec.emit.source_text import comment_text, general_comments, listed, outcome_comments, templates
+from rulec.emit.source_text import (
+    comment_text,
+    general_comments,
+    listed,
+    outcome_comments,
+    remedy_for,
+    templates,
+    title_of,
+)
 from rulec.emit.sql_inputs import CleanInput, clean_inputs
 from rulec.emit.sql_spelling import chain, condition_sql, float_literal, literal, quote_name, quote_table
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError
 from rulec.ir.conditions import Precondition
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, output_columns
-from rulec.ir.rules import Outcome, RuleList
+from rulec.ir.rules import Outcome, RuleList, probabilities
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
+    from rulec.ir.trees import Tree
 
 _SOURCE = "source"
 # Where the lines of a WHEN after its first begin.
@@ -26,7 +40,7 @@ class _Branch(NamedTuple):
 
 
 def emit_sql(
-    model: RuleList,
+    model: AnyModel,
     *,
     dialect: str = "sqlite",
     table: str = "data",
@@ -43,34 +57,63 @@ def emit_sql(
             f"The inputs and outputs make {len(inputs) + len(outputs):,} columns, and {engine.title} allows "
             f"{engine.max_columns:,}. Export without --proba and --explain."
         )
-    # With several outputs the rules give a number, which is looked up in a table of outcomes.
-    looked_up = proba or explain
-    tests = [*(_precondition(rule.precondition, inputs, engine) for rule in model.rules), ""]
-    branches, outcomes = [], []
-    for number, (name, outcome, test) in enumerate(zip(model.names, model.outcomes, tests, strict=True), 1):
-        label = literal(outcome.label, engine)
-        result = str(number) if looked_up else label
-        branches.append(_Branch(comment_text(name), outcome_comments(model, name), test, result))
-        if looked_up:
-            shares = _probabilities(model, outcome) if proba else []
-            outcomes.append(listed([str(number), literal(name, engine), label, *shares], "()", 2))
+    names = [quote_name(name, engine) for name in outputs]
+    outcomes: list[str] = []
+    from_votes: list[tuple[str, str]] = []
+    if model.kind == "rules" or model.kind == "tree":
+        # With several outputs the model gives a number, which is looked up in a table of outcomes.
+        outcomes = _outcome_rows(model, proba, engine) if proba or explain else []
+        results = [
+            str(number) if outcomes else literal(each.label, engine) for number, each in enumerate(model.outcomes, 1)
+        ]
+        if model.kind == "rules":
+            decision = _rules(model, results, inputs, engine)
+        else:
+            # On use, so that exporting rules never waits for NumPy.
+            from rulec.emit.sql_trees import tree_sql
+
+            decision = tree_sql(model, results, inputs, engine)
+    else:
+        from rulec.emit.sql_votes import outputs_of_votes, vote_sql
+
+        decision = vote_sql(model, proba, inputs, engine)
+        from_votes = list(zip(names, outputs_of_votes(model, engine), strict=True)) if proba else []
     # Where each output stands in a row of outcomes.
     positions = [3, *([2] if explain else []), *(range(4, 4 + len(model.classes)) if proba else [])]
-    template = templates().get_template("sql/rules.sql.j2")
+    template = templates().get_template("sql/query.sql.j2")
     return template.render(
         engine=engine.title,
+        kind=model.kind,
+        title=title_of(model),
+        remedy=remedy_for(model),
         fingerprint=model.fingerprint,
-        rule_count=counted(len(model.rules), "rule"),
         comments=general_comments(model),
         table=quote_table(table, engine),
         source=_SOURCE,
         hidden_columns=[quote_name(name, engine) for name in inputs if name.lower() in engine.hidden_columns],
-        inputs=list(inputs.values()),
-        branches=branches,
-        outputs=[(position, quote_name(name, engine)) for position, name in zip(positions, outputs, strict=True)],
+        decision=decision.rstrip("\n"),
+        outputs=list(zip(positions, names, strict=True)),
         proba=proba,
         outcomes=outcomes,
+        from_votes=from_votes,
     )
+
+
+def _rules(model: RuleList, results: list[str], inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
+    tests = [*(_precondition(rule.precondition, inputs, dialect) for rule in model.rules), ""]
+    branches = [
+        _Branch(comment_text(name), outcome_comments(model, name), test, result)
+        for name, test, result in zip(model.names, tests, results, strict=True)
+    ]
+    return templates().get_template("sql/rules.sql.j2").render(inputs=list(inputs.values()), branches=branches)
+
+
+def _outcome_rows(model: RuleList | Tree, proba: bool, dialect: Dialect) -> list[str]:
+    rows = []
+    for number, (name, outcome) in enumerate(zip(model.names, model.outcomes, strict=True), 1):
+        shares = _probabilities(model, outcome) if proba else []
+        rows.append(listed([str(number), literal(name, dialect), literal(outcome.label, dialect), *shares], "()", 2))
+    return rows
 
 
 def _precondition(precondition: Precondition, inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
@@ -84,11 +127,11 @@ def _precondition(precondition: Precondition, inputs: Mapping[str, CleanInput], 
     return chain(alternatives, f"{new_line}OR ", dialect)
 
 
-def _probabilities(model: RuleList, outcome: Outcome) -> list[str]:
+def _probabilities(model: RuleList | Tree, outcome: Outcome) -> list[str]:
     """As fractions they are exact, and show how many rows stand behind them."""
     counts = dict(outcome.counts or ())
     total = sum(counts.values())
     return [
         f"{counts[label]}.0 / {total}" if 0 < share < 1 and total < 2**53 else float_literal(share)
-        for label, share in zip(model.classes, model.probabilities(outcome), strict=True)
+        for label, share in zip(model.classes, probabilities(outcome, model.classes), strict=True)
     ]

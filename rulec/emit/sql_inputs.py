@@ -1,12 +1,14 @@
 """The SQL that turns each raw input column into typed values, with NULL for missing."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.emit.dialects import Dialect
 from rulec.emit.source_text import comments_on, identifiers, templates
@@ -15,6 +17,9 @@ from rulec.errors import RulecError
 from rulec.ir.conditions import Membership
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Value
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
 
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -28,8 +33,8 @@ class CleanInput(NamedTuple):
     expression: str
 
 
-def clean_inputs(model: RuleList, dialect: Dialect, source: str) -> dict[str, CleanInput]:
-    """By name, each input that the rules use, read from the table whose alias is `source`."""
+def clean_inputs(model: AnyModel, dialect: Dialect, source: str) -> dict[str, CleanInput]:
+    """By name, each input that the model uses, read from the table whose alias is `source`."""
     names = [column.name for column in model.used_inputs]
     _require_expressible(names, dialect)
     aliases = identifiers(names, dialect.reserved_aliases)
@@ -52,7 +57,7 @@ def clean_inputs(model: RuleList, dialect: Dialect, source: str) -> dict[str, Cl
 def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
     if len(names) >= dialect.max_columns:
         raise RulecError(
-            f"The rules use {len(names):,} inputs, but a result in {dialect.title} has at most "
+            f"The model uses {len(names):,} inputs, but a result in {dialect.title} has at most "
             f"{dialect.max_columns:,} columns, the prediction included."
         )
     seen: dict[bytes, str] = {}
@@ -65,8 +70,13 @@ def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
             )
 
 
-def _mentioned_text(model: RuleList) -> defaultdict[str, list[str]]:
+def _mentioned_text(model: AnyModel) -> defaultdict[str, list[str]]:
     mentioned: defaultdict[str, list[str]] = defaultdict(list)
+    if not isinstance(model, RuleList):
+        mentioned.update(
+            {each.name: [value for value in each.values if isinstance(value, str)] for each in model.used_inputs}
+        )
+        return mentioned
     for rule in model.rules:
         for condition in rule.conditions:
             if isinstance(condition, Membership):

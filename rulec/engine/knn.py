@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from rulec.data.table import Table
 from rulec.engine.cells import cells_of, stretches
-from rulec.engine.sums import SUM_BLOCK, ordered_sum
+from rulec.engine.sums import ordered_sum
+from rulec.ir.fitted import SUM_BLOCK
 from rulec.ir.knn import FARTHEST, NEAREST, Knn
 from rulec.jit import kernel, step
 from rulec.workers import in_parallel
@@ -26,10 +27,14 @@ class Neighbours(NamedTuple):
     sums: NDArray[np.float64]
 
 
-def neighbours_of(
-    model: Knn, table: Table, jobs: int = 1, own_factors: NDArray[np.float64] | None = None
-) -> Neighbours:
-    """With `own_factors`, the table is the training rows: each is compared on its own scales, and never with itself."""
+class LeftOut(NamedTuple):
+    """For each row of a table: the training row that it is and must not meet, and the factors to compare it by."""
+
+    rows: NDArray[np.intp]
+    factors: NDArray[np.float64]
+
+
+def neighbours_of(model: Knn, table: Table, jobs: int = 1, left_out: LeftOut | None = None) -> Neighbours:
     inputs = model.header.inputs
     tiles = _tiled(model.columns)
     # Codes that differ do so by 1 or more. Padding, all zeros, adds nothing.
@@ -37,9 +42,9 @@ def neighbours_of(
 
     def search(rows: slice) -> Neighbours:
         cells = cells_of(table, inputs, rows)
-        factors = np.broadcast_to(model.factors, cells.shape) if own_factors is None else own_factors[rows]
+        factors = np.broadcast_to(model.factors, cells.shape) if left_out is None else left_out.factors[rows]
         found = Neighbours(np.full((len(cells), model.k), -1), np.full((len(cells), model.k), np.inf))
-        itself = np.full(len(cells), -1) if own_factors is None else rows.start + np.arange(len(cells))
+        itself = np.full(len(cells), -1) if left_out is None else left_out.rows[rows]
         compared = (tiles, len(model.answers), _padded(cells), _padded(factors), caps, model.distance == "euclidean")
         _search(*compared, itself, found.rows, found.sums, np.empty(_TILE), np.empty(_TILE))
         return found

@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
-SUM_BLOCK = 256
+from rulec.ir.fitted import SUM_BLOCK
 
 
 def ordered_sum(terms: Iterable[NDArray[np.float64]]) -> NDArray[np.float64]:

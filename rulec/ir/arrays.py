@@ -33,7 +33,7 @@ def _read(dtype: type, given: Any) -> NDArray[Any]:
             raise ValueError("packed numbers need a known type")
         given = np.frombuffer(base64.b64decode(packed, validate=True), _PACKED_TYPES[kind])
     elif isinstance(given, list) and all(
-        value is None or (isinstance(value, int | float) and abs(value) <= np.finfo(float).max.item())
+        value is None or (isinstance(value, float) or (isinstance(value, int) and value.bit_length() < 1024))
         for value in given
     ):
         given = np.array(given, np.float64)

@@ -1,12 +1,17 @@
 """The names of the columns that a prediction adds, which are the same in every target."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rulec.errors import RulecError
-from rulec.ir.models import AnyModel
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Label
-from rulec.ir.trees import Tree
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
+    from rulec.ir.trees import Tree
 
 DEFAULT_OUTPUT_COLUMN = "prediction"
 RULE_COLUMN = "rule"
@@ -27,7 +32,7 @@ def require_classes(model: AnyModel) -> None:
 
 
 def require_rules(model: AnyModel) -> RuleList | Tree:
-    if not isinstance(model, RuleList | Tree):
+    if not (model.kind == "rules" or model.kind == "tree"):
         raise RulecError(f"A {model.kind} model decides by a vote, so it has no deciding rule for --explain to name.")
     return model
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
@@ -39,7 +39,7 @@ class Rule(Frozen):
 
 
 class RuleList(Frozen):
-    kind: ClassVar[str] = "rules"
+    kind: ClassVar[Literal["rules"]] = "rules"
     header: Schema
     rules: tuple[Rule, ...]
     otherwise: Outcome

@@ -1,4 +1,7 @@
-"""Run a model on rows in each target. Each gives a (label, rule name, *probabilities) for every row."""
+"""Run a model on rows in each target. Each gives a (label, rule name, *probabilities) for every row.
+
+A vote has None for its rule.
+"""
 
 import pickle
 import sqlite3
@@ -12,7 +15,7 @@ from rulec.data.scoring import read_inputs
 from rulec.data.source import open_source
 from rulec.emit.python import emit_python
 from rulec.emit.sql import emit_sql
-from rulec.engine.rules import decide, labels_of, names_of, probabilities_of
+from rulec.engine.answers import Decided, answer
 from rulec.errors import RulecWarning
 
 _WORKER = """
@@ -23,7 +26,8 @@ while sys.stdin.buffer.peek():
         module = {"__name__": "generated"}
         exec(compile(source.encode(), "generated.py", "exec"), module)
         shares = lambda row: module["predict_proba"](row).values() if proba else ()
-        answer = [(module["predict"](row), module["explain"](row), *shares(row)) for row in rows]
+        explain = module.get("explain", lambda row: None)
+        answer = [(module["predict"](row), explain(row), *shares(row)) for row in rows]
     except Exception as error:
         answer = error
     pickle.dump(answer, sys.stdout.buffer)
@@ -54,10 +58,10 @@ def run_engine(model, rows):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RulecWarning)
         source = open_source({name: [row[name] for row in rows] for name in rows[0]})
-        decisions = decide(model, read_inputs(source, model.used_inputs, model.header.missing))
-    shares = [()] * len(rows) if model.header.is_regression else probabilities_of(model, decisions).tolist()
-    results = zip(labels_of(model, decisions).tolist(), names_of(model, decisions), shares, strict=True)
-    return [(label, name, *share) for label, name, share in results]
+        answers = answer(model, read_inputs(source, model.used_inputs, model.header.missing))
+    shares = [()] * len(rows) if model.header.is_regression else answers.probabilities().tolist()
+    names = answers.names() if isinstance(answers, Decided) else [None] * len(rows)
+    return [(label, name, *share) for label, name, share in zip(answers.labels().tolist(), names, shares, strict=True)]
 
 
 def database(rows, declaration="", table="data"):
@@ -72,11 +76,13 @@ def database(rows, declaration="", table="data"):
 
 def run_sql(model, rows, declaration=""):
     """The rows as SQLite stored them, and its results. Both shapes of query are run, and must agree."""
+    named = model.kind in ("rules", "tree")
     with closing(database(rows, declaration)) as connection:
         stored = connection.execute("SELECT * FROM data").fetchall()
         plain = connection.execute(emit_sql(model)).fetchall()
-        full = connection.execute(emit_sql(model, explain=True, proba=not model.header.is_regression)).fetchall()
+        full = connection.execute(emit_sql(model, explain=named, proba=not model.header.is_regression)).fetchall()
     width = len(rows[0])
     assert [row[:width] for row in full] == stored
     assert repr([row[: width + 1] for row in full]) == repr(plain)
-    return [dict(zip(rows[0], row, strict=True)) for row in stored], [row[width:] for row in full]
+    results = [row[width:] if named else (row[width], None, *row[width + 1 :]) for row in full]
+    return [dict(zip(rows[0], row, strict=True)) for row in stored], results

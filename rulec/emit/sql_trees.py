@@ -1,0 +1,84 @@
+"""A tree as a CASE. Its shallower branches nest, and its deeper ones go on as further arms, so little nests at all."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from rulec.emit.dialects import Dialect
+from rulec.emit.sizes import require_few_leaves
+from rulec.emit.source_text import templates
+from rulec.emit.sql_inputs import CleanInput
+from rulec.emit.sql_spelling import chain, condition_sql
+from rulec.errors import RulecError
+from rulec.ir.conditions import Condition, Membership
+from rulec.ir.schema import Input
+from rulec.ir.trees import LEAF, Nodes, Tree
+
+# SQLite builds an index for each IN list. With more lists than this, values are compared one by one.
+_MOST_LISTS = 500
+
+
+def tree_sql(model: Tree, results: Sequence[str], inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
+    """A subquery that gives each leaf's result."""
+    (case,) = cases((model.nodes,), [results], model.used_inputs, inputs, dialect, 4)
+    return templates().get_template("sql/tree.sql.j2").render(case=case, inputs=list(inputs.values()))
+
+
+def cases(
+    trees: tuple[Nodes, ...],
+    results: Sequence[Sequence[str]],
+    columns: Sequence[Input],
+    inputs: Mapping[str, CleanInput],
+    dialect: Dialect,
+    indent: int,
+) -> Iterator[str]:
+    """An expression for each tree, given a result for each of its leaves."""
+    require_few_leaves(trees, dialect.max_leaves, dialect.title)
+    use_lists = sum(int((nodes.listed_count > 1).sum()) for nodes in trees) <= _MOST_LISTS
+    for nodes, own in zip(trees, results, strict=True):
+        by_node = dict(zip(nodes.leaves.tolist(), own, strict=True))
+        arms, nesting = _arms(nodes)
+        if nesting > dialect.max_nested_cases:
+            raise RulecError(
+                f"A tree needs {nesting} CASEs inside one another, and {dialect.title} allows "
+                f"{dialect.max_nested_cases}. Learn it with a higher --min-leaf or a lower --max-depth."
+            )
+        tests = {}
+        for node, (nested, _) in arms.items():
+            condition = nodes.condition(node, columns, left=bool(nested == nodes.left[node]))
+            tests[node] = _test(condition, inputs[condition.column].alias, use_lists, dialect, indent)
+        yield _case(0, arms, tests, by_node, "\n" + " " * indent)
+
+
+def _arms(nodes: Nodes) -> tuple[dict[int, tuple[int, int]], int]:
+    """For each inner node, the child that nests and the one that goes on. Also the depth of the nesting."""
+    left, right, nesting = nodes.left.tolist(), nodes.right.tolist(), [0] * len(nodes.feature)
+    arms = {}
+    for node in np.flatnonzero(nodes.feature != LEAF)[::-1].tolist():
+        nested, onward = sorted((left[node], right[node]), key=nesting.__getitem__)
+        arms[node], nesting[node] = (nested, onward), max(nesting[nested] + 1, nesting[onward])
+    return arms, nesting[0]
+
+
+def _case(
+    node: int, arms: Mapping[int, tuple[int, int]], tests: Mapping[int, str], results: Mapping[int, str], margin: str
+) -> str:
+    if node in results:
+        return results[node]
+    lines = ["CASE"]
+    while node in arms:
+        lines.append(f"  WHEN {tests[node]} THEN {_case(arms[node][0], arms, tests, results, margin + '  ')}")
+        node = arms[node][1]
+    return margin.join([*lines, f"  ELSE {results[node]}", "END"])
+
+
+def _test(condition: Condition, column: str, use_lists: bool, dialect: Dialect, indent: int) -> str:
+    if use_lists or not isinstance(condition, Membership) or len(condition.values) == 1:
+        return condition_sql(condition, column, dialect, indent)
+    singles = (Membership(column=column, values=(value,), negated=condition.negated) for value in condition.values)
+    test = chain(
+        [condition_sql(each, column, dialect, indent) for each in singles],
+        " AND " if condition.negated else " OR ",
+        dialect,
+    )
+    return f"{test} OR {column} IS NULL" if condition.or_missing else test
