@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from rulec.errors import RulecError, RulecWarning
 
 if TYPE_CHECKING:
-    from rulec.api import Model, export, learn, load, read
+    from rulec.api import Model, cross_validate, export, learn, load, read, tune
 
-__all__ = ["Model", "RulecError", "RulecWarning", "export", "learn", "load", "read"]
+__all__ = ["Model", "RulecError", "RulecWarning", "cross_validate", "export", "learn", "load", "read", "tune"]
 
 
 def __getattr__(name: str) -> Any:

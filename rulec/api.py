@@ -6,89 +6,127 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rulec.dsl.printer import print_rules
-from rulec.errors import RulecError
+from rulec.errors import RulecError, notify
 from rulec.files import FilePath, replacing
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Label
+from rulec.storage import model_text, read_model, write_model
+from rulec.workers import core_count
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from rulec.data.source import Data, Source
+    from rulec.engine.answers import Decided, Voted
+    from rulec.ir.models import AnyModel
 
 
 class Model:
-    """A rule list, from `learn` or `load`. `str(model)` is the text of its rule file."""
+    """A model of any kind, from `learn`, `tune` or `load`. `str(model)` is the text of its file."""
 
-    def __init__(self, rules: RuleList) -> None:
-        self._rules = rules
+    def __init__(self, model: AnyModel) -> None:
+        self._ir = model
+
+    @property
+    def kind(self) -> str:
+        """rules, tree, bagging, forest or knn."""
+        return self._ir.kind
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        """In the order of `predict_proba`'s columns."""
-        return self._rules.classes
+        """In the order of `predict_proba`'s columns. Empty for regression."""
+        return self._ir.classes
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The columns that a prediction needs."""
-        return tuple(column.name for column in self._rules.used_inputs)
+        return tuple(column.name for column in self._ir.used_inputs)
 
     @property
     def rule_count(self) -> int:
-        return len(self._rules.rules)
+        return len(self._rule_list().rules)
 
     @property
     def condition_count(self) -> int:
         """A range counts 2, a list of values 1 and `is missing` 1."""
-        return self._rules.size
+        return self._rule_list().size
 
     def predict(self, data: Data) -> NDArray[Any]:
         """Each row's label."""
-        from rulec.engine.rules import labels_of
-
-        return labels_of(self._rules, self._decide(data))
+        return self._answer(data).labels()
 
     def predict_proba(self, data: Data) -> NDArray[np.float64]:
         """A row for each row of the data, and a column for each of `classes`."""
-        from rulec.engine.rules import probabilities_of
-
-        return probabilities_of(self._rules, self._decide(data))
+        return self._answer(data).probabilities()
 
     def explain(self, data: Data) -> NDArray[np.object_]:
-        """The name of the rule that decides each row, or "otherwise"."""
-        from rulec.engine.rules import names_of
-
-        return names_of(self._rules, self._decide(data))
+        """The name of the rule or the leaf that decides each row, or "otherwise"."""
+        return self._answer(data).names()
 
     def evaluate(self, data: Data, *, target: str | None = None, weight: str | None = None) -> dict[str, Any]:
         """What `rulec eval --json` reports."""
         from rulec.evaluate.testing import evaluate
 
-        return evaluate(self._rules, _opened(data), target, weight)
+        return evaluate(self._ir, _opened(data), target, weight)
+
+    def describe(self) -> dict[str, Any]:
+        """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""
+        from rulec.showing.facts import describe
+
+        return describe(self._ir)
+
+    def show(self, *, dot: bool = False, max_depth: int | None = None) -> str:
+        """What `rulec show` prints."""
+        from rulec.showing.views import view
+
+        return view(self._ir, dot, max_depth)
+
+    def to_rules(
+        self,
+        data: Data | None = None,
+        *,
+        dnf: bool = False,
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        simplicity: float | None = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+    ) -> Model:
+        """What `rulec rules` writes: a tree's exact rules or, with data, pruned ones or a list that imitates a vote."""
+        given = {name: value for name, value in locals().items() if name not in ("self", "data", "dnf")}
+        from rulec.pipeline.conversion import rules_from
+
+        return Model(rules_from(self._ir, None if data is None else _opened(data), dnf, given))
 
     def save(self, path: FilePath) -> None:
         with replacing(path) as stream:
-            stream.write(str(self).encode())
+            write_model(stream, self._ir)
 
-    def _decide(self, data: Data) -> NDArray[np.intp]:
+    def _rule_list(self) -> RuleList:
+        if not isinstance(self._ir, RuleList):
+            raise RulecError(f"A {self.kind} model has no rules to count. Use describe(), or to_rules() first.")
+        return self._ir
+
+    def _answer(self, data: Data) -> Decided | Voted:
         from rulec.data.scoring import read_inputs
-        from rulec.engine.rules import decide
+        from rulec.engine.answers import answer
 
-        return decide(self._rules, read_inputs(_opened(data), self._rules.used_inputs, self._rules.header.missing))
+        return answer(self._ir, read_inputs(_opened(data), self._ir.used_inputs, self._ir.header.missing), core_count())
 
     def __str__(self) -> str:
-        return print_rules(self._rules)
+        return model_text(self._ir)
 
     def __repr__(self) -> str:
-        return f"<rulec.Model: {self.rule_count} rules, {self.condition_count} conditions>"
+        if isinstance(self._ir, RuleList):
+            return f"<rulec.Model: {self.rule_count} rules, {self.condition_count} conditions>"
+        return f"<rulec.Model: {self.kind} on {len(self.inputs)} inputs>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Model) and self._rules == other._rules
+        return isinstance(other, Model) and self._ir == other._ir
 
     def __hash__(self) -> int:
-        return hash(self._rules)
+        return hash(self._ir)
 
 
 def read(
@@ -121,40 +159,83 @@ def learn(
     ignore: Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     missing_values: Sequence[str] = (),
-    method: str = "pooled",
+    method: str | None = None,
     criterion: str | None = None,
     validation: float | Data | None = None,
-    estimate: str = "validation",
+    estimate: str | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
     simplicity: float | None = None,
     error_costs: Mapping[tuple[Label, Label], float] | None = None,
     class_weight: str | None = None,
     weight: str | None = None,
+    splits: str | None = None,
+    bins: int | str | None = None,
+    missing: str | None = None,
+    max_depth: int | None = None,
+    min_leaf: int | None = None,
+    min_gain: float | None = None,
+    prune: str | None = None,
+    feature_costs: Mapping[str, float] | None = None,
+    cost_exponent: float | None = None,
+    trees: int | None = None,
+    features_per_split: int | None = None,
+    k: int | None = None,
+    scaling: str | None = None,
+    distance: str | None = None,
+    votes: str | None = None,
 ) -> Model:
-    """Learn a rule list from a path, a frame or a dict of columns. The keywords are the flags of `rulec learn`."""
-    given = {name: value for name, value in locals().items() if name not in ("data", "validation")}
+    """Learn a model from a path, a frame or a dict of columns. The keywords are the flags of `rulec learn`."""
+    given = {name: value for name, value in locals().items() if name != "data"}
     from rulec.pipeline.advice import advise
     from rulec.pipeline.fitting import Learner
-    from rulec.pipeline.lesson import read_lesson, read_like
-    from rulec.pipeline.options import LearnOptions
+    from rulec.pipeline.lesson import read_lessons
 
-    is_share = isinstance(validation, int | float)
-    options = LearnOptions.checked(**given, validation=validation if is_share else None)
-    lesson = read_lesson(_opened(data), options)
-    held_out = None
-    if validation is not None and not isinstance(validation, int | float):
-        held_out = read_like(lesson, _opened(validation), weight)
-    rules = Learner(lesson, options, held_out).model(options.threads)
-    advise(rules, lesson, options)
-    return Model(rules)
+    learner = Learner(*read_lessons(data, given, _opened))
+    learned = learner.model(learner.options.threads)
+    advise(learned, learner.lesson, learner.options)
+    return Model(learned)
+
+
+def cross_validate(
+    data: Data,
+    target: str | None = None,
+    model: str | Sequence[str] = "rules",
+    *,
+    folds: int | None = None,
+    loo: bool = False,
+    time: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """What `rulec cv --json` reports, for one model or several on the same folds. `options` are those of `learn`."""
+    from rulec.evaluate import crossing
+
+    models = [model] if isinstance(model, str) else model
+    return crossing.cross_validate(_opened(data), models, {"target": target, **options}, folds, loo, time)
+
+
+def tune(
+    data: Data,
+    target: str | None = None,
+    model: str | Sequence[str] | None = None,
+    *,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    folds: int = 5,
+    test_share: float = 0.2,
+    time: str | None = None,
+    **options: Any,
+) -> tuple[Model, dict[str, Any]]:
+    """The best model, and what `rulec tune --json` reports. `grid` and `options` take the keywords of `learn`."""
+    from rulec.evaluate import tuning
+
+    models = [model] if isinstance(model, str) else model
+    winner, report = tuning.tune(_opened(data), models, grid, {"target": target, **options}, folds, test_share, time)
+    return Model(winner), report
 
 
 def load(path: FilePath) -> Model:
-    """Read a rule file."""
-    from rulec.dsl.parser import read_rules
-
-    return Model(read_rules(path))
+    """Read a rule file or a model.json."""
+    return Model(read_model(path))
 
 
 def export(
@@ -173,10 +254,18 @@ def export(
 
     if to not in ("python", "sql"):
         raise RulecError(f"--to takes python or sql, not {to!r}.")
-    rules = (load(model) if isinstance(model, str | os.PathLike) else model)._rules
+    exported = (load(model) if isinstance(model, str | os.PathLike) else model)._ir
     if to == "python":
-        return emit_python(rules)
-    return emit_sql(rules, dialect=dialect, table=table, output_column=output_column, proba=proba, explain=explain)
+        code = emit_python(exported)
+    else:
+        code = emit_sql(
+            exported, dialect=dialect, table=table, output_column=output_column, proba=proba, explain=explain
+        )
+    if exported.kind == "knn":
+        notify(
+            "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."
+        )
+    return code
 
 
 def _opened(data: Data) -> Source:

@@ -8,9 +8,12 @@ from typing import Annotated
 
 import typer
 
+from rulec.cli.compare import cv, tune
 from rulec.cli.export import export
-from rulec.cli.learn import LearnCommand, learn
+from rulec.cli.learn import learn
+from rulec.cli.learning import LearnCommand
 from rulec.cli.score import evaluate, predict
+from rulec.cli.show import rules, show
 from rulec.cli.terminal import say, show_warning
 from rulec.cli.workbench import register
 from rulec.errors import RulecError, RulecWarning
@@ -20,6 +23,10 @@ app.command(cls=LearnCommand)(learn)
 app.command("eval")(evaluate)
 app.command()(predict)
 app.command()(export)
+app.command()(show)
+app.command()(rules)
+app.command(cls=LearnCommand)(cv)
+app.command(cls=LearnCommand)(tune)
 register(app)
 
 

@@ -18,10 +18,11 @@ def option(help: str, *names: str, metavar: str | None = None, panel: str | None
 
 DataFile = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file, or - for standard input.")]
 RuleFile = Annotated[str, typer.Argument(metavar="RULES", help="A rule file.")]
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A rule file or a model.json.")]
 Output = Annotated[str | None, option("Write here, not to standard output.", "--output", "-o", metavar="FILE")]
 AsJson = Annotated[bool, option("Report as JSON.", "--json")]
 Proba = Annotated[bool, option("Add each class's probability.", "--proba")]
-Explain = Annotated[bool, option("Add the name of the deciding rule.", "--explain")]
+Explain = Annotated[bool, option("Add the name of the deciding rule or leaf.", "--explain")]
 OutputColumn = Annotated[str, option("Call the label's column this, not prediction.", metavar="NAME")]
 
 _READING = "Reading the file, where its look is not enough"

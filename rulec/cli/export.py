@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from rulec.cli.arguments import Explain, Output, OutputColumn, Proba, RuleFile, check_output, option
+from rulec.cli.arguments import Explain, ModelFile, Output, OutputColumn, Proba, check_output, option
 from rulec.cli.terminal import destination
 from rulec.errors import notify
 
 
 def export(
-    rules: RuleFile,
+    model: ModelFile,
     to: Annotated[str, option("The language to write.", metavar="python|sql")],
     output: Output = None,
     dialect: Annotated[str, option("The SQL dialect: sqlite.", metavar="NAME")] = "sqlite",
@@ -17,11 +17,11 @@ def export(
     proba: Proba = False,
     explain: Explain = False,
 ) -> None:
-    """Write a rule file as a standalone Python module or one SQL query."""
+    """Write a model as a standalone Python module or one SQL query."""
     from rulec import api
 
-    check_output(output, rules)
-    code = api.export(rules, to, dialect, table, output_column=output_column, proba=proba, explain=explain)
+    check_output(output, model)
+    code = api.export(model, to, dialect, table, output_column=output_column, proba=proba, explain=explain)
     if to == "python" and (proba or explain or output_column != "prediction"):
         notify("--proba, --explain and --output-column shape SQL only. Give them to the Python script when you run it.")
     with destination(output) as stream:

@@ -1,6 +1,6 @@
 """Scores, as a person reads them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rulec.cli.terminal import harmless
@@ -16,6 +16,9 @@ def aligned(lines: Iterable[tuple[str, str]]) -> str:
 
 
 def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
+    consulting = [("Features", f"cost {scores['feature_cost']:.4g} a row")] if "feature_cost" in scores else []
+    if "rmse" in scores:
+        return [*((name.upper(), number(scores[name], ".6g")) for name in ("rmse", "mae", "r2")), *consulting]
     (low, high), baseline = scores["accuracy_interval"], scores["baseline"]
     lines = [
         ("Accuracy", f"{scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})"),
@@ -24,33 +27,31 @@ def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
     if constant := scores.get("best_constant"):
         against = f"{constant['cost']:.4g} for the best constant answer, {label_text(constant['label'])}"
         lines.append(("Cost", f"{scores['cost']:.4g} a row, against {against}"))
-    return lines
+    return lines + consulting
 
 
 def print_evaluation(report: dict[str, Any]) -> None:
     lines = [("Target", f"{report['target']} ({counted(report['rows'], 'row')})")]
-    if "rmse" in report:
-        lines += [(name.upper(), _number(report[name], ".6g")) for name in ("rmse", "mae", "r2")]
-        print(harmless(aligned(lines)))
-        rows = [
-            (rule["name"], str(rule["label"]), rule["hits"], _number(rule["rmse"], ".6g")) for rule in report["rules"]
-        ]
-        _print_table(("rule", "predicts", "hits", "RMSE"), rows)
-        return
     print(harmless(aligned(lines + score_lines(report))))
+    if "rmse" in report:
+        _print_rules(report, "RMSE", lambda rule: number(rule["rmse"], ".6g"))
+        return
     labels = [label_text(each["label"]) for each in report["classes"]]
     _print_confusion(labels, report["confusion"])
     _print_table(
         ("class", "rows", "precision", "recall"),
         [
-            (label, each["rows"], _number(each["precision"], ".1%"), _number(each["recall"], ".1%"))
+            (label, each["rows"], number(each["precision"], ".1%"), number(each["recall"], ".1%"))
             for label, each in zip(labels, report["classes"], strict=True)
         ],
     )
-    _print_table(
-        ("rule", "predicts", "hits", "errors"),
-        [(rule["name"], label_text(rule["label"]), rule["hits"], rule["errors"]) for rule in report["rules"]],
-    )
+    _print_rules(report, "errors", lambda rule: rule["errors"])
+
+
+def _print_rules(report: dict[str, Any], heading: str, measure: Callable[[dict[str, Any]], str | int]) -> None:
+    if "rules" in report:
+        rows = [(rule["name"], label_text(rule["label"]), rule["hits"], measure(rule)) for rule in report["rules"]]
+        _print_table(("rule", "predicts", "hits", heading), rows)
 
 
 def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
@@ -69,7 +70,7 @@ def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
     )
 
 
-def _number(value: float | None, style: str) -> str:
+def number(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
 
 

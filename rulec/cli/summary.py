@@ -4,27 +4,33 @@ from typing import Any, get_args
 
 from rulec.cli.reports import aligned, score_lines
 from rulec.errors import counted
-from rulec.ir.rules import RuleList
+from rulec.ir.models import AnyModel
 from rulec.ir.schema import ColumnType
 from rulec.pipeline.lesson import Lesson
+from rulec.showing.facts import size_of, size_text
 
 _MOST_NAMED = 8
+_METHODS = {
+    "out-of-bag": ", each by the trees that did not see it (out of bag)",
+    "leave-one-out": ", each by the other rows (leave one out)",
+}
 
 
-def summary_of(model: RuleList, lesson: Lesson, forecast: dict[str, Any] | None) -> dict[str, Any]:
+def summary_of(model: AnyModel, lesson: Lesson, forecast: dict[str, Any] | None) -> dict[str, Any]:
     return {
         "target": lesson.target,
         "classes": list(lesson.labels.classes),
         "rows": lesson.table.row_count,
         "columns": {name: column.type for name, column in lesson.table.columns.items()},
-        "rules": len(model.rules),
-        "conditions": model.size,
+        "model": model.kind,
+        **size_of(model),
         "estimate": forecast,
     }
 
 
 def summary_text(summary: dict[str, Any], output: str | None, *, target_was_named: bool) -> str:
-    sizes = f"{counted(len(summary['classes']), 'class')}, {counted(summary['rows'], 'row')}"
+    answers = counted(len(summary["classes"]), "class") if summary["classes"] else "a number"
+    sizes = f"{answers}, {counted(summary['rows'], 'row')}"
     hint = "" if target_was_named else ". It is the last column; --target names another"
     lines = [("Target", f"{summary['target']} ({sizes}){hint}")]
     for column_type in get_args(ColumnType):
@@ -32,11 +38,12 @@ def summary_text(summary: dict[str, Any], output: str | None, *, target_was_name
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             lines.append((f"{column_type.capitalize()}", ", ".join(names[:_MOST_NAMED]) + more))
     saved = f", in {output}" if output else ""
-    lines.append(("Rules", f"{summary['rules']:,}, with {counted(summary['conditions'], 'condition')}{saved}"))
+    lines.append(("Rules" if "rules" in summary else "Model", size_text(summary["model"], summary) + saved))
     if forecast := summary["estimate"]:
-        rows, trials = counted(forecast["rows"], "row"), forecast["trials"]
-        scorer = f"{counted(trials, 'trial list')}, learned the same way" if trials else "the list"
-        lines += [*score_lines(forecast), ("Measured", f"on {rows} held out from {scorer}")]
+        noun, trials = "list" if "rules" in summary else "model", forecast["trials"]
+        scorer = f"{counted(trials, f'trial {noun}')}, learned the same way" if trials else f"the {noun}"
+        how = _METHODS.get(forecast["method"], f" held out from {scorer}")
+        lines += [*score_lines(forecast), ("Measured", f"on {counted(forecast['rows'], 'row')}{how}")]
     else:
         lines.append(("Accuracy", "not measured: there are too few rows to hold any out"))
     return aligned(lines)

@@ -30,13 +30,8 @@ def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
         not present or any(_label(reader, text, float) is None or re.match(LEADING_ZERO, text) for text in present)
     ):
         return str
-    for text in present:
-        if _label(reader, text, int) is None and _label(reader, text, float) is not None:
-            raise RulecError(
-                f"The target {reader.name!r} has fractional numbers, such as {text}, and rulec learns only classes. "
-                f"Choose another --target, or pass --type {reader.name}=text to treat the values as classes."
-            )
-    return int
+    fractional = (_label(reader, text, int) is None and _label(reader, text, float) is not None for text in present)
+    return float if any(fractional) else int
 
 
 def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ()) -> Labels:
@@ -48,7 +43,8 @@ def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ())
     if len(new) > MAX_CLASSES:
         raise RulecError(
             f"The target {reader.name!r} has {counted(len(new), 'new class' if known else 'class')}; "
-            f"the limit is {MAX_CLASSES:,}. If it is the wrong column, name the right one with --target."
+            f"the limit is {MAX_CLASSES:,}. If it is the wrong column, name the right one with --target. "
+            "If it is a quantity, pass --task regression."
         )
     classes = (*known, *sorted(label for label in new if label is not None))
     for notice in reader.notices:

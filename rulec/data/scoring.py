@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rulec.data.columns import ColumnReader, read_columns
 from rulec.data.labels import encode_labels, label_type
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.source import Source
-from rulec.data.table import Labels, Table
+from rulec.data.table import MISSING_CODE, Labels, Table
+from rulec.errors import RulecError
 from rulec.ir.schema import Input, Label
+from rulec.limits import MAX_TARGET
 
 
 def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str]) -> Table:
@@ -26,3 +31,11 @@ def read_labels(source: Source, name: str, classes: Sequence[Label], missing: Se
     """The true labels, typed like `classes`. Any that the model has not seen come after those."""
     reader = ColumnReader(source, source.find(name), missing)
     return encode_labels(reader, type(classes[0]) if classes else label_type(reader), classes)
+
+
+def read_numbers(source: Source, name: str, missing: Sequence[str]) -> tuple[Labels, NDArray[np.float64]]:
+    """A regression's true values, after labels that have no classes and say only which are missing."""
+    values = read_columns(source, [(source.find(name), "number")], missing)[0].values
+    if (np.abs(values) > MAX_TARGET).any():
+        raise RulecError(f"The target {name!r} has a number beyond the limit of {MAX_TARGET:g}. Rescale it.")
+    return Labels((), np.where(np.isnan(values), MISSING_CODE, 0).astype(np.int32)), values

@@ -37,8 +37,14 @@ def read_rules(path: FilePath) -> RuleList:
             content = stream.read(MAX_RULE_FILE_BYTES + 1)
     except OSError as error:
         raise RulecError(f"Cannot read {path}: {error.strerror}.") from error
-    _limit_size(len(content), str(path))
-    return parse_rules(decode(content, str(path)), str(path))
+    return parse_rule_file(content, str(path))
+
+
+def parse_rule_file(content: bytes, origin: str) -> RuleList:
+    if content.lstrip().startswith(b"{"):
+        raise RulecError(f"{origin} is JSON, not a rule file. `rulec rules` turns a tree, a forest or a KNN into one.")
+    _limit_size(len(content), origin)
+    return parse_rules(decode(content, origin), origin)
 
 
 def parse_rules(text: str, origin: str = "<rules>") -> RuleList:

@@ -1,15 +1,13 @@
-"""The meaning of a rule list: which rule decides each row, and what follows from that."""
+"""The meaning of a rule list: which rule decides each row."""
 
 from functools import reduce
 from operator import and_, or_
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Table
 from rulec.engine.conditions import compile_condition
-from rulec.errors import RulecError
 from rulec.ir.rules import RuleList
 
 # Small enough that a block's columns stay in the processor's cache from one rule to the next.
@@ -38,22 +36,3 @@ def decide(model: RuleList, table: Table) -> NDArray[np.intp]:
                 break
             passed[block] += undecided.view(np.uint8)
     return passed.astype(np.intp)
-
-
-def labels_of(model: RuleList, decisions: NDArray[np.intp]) -> NDArray[Any]:
-    """Each row's label, in the labels' own type."""
-    # Fixed-width text would cost the longest label's size on every row.
-    dtype = object if isinstance(model.otherwise.label, str) else None
-    return np.array([outcome.label for outcome in model.outcomes], dtype)[decisions]
-
-
-def probabilities_of(model: RuleList, decisions: NDArray[np.intp]) -> NDArray[np.float64]:
-    """A row for each decision and a column for each of `model.classes`."""
-    if model.header.is_regression:
-        raise RulecError("A regression model predicts numbers, so it has no class probabilities.")
-    return np.array([model.probabilities(outcome) for outcome in model.outcomes], np.float64)[decisions]
-
-
-def names_of(model: RuleList, decisions: NDArray[np.intp]) -> NDArray[np.object_]:
-    """The name of each row's deciding rule."""
-    return np.array(model.names, object)[decisions]

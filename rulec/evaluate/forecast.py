@@ -1,4 +1,4 @@
-"""Learns a list together with a forecast of its accuracy, from rows that had no part in the list that scores them."""
+"""Learns a model together with a forecast of its accuracy, from rows that had no part in what scores them."""
 
 import math
 from collections.abc import Callable
@@ -7,47 +7,48 @@ from typing import Any
 
 import numpy as np
 
-from rulec.engine.rules import decide
-from rulec.evaluate.scores import Scores, predicted_classes
-from rulec.ir.rules import RuleList
+from rulec.evaluate.scores import lesson_scores
+from rulec.evaluate.trials import at_most, held_out_scores
+from rulec.ir.knn import Knn
+from rulec.ir.models import AnyModel
 from rulec.pipeline.fitting import Learner, Progress
-from rulec.pipeline.lesson import Lesson
+from rulec.pipeline.neighbours import predict_left_out
 from rulec.train.sample import stratified_folds
-from rulec.train.workers import in_parallel
+from rulec.workers import in_parallel
 
 _FOLDS = 5
 # Folds are scored until they hold this many rows.
 _ENOUGH_ROWS = 200
 
 
-def learn_and_forecast(learner: Learner, progress: Progress) -> tuple[RuleList, dict[str, Any] | None]:
-    """A table with no rows to spare gives them all to its list, and trial lists stand in for it, a fold at a time."""
-    lesson, threads = learner.lesson, learner.options.threads
+def learn_and_forecast(learner: Learner, progress: Progress) -> tuple[AnyModel, dict[str, Any] | None]:
+    """A table with no rows to spare gives them all to its model. A forest then scores them out of bag, neighbours
+    leave one out, and other models have trial ones stand in for them, a fold at a time."""
+    lesson, options, threads = learner.lesson, learner.options, learner.options.threads
+    rows = lesson.table.row_count
     if learner.test:
         model = learner.model(threads, progress)
-        return model, _scored([model], [learner.test], learner) | {"trials": 0}
-    rows = lesson.table.row_count
-    if rows < _FOLDS:
-        return learner.model(threads, progress), None
-    folds = stratified_folds(lesson.labels.codes, _FOLDS, np.random.default_rng([learner.options.seed, 2]))
+        everything = np.arange(learner.test.table.row_count)
+        return model, held_out_scores([(model, everything)], learner.test, options) | _by("held-out")
+    if options.model in ("bagging", "forest"):
+        forest, unseen, predicted = learner.grow_forest(slice(None), threads, progress)
+        return forest, lesson_scores(lesson, unseen, predicted, options) | _by("out-of-bag") if len(unseen) else None
+    if rows < _FOLDS or options.model == "knn":
+        model = learner.model(threads, progress)
+        if not isinstance(model, Knn) or rows <= model.k:
+            return model, None
+        judged = at_most(np.arange(rows), options.seed)
+        predicted = predict_left_out(model, lesson, options, judged)
+        return model, lesson_scores(lesson, judged, predicted, options) | _by("leave-one-out")
+    folds = stratified_folds(lesson.labels.codes, _FOLDS, np.random.default_rng([options.seed, 2]))
     trials = range(min(_FOLDS, math.ceil(_ENOUGH_ROWS * _FOLDS / rows)))
     jobs = max(threads // (1 + len(trials)), 1)
-    tasks: list[Callable[[], RuleList]] = [partial(learner.model, jobs, progress)]
+    tasks: list[Callable[[], AnyModel]] = [partial(learner.model, jobs, progress)]
     tasks += [partial(learner.fit, folds != fold, jobs) for fold in trials]
     model, *others = in_parallel(lambda task: task(), tasks, threads)
-    return model, _scored(others, [lesson.take(folds == fold) for fold in trials], learner) | {"trials": len(trials)}
+    tested = [(other, np.flatnonzero(folds == fold)) for fold, other in enumerate(others)]
+    return model, held_out_scores(tested, lesson, options) | _by("held-out", len(trials))
 
 
-def _scored(models: list[RuleList], tests: list[Lesson], learner: Learner) -> dict[str, Any]:
-    balanced = learner.options.class_weight == "balanced"
-    predicted = [
-        predicted_classes(model, decide(model, test.table), test.labels)
-        for model, test in zip(models, tests, strict=True)
-    ]
-    actual = np.concatenate([test.labels.codes for test in tests])
-    weights = None
-    if balanced or learner.lesson.weights is not None:
-        weights = np.concatenate([test.row_weights(balanced) for test in tests])
-    return Scores(
-        learner.lesson.labels.classes, actual, np.concatenate(predicted), learner.lesson.costs, weights
-    ).headline()
+def _by(method: str, trials: int = 0) -> dict[str, Any]:
+    return {"method": method, "trials": trials}

@@ -1,4 +1,4 @@
-"""How well a model's decisions match the true classes."""
+"""How well a model's decisions match the true classes or numbers."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.table import Labels
+from rulec.data.table import Rows
 from rulec.engine.costs import cost_matrix
-from rulec.ir.rules import RuleList
 from rulec.ir.schema import Cost, Label
+from rulec.pipeline.lesson import Lesson
+from rulec.pipeline.options import LearnOptions
 
 _NORMAL_95 = 1.959964
 
@@ -69,9 +70,30 @@ class Scores:
         ]
 
 
-def predicted_classes(model: RuleList, decisions: NDArray[np.intp], truth: Labels) -> NDArray[np.int32]:
-    index = {label: at for at, label in enumerate(truth.classes)}
-    return np.array([index[outcome.label] for outcome in model.outcomes], np.int32)[decisions]
+def regression_scores(
+    actual: NDArray[np.float64], predicted: NDArray[np.float64], weights: NDArray[np.float64] | None
+) -> dict[str, Any]:
+    weights = weights if weights is not None and weights.any() else None
+    errors = predicted - actual
+    squared = float(np.average(errors**2, weights=weights))
+    variance = float(np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights))
+    return {
+        "rows": len(actual),
+        "rmse": squared**0.5,
+        "mae": float(np.average(np.abs(errors), weights=weights)),
+        "r2": 1 - squared / variance if variance and np.ptp(actual) else None,
+    }
+
+
+def lesson_scores(lesson: Lesson, rows: Rows, predicted: NDArray[Any], options: LearnOptions) -> dict[str, Any]:
+    """The headline figures of the predictions for some rows of a lesson, by the stakes that the learner had."""
+    balanced = options.class_weight == "balanced"
+    weights = lesson.row_weights(balanced, rows) if balanced or lesson.weights is not None else None
+    if lesson.values is not None:
+        return regression_scores(lesson.values[rows], predicted, weights)
+    return Scores(
+        lesson.labels.classes, lesson.labels.codes[rows], predicted.astype(np.int32), lesson.costs, weights
+    ).headline()
 
 
 def _wilson_interval(right: int, rows: int) -> list[float]:

@@ -5,45 +5,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.scoring import read_inputs, read_labels
+from rulec.data.scoring import read_inputs, read_labels, read_numbers
 from rulec.data.source import Source
 from rulec.data.table import MISSING_CODE
 from rulec.data.weights import read_weights
-from rulec.engine.rules import decide, labels_of
+from rulec.engine.answers import Decided, answer
 from rulec.errors import RulecError, counted, notify
-from rulec.evaluate.scores import Scores, predicted_classes
-from rulec.ir.rules import RuleList
-from rulec.ir.schema import Input
+from rulec.evaluate.consulting import feature_costs
+from rulec.evaluate.scores import Scores, regression_scores
+from rulec.ir.models import AnyModel
+from rulec.ir.trees import Tree
+from rulec.workers import core_count
 
 
-def evaluate(model: RuleList, source: Source, target: str | None = None, weight: str | None = None) -> dict[str, Any]:
+def evaluate(model: AnyModel, source: Source, target: str | None = None, weight: str | None = None) -> dict[str, Any]:
     """The target is the one named, else the model's, else the last column."""
     if not source.row_count:
         raise RulecError(f"{source.origin} has no rows to score.")
     header = model.header
     target = source.find(target or (header.target.name if header.target else source.names[-1]))
-    decisions = decide(model, read_inputs(source, model.used_inputs, header.missing))
+    table = read_inputs(source, model.used_inputs, header.missing)
     if header.is_regression:
-        actual = read_inputs(source, [Input(name=target, type="number")], header.missing).columns[target].values
-        known = _with_target(~np.isnan(actual), source, target)
+        labels, values = read_numbers(source, target, header.missing)
     else:
         labels = read_labels(source, target, model.classes, header.missing)
-        known = _with_target(labels.codes != MISSING_CODE, source, target)
-    decisions = decisions[known]
+    known = _with_target(labels.codes != MISSING_CODE, source, target)
+    table = table if len(known) == table.row_count else table.take(known)
     weights = None if weight is None else read_weights(source.take(known), weight)
+    answers = answer(model, table, core_count())
+    predicted = answers.predicted()
     if header.is_regression:
-        return {"target": target, **_regression_report(model, decisions, actual[known], weights)}
-    truth = labels.take(known)
-    if truth.codes.min() >= len(model.classes):
-        notify(f"No value of {target!r} is a class of the model. If it is the wrong column, pass --target.")
-    scores = Scores(truth.classes, truth.codes, predicted_classes(model, decisions, truth), header.costs, weights)
-    errors = np.bincount(decisions[scores.actual != scores.predicted], minlength=len(model.outcomes))
+        report, losses = regression_scores(values[known], predicted, weights), (predicted - values[known]) ** 2
+    else:
+        if labels.codes[known].min() >= len(model.classes):
+            notify(f"No value of {target!r} is a class of the model. If it is the wrong column, pass --target.")
+        scores = Scores(labels.classes, labels.codes[known], predicted.astype(np.int32), header.costs, weights)
+        report = {**scores.headline(), "classes": scores.by_class(), "confusion": scores.confusion().tolist()}
+        losses = scores.actual != scores.predicted
+    if isinstance(model, Tree) and model.feature_costs:
+        prices = {column.name: price for column, price in zip(header.inputs, model.feature_costs, strict=True)}
+        report["feature_cost"] = float(feature_costs(model, table, prices).mean())
     return {
         "target": target,
-        **scores.headline(),
-        "classes": scores.by_class(),
-        "confusion": scores.confusion().tolist(),
-        "rules": _by_rule(model, decisions, "errors", errors.tolist()),
+        **report,
+        **({"rules": _by_rule(answers, losses)} if isinstance(answers, Decided) else {}),
     }
 
 
@@ -55,26 +60,11 @@ def _with_target(known: NDArray[np.bool_], source: Source, target: str) -> NDArr
     return np.flatnonzero(known)
 
 
-def _by_rule(model: RuleList, decisions: NDArray[np.intp], measure: str, values: list[Any]) -> list[dict[str, Any]]:
-    hits = np.bincount(decisions, minlength=len(model.outcomes)).tolist()
+def _by_rule(answers: Decided, losses: NDArray[Any]) -> list[dict[str, Any]]:
+    """The record of each rule, or of each leaf of a tree."""
+    hits, totals = (np.bincount(answers.decisions, each, len(answers.outcomes)).tolist() for each in (None, losses))
     return [
-        {"name": name, "label": outcome.label, "hits": count, measure: value}
-        for name, outcome, count, value in zip(model.names, model.outcomes, hits, values, strict=True)
+        {"name": name, "label": outcome.label, "hits": count}
+        | ({"errors": int(total)} if answers.model.classes else {"rmse": (total / count) ** 0.5 if count else None})
+        for name, outcome, count, total in zip(answers.model.names, answers.outcomes, hits, totals, strict=True)
     ]
-
-
-def _regression_report(
-    model: RuleList, decisions: NDArray[np.intp], actual: NDArray[np.float64], weights: NDArray[np.float64] | None
-) -> dict[str, Any]:
-    errors = labels_of(model, decisions) - actual
-    squared = float(np.average(errors**2, weights=weights))
-    variance = float(np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights))
-    totals = (np.bincount(decisions, each, len(model.outcomes)).tolist() for each in (errors**2, None))
-    by_rule = [(total / hits) ** 0.5 if hits else None for total, hits in zip(*totals, strict=True)]
-    return {
-        "rows": len(actual),
-        "rmse": squared**0.5,
-        "mae": float(np.average(np.abs(errors), weights=weights)),
-        "r2": 1 - squared / variance if variance else None,
-        "rules": _by_rule(model, decisions, "rmse", by_rule),
-    }

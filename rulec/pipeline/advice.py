@@ -1,10 +1,12 @@
-"""Notices about a learned list that would disappoint, each with the option that helps."""
+"""Notices about a learned model that would disappoint, each with the option that helps."""
 
 import numpy as np
 
 from rulec.errors import counted, notify
+from rulec.ir.models import AnyModel
 from rulec.ir.outputs import label_text
 from rulec.ir.rules import RuleList
+from rulec.ir.trees import Tree
 from rulec.pipeline.lesson import Lesson
 from rulec.pipeline.options import LearnOptions
 from rulec.pipeline.screening import giveaways
@@ -12,20 +14,24 @@ from rulec.pipeline.screening import giveaways
 _MOST_NAMED = 5
 
 
-def advise(model: RuleList, lesson: Lesson, options: LearnOptions) -> None:
+def advise(model: AnyModel, lesson: Lesson, options: LearnOptions) -> None:
     for name in giveaways(lesson.table, lesson.labels):
         notify(
             f"{name!r} alone gives {lesson.target!r} away. If it is known only after the fact, "
             f"leave it out with --ignore '{name}'."
         )
-    classes, answer = lesson.labels.classes, label_text(model.otherwise.label)
-    if len(classes) == 1:
-        notify(f"Every row's {lesson.target!r} is {answer!r}, so there is nothing to learn. Check --target.")
+    classes, noun = lesson.labels.classes, "list" if model.kind == "rules" else "model"
+    outcomes = model.outcomes if isinstance(model, RuleList | Tree) else ()
+    answer = repr(label_text(outcomes[-1].label)) if outcomes else "the same"
+    if not np.ptp(lesson.truth):
+        only = label_text(classes[0] if classes else float(lesson.truth[0]))
+        notify(f"Every row's {lesson.target!r} is {only!r}, so there is nothing to learn. Check --target.")
     elif not lesson.table.columns:
-        notify(f"No input column is left, so the list always answers {answer!r}.")
-    elif not model.rules:
-        notify(f"No rule is worth keeping, so the list always answers {answer!r}. {_remedies(options)}")
-    elif unused := set(classes) - {outcome.label for outcome in model.outcomes}:
+        notify(f"No input column is left, so the {noun} always answers {answer}.")
+    elif not model.used_inputs:
+        part = "rule" if model.kind == "rules" else "split"
+        notify(f"No {part} is worth keeping, so the {noun} always answers {answer}.{_remedies(options, bool(classes))}")
+    elif outcomes and (unused := set(classes) - {outcome.label for outcome in outcomes}):
         counts = np.bincount(lesson.labels.codes)
         named = [
             f"{label_text(label)!r} ({counted(counts[at], 'row')})"
@@ -33,16 +39,18 @@ def advise(model: RuleList, lesson: Lesson, options: LearnOptions) -> None:
             if label in unused
         ]
         more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
-        notify(f"The list never predicts {', '.join(named[:_MOST_NAMED])}{more}. {_remedies(options)}")
+        notify(f"The {noun} never predicts {', '.join(named[:_MOST_NAMED])}{more}.{_remedies(options, True)}")
 
 
-def _remedies(options: LearnOptions) -> str:
-    remedies = ["--error-cost" if options.class_weight else "--class-weight balanced or --error-cost"]
-    remedies[0] += " to make a rare class count for more"
+def _remedies(options: LearnOptions, has_classes: bool) -> str:
+    stakes = "--error-cost" if options.class_weight else "--class-weight balanced or --error-cost"
+    remedies = [f"{stakes} to make a rare class count for more"] if has_classes and options.uses("error_costs") else []
     if options.max_rules or options.max_conditions:
         remedies.append("a higher --max-rules or --max-conditions")
-    elif options.method == "pooled":
+    elif options.learner == "pooled":
         remedies.append(f"--simplicity {(options.simplicity or 1) / 4:g} to admit weaker rules")
-    elif options.estimate == "validation":
+    elif options.learner == "classic" and options.estimate != "pessimistic":
         remedies.append("--estimate pessimistic to grow on every row")
-    return f"Try {', or '.join(remedies)}."
+    elif options.learner == "tree" and options.prune != "none":
+        remedies.append("--prune none")
+    return f" Try {', or '.join(remedies)}." if remedies else ""

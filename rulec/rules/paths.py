@@ -10,17 +10,24 @@ Path = tuple[BinTest, ...]
 
 
 def paths_of(tree: BinnedTree, features: Sequence[Feature], *, inner: bool) -> Iterator[tuple[Path, int]]:
-    """The preconditions and label of each leaf and, on request, of each inner node below the root.
+    """The preconditions and label of each leaf and, on request, of each inner node below the root."""
+    tested, labels = tree.nodes["feature"].tolist(), tree.nodes["label"].tolist()
+    return (
+        (path, labels[node]) for node, path in node_paths(tree, features) if path and (inner or tested[node] == LEAF)
+    )
+
+
+def node_paths(tree: BinnedTree, features: Sequence[Feature]) -> Iterator[tuple[int, Path]]:
+    """Every node with its preconditions.
 
     A tighter bound replaces the one that it repeats. The two ends of a range stay apart, so either can be pruned.
     """
     nodes = tree.nodes
-    fields = [nodes[name].tolist() for name in ("feature", "cut", "missing_left", "left", "right", "label")]
+    fields = [nodes[name].tolist() for name in ("feature", "cut", "missing_left", "left", "right")]
     bounds_at: dict[int, dict[tuple[int, bool], BinTest]] = {0: {}}
-    for node, (feature, cut, missing_left, left, right, label) in enumerate(zip(*fields, strict=True)):
+    for node, (feature, cut, missing_left, left, right) in enumerate(zip(*fields, strict=True)):
         bounds = bounds_at.pop(node)
-        if bounds and (inner or feature == LEAF):
-            yield tuple(bounds.values()), label
+        yield node, tuple(bounds.values())
         if feature == LEAF:
             continue
         members = int.from_bytes(nodes["members"][node].tobytes(), "little") if cut == BY_CATEGORY else (2 << cut) - 1

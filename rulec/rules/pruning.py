@@ -14,6 +14,8 @@ from rulec.train.estimates import pessimistic_accuracy, smoothed_accuracy
 from rulec.train.jit import count_ones, kernel, step
 from rulec.train.sample import Sample
 
+__all__ = ["pessimistic_accuracy", "prune_rules", "smoothed_accuracy"]
+
 
 def prune_rules(paths: Sequence[tuple[Path, int]], judge: Sample, *, pessimistic: bool = False) -> list[Candidate]:
     """Drop from each rule the precondition whose loss helps most, until its estimated accuracy would fall."""

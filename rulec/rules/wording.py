@@ -19,19 +19,29 @@ def rule_list(candidates: Sequence[Candidate], default: int, features: Sequence[
     """`header` holds all but the inputs, which are the features that the rules use."""
     assert header.target is not None
     classes = header.target.classes
-    rules = tuple(
+    rules = [(each.tests, Outcome(label=classes[each.label], accuracy=round(each.accuracy, 3))) for each in candidates]
+    return worded_list(rules, Outcome(label=classes[default]), features, header)
+
+
+def worded_list(
+    rules: Sequence[tuple[Sequence[BinTest], Outcome]],
+    otherwise: Outcome,
+    features: Sequence[Feature],
+    header: Schema,
+    names: Sequence[str] = (),
+) -> RuleList:
+    """Without `names`, the rules are numbered."""
+    worded = tuple(
         Rule(
-            name=f"r{number}",
-            precondition=(tuple(condition_of(test, features[test.feature]) for test in candidate.tests),),
-            outcome=Outcome(label=classes[candidate.label], accuracy=round(candidate.accuracy, 3)),
+            name=names[at] if names else f"r{at + 1}",
+            precondition=(tuple(condition_of(test, features[test.feature]) for test in tests),),
+            outcome=outcome,
         )
-        for number, candidate in enumerate(candidates, 1)
+        for at, (tests, outcome) in enumerate(rules)
     )
-    used = sorted({test.feature for candidate in candidates for test in candidate.tests})
+    used = sorted({test.feature for tests, _ in rules for test in tests})
     inputs = tuple(_input_of(features[index]) for index in used)
-    return RuleList(
-        header=header.model_copy(update={"inputs": inputs}), rules=rules, otherwise=Outcome(label=classes[default])
-    )
+    return RuleList(header=header.model_copy(update={"inputs": inputs}), rules=worded, otherwise=otherwise)
 
 
 def condition_of(test: BinTest, feature: Feature) -> Condition:

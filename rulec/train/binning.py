@@ -73,7 +73,7 @@ class Binned:
 def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: int = MAX_BINS - 2) -> Binned:
     """Bin some of a table's rows, a column at a time, so that the table is never copied whole."""
     names = list(table.columns)
-    codes = np.empty((len(names), table.count(rows)), _code_type(most_cuts + 2))
+    codes: Codes = np.empty((len(names), table.count(rows)), _code_type(most_cuts + 2))
 
     def bin_column(at: int) -> Feature:
         column = table.columns[names[at]].take(rows)
@@ -86,7 +86,9 @@ def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: 
 
 def bin_like(features: Sequence[Feature], table: Table) -> Binned:
     """Put a table's rows into existing bins."""
-    codes = np.empty((len(features), table.row_count), _code_type(max((each.bins for each in features), default=0)))
+    codes: Codes = np.empty(
+        (len(features), table.row_count), _code_type(max((each.bins for each in features), default=0))
+    )
     for feature, own in zip(features, codes, strict=True):
         _encode(feature, table.columns[feature.name], own)
     return Binned(tuple(features), codes)

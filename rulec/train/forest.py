@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,7 +92,7 @@ def _grow_member(plan: _Plan, seed: int) -> _Member:
     sample, rng = plan.sample, np.random.default_rng(seed)
     times = np.bincount(rng.choice(len(sample), len(sample), p=plan.chances), minlength=len(sample))
     tree = grow_tree(sample, plan.growth, times=times, seed=seed)
-    answers, unseen = _leaf_answers(tree, sample, times), np.flatnonzero(times == 0)
+    answers, unseen = leaf_answers(tree, sample, times), np.flatnonzero(times == 0)
     predicted = answers[tree.leaves(plan.by_row.take(unseen, axis=0))]
     gains = gain_by_feature(tree, len(sample.binned.features))
     harms, used = np.zeros(len(gains)), np.flatnonzero(gains)
@@ -108,7 +108,8 @@ def _grow_member(plan: _Plan, seed: int) -> _Member:
     return _Member(draft_nodes(tree, sample.binned.features, answers), unseen, predicted, gains, harms)
 
 
-def _leaf_answers(tree: BinnedTree, sample: Sample, times: NDArray[np.intp]) -> NDArray[np.float64]:
+def leaf_answers(tree: BinnedTree, sample: Sample, times: NDArray[Any]) -> NDArray[np.float64]:
+    """Each leaf's class, or the mean of its rows, each counted so many `times`."""
     if sample.values is None:
         return np.asarray(tree.nodes["label"], np.float64)
     leaves, weights = tree.own_leaves(), times[tree.rows] * (1.0 if tree.fractions is None else tree.fractions)

@@ -1,6 +1,6 @@
 """Trees over bins become models over the user's own columns and values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,17 +39,17 @@ def draft_nodes(tree: BinnedTree, features: Sequence[Feature], answers: NDArray[
     )
 
 
-def finish_nodes(drafts: list[Nodes], features: Sequence[Feature], header: Schema) -> tuple[Schema, NDArray[np.intp]]:
+def finish_nodes(drafts: list[Nodes], features: Sequence[Feature], header: Schema) -> tuple[Schema, list[int]]:
     """Finish the drafts in place. Returns the header, whose inputs are the features in use, and which those are."""
     first_cuts = _first_cuts(features)
     in_use, cut_in_use = np.zeros(len(features) + 1, np.bool_), np.zeros(first_cuts[-1] + 1, np.bool_)
     for draft in drafts:
         in_use[draft.feature] = cut_in_use[_cut_numbers(draft)] = True
     thresholds = np.full(len(cut_in_use), np.nan)
-    used = np.flatnonzero(in_use[:-1])
+    used = np.flatnonzero(in_use[:-1]).tolist()
     for at in used:
-        for bin_ in np.flatnonzero(cut_in_use[first_cuts[at] + 1 : first_cuts[at + 1]]) + 1:
-            thresholds[first_cuts[at] + bin_] = threshold_after(features[at], bin_)
+        for bin_ in np.flatnonzero(cut_in_use[first_cuts[at] + 1 : first_cuts[at + 1]]).tolist():
+            thresholds[first_cuts[at] + bin_ + 1] = threshold_after(features[at], bin_ + 1)
     places = np.append(np.cumsum(in_use[:-1]) - 1, LEAF)
     for at, draft in enumerate(drafts):
         drafts[at] = Nodes(
@@ -69,7 +69,7 @@ def shares_of(amounts: NDArray[np.float64]) -> tuple[float, ...]:
 
 
 def tree_model(
-    tree: BinnedTree, growing: Sample, known: Sample, header: Schema, criterion: str, prices: NDArray[np.float64] | None
+    tree: BinnedTree, growing: Sample, known: Sample, header: Schema, criterion: str, prices: Mapping[str, float]
 ) -> Tree:
     """The answers come from the `growing` rows, and the facts from all that are `known`."""
     features, nodes = growing.binned.features, tree.nodes
@@ -89,11 +89,11 @@ def tree_model(
         joined=nodes["joined"],
         criterion=criterion,
         score=np.array([float(f"{score:.6g}") for score in scores]),
-        rows=seen.weights,
-        counts=counts,
+        rows=seen.weights.astype(np.int32),
+        counts=counts.astype(np.int32),
         rmse=rmse,
         gain_importance=shares_of(gain_by_feature(tree, len(features))[used]),
-        feature_costs=() if prices is None else tuple(prices[used].tolist()),
+        feature_costs=tuple(prices[column.name] for column in header.inputs) if prices else (),
     )
 
 

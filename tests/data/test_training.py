@@ -77,9 +77,11 @@ def test_rows_without_a_target_have_no_say(learned):
     assert table == {"x": [1], "y": [1]}
 
 
-def test_a_fractional_target(learned):
-    with pytest.raises(RulecError, match="--type y=text"):
-        learned(csv("ab", [1, 2.5]))
+def test_a_fractional_target(learned, opened):
+    source, plain = opened(csv("ab", [1, 2.5])), {"target": None, "ignore": (), "types": {}, "missing": ()}
+    with pytest.warns(RulecWarning, match="this is a regression"):
+        assert read_training(source, **plain).values.tolist() == [1, 2.5]
+    assert read_training(source, **plain, task="classification").labels.classes == (1.0, 2.5)
     assert learned(csv("ab", [1, 2.5]), types={"y": "text"})["y"] == ["1", "2.5"]
 
 

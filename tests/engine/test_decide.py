@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from rulec.data.table import MISSING_CODE, Column, Table, as_number
 from rulec.dsl.parser import parse_rules
-from rulec.engine.rules import decide, labels_of, names_of, probabilities_of
+from rulec.engine.answers import Decided
+from rulec.engine.rules import decide
 from tests.engine.naive import holds
 from tests.strategies import VALUES, rule_lists
 
@@ -38,6 +39,7 @@ def test_many_rules_over_many_rows():
 def test_a_long_list_of_values_and_what_follows_from_a_decision():
     model = parse_rules(f"if x not in {tuple(range(40))} then 1 [counts {{1: 3, 0: 1}}] otherwise 0")
     decisions = decide(model, Table({"x": column_of("number", [39.0, 40.0, None])}, 3))
-    assert labels_of(model, decisions).tolist() == [0, 1, 0]
-    assert names_of(model, decisions).tolist() == ["otherwise", "r1", "otherwise"]
-    assert probabilities_of(model, decisions).tolist() == [[0, 1], [0.75, 0.25], [0, 1]]
+    answers = Decided(model, model.outcomes, decisions)
+    assert answers.labels().tolist() == [0, 1, 0]
+    assert answers.names().tolist() == ["otherwise", "r1", "otherwise"]
+    assert answers.probabilities().tolist() == [[0, 1], [0.75, 0.25], [0, 1]]

@@ -1,0 +1,113 @@
+"""`rulec cv` and `rulec tune`."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from rulec.cli.arguments import AsJson, DataFile, check_output, open_data, option
+from rulec.cli.learning import KINDS, keywords_of, learning_progress, pairs, warn_of_suffix, with_options
+from rulec.cli.reports import _print_table, aligned, number, score_lines
+from rulec.cli.terminal import destination, harmless
+from rulec.errors import RulecError, counted
+
+Time = Annotated[str | None, option("Learn only from rows that are earlier by this column.", metavar="COLUMN")]
+
+_STYLES = {"accuracy": ".1%", "cost": ".4g", "rmse": ".5g", "mae": ".5g", "r2": ".3f"}
+_METHODS = {
+    "stratified": "stratified",
+    "time": "in time, each after the rows learned from",
+    "leave-one-out": "of one row",
+}
+
+
+@with_options()
+def cv(
+    data: DataFile,
+    model: Annotated[list[str] | None, option("Repeat it to compare. Default: rules.", metavar=KINDS)] = None,
+    folds: Annotated[int | None, option("Default: 10.", metavar="K")] = None,
+    loo: Annotated[bool, option("Leave out one row at a time.", "--loo")] = False,
+    time: Time = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Estimate how well models will do on new rows, by cross-validation on the same folds."""
+    from rulec.evaluate.crossing import cross_validate
+
+    with learning_progress() as progress:
+        given = keywords_of(options)
+        report = cross_validate(
+            open_data(data, options), _listed(model) or ["rules"], given, folds, loo, time, progress
+        )
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        _print_comparison(report, report["models"])
+
+
+@with_options()
+def tune(
+    data: DataFile,
+    output: Annotated[str | None, option("Save the winner here.", "--output", "-o", metavar="FILE")] = None,
+    model: Annotated[list[str] | None, option("Repeatable. Default: all but bagging.", metavar=KINDS)] = None,
+    grid: Annotated[
+        list[str] | None, option("Values to try, such as min-leaf=2,5,20. Repeatable.", metavar="OPTION=VALUES")
+    ] = None,
+    folds: Annotated[int, option("Default: 5.", metavar="K")] = 5,
+    test_share: Annotated[float, option("The rows set aside for the final score. Default: 0.2.", metavar="X")] = 0.2,
+    time: Time = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Choose a model and its options by cross-validation, then score the winner once on rows set aside."""
+    if output == "-":
+        raise RulecError("The report goes to standard output, so -o needs a file.")
+    check_output(output, data)
+    axes = {name: _listed([values]) for name, values in pairs(grid or [], "--grid", "min-leaf=2,5,20").items()}
+    from rulec.evaluate import tuning
+    from rulec.storage import write_model
+
+    with learning_progress() as progress:
+        source, given = open_data(data, options), keywords_of(options)
+        winner, report = tuning.tune(source, _listed(model), axes, given, folds, test_share, time, progress)
+    if output:
+        with destination(output) as stream:
+            write_model(stream, winner)
+        warn_of_suffix(output, winner.kind)
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
+    _print_comparison(report, report["candidates"])
+    saved = f", in {output}" if output else ". Pass -o to save it"
+    tested = f"once, on {counted(report['test']['rows'], 'more row')} that had no part in the choice or the model"
+    lines = [("Winner", _title(report["candidates"][report["winner"]]) + saved), *score_lines(report["test"])]
+    print("\n" + harmless(aligned([*lines, ("Measured", tested)])))
+
+
+def _listed(texts: Sequence[str] | None) -> list[str]:
+    return [part.strip() for text in texts or () for part in text.split(",") if part.strip()]
+
+
+def _title(entry: dict[str, Any]) -> str:
+    flags = (
+        f" --{name.replace('_', '-')} {str(value).removesuffix('.0')}"
+        for name, value in entry.get("options", {}).items()
+    )
+    return str(entry["model"]) + "".join(flags)
+
+
+def _print_comparison(report: dict[str, Any], entries: list[dict[str, Any]]) -> None:
+    target = f"{report['target']} ({report['task']}, {counted(report['rows'], 'row')})"
+    print(harmless(aligned([("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")])))
+    main, *others = (measure for measure in _STYLES if measure in entries[0])
+    rows = [
+        [
+            _title(entry),
+            *(number(entry[main][part], "z" + _STYLES[main]) for part in ("mean", "spread", "training", "gap")),
+            *(number(entry[measure]["mean"], _STYLES[measure]) for measure in others),
+            *([number(entry["feature_cost"], ".4g")] if "feature_cost" in entry else []),
+            number(entry["stability"], ".1%"),
+        ]
+        for entry in entries
+    ]
+    priced = ["feature cost"] if "feature_cost" in entries[0] else []
+    _print_table(["model", main, "spread", "training", "gap", *others, *priced, "stability"], rows)

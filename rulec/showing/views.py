@@ -1,0 +1,86 @@
+"""The text that shows a model."""
+
+from rulec.dsl.printer import print_rules
+from rulec.dsl.spelling import format_name
+from rulec.emit.source_text import comment_text
+from rulec.errors import RulecError
+from rulec.ir.knn import Knn
+from rulec.ir.models import AnyModel
+from rulec.ir.rules import RuleList
+from rulec.ir.trees import Forest, Tree
+from rulec.showing.branches import walk
+from rulec.showing.facts import describe, size_of, size_text
+
+
+def view(model: AnyModel, dot: bool = False, max_depth: int | None = None) -> str:
+    if (dot or max_depth is not None) and not isinstance(model, Tree):
+        raise RulecError(f"--dot and --max-depth draw a tree, and this is a {model.kind} model.")
+    if max_depth is not None and max_depth < 1:
+        raise RulecError(f"--max-depth should be greater than or equal to 1, not {max_depth!r}.")
+    if isinstance(model, RuleList):
+        return print_rules(model)
+    if isinstance(model, Tree) and dot:
+        return _dot(model, max_depth)
+    assert model.header.target is not None
+    title = f"{format_name(model.header.target.name)}: {size_text(model.kind, size_of(model))}"
+    lines = (
+        _outline(model, max_depth)
+        if isinstance(model, Tree)
+        else _scales(model)
+        if isinstance(model, Knn)
+        else _importance(model)
+    )
+    return "".join(f"{line}\n" for line in (comment_text(title), "", *lines))
+
+
+def _outline(model: Tree, max_depth: int | None) -> list[str]:
+    lines: list[str] = []
+    margins: list[str] = []
+    for shown in walk(model, max_depth):
+        del margins[max(shown.depth - 1, 0) :]
+        branch = f"{''.join(margins)}{'└─' if shown.is_last else '├─'} {shown.test} → " if shown.depth else ""
+        lines.append(f"{branch}{shown.headline}  [{shown.rows}]")
+        margins.append("   " if shown.is_last else "│  ")
+    return lines
+
+
+def _dot(model: Tree, max_depth: int | None) -> str:
+    lines = ["digraph tree {", '  node [shape=box, fontname="Helvetica"];', '  edge [fontname="Helvetica"];']
+    for shown in walk(model, max_depth):
+        style = ", style=rounded" if model.nodes.feature[shown.node] < 0 else ""
+        lines.append(f'  n{shown.node} [label="{_escaped(shown.headline)}\\n{_escaped(shown.rows)}"{style}];')
+        if shown.depth:
+            lines.append(f'  n{shown.parent} -> n{shown.node} [label="{_escaped(shown.test)}"];')
+    return "\n".join([*lines, "}\n"])
+
+
+def _escaped(text: str) -> str:
+    # Graphviz reads backslash codes and HTML entities even in quotes.
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+
+
+def _importance(model: Forest) -> list[str]:
+    importance, measure = describe(model)["importance"], "accuracy" if model.classes else "R2"
+    style = ".1%" if model.classes else ".3f"
+    score = "not measured" if model.out_of_bag is None else format(model.out_of_bag, style)
+    rows = [
+        (name, f"{importance['gain'][name]:.1%}", format(harm, "z" + style))
+        for name, harm in importance["permutation"].items()
+    ]
+    return [
+        f"Out-of-bag {measure}: {score}",
+        "",
+        *_table([("input", "share of gain", f"{measure} lost when shuffled"), *rows]),
+    ]
+
+
+def _scales(model: Knn) -> list[str]:
+    pairs = zip(model.header.inputs, model.factors.tolist(), strict=True)
+    rows = [(each.name, each.type, f"{1 / factor:.6g}" if each.is_ordered else "a mismatch") for each, factor in pairs]
+    return _table([("input", "type", "difference that adds 1"), *rows])
+
+
+def _table(rows: list[tuple[str, str, str]]) -> list[str]:
+    rows = [(comment_text(name), second, third) for name, second, third in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [f"{name:<{widths[0]}}  {second:>{widths[1]}}  {third:>{widths[2]}}" for name, second, third in rows]
