@@ -13,6 +13,7 @@ from rulec.data.table import MISSING_CODE, Labels
 from rulec.engine.costs import cost_matrix
 from rulec.errors import RulecError, counted, notify
 from rulec.ir.schema import Cost, Input, Label, Schema
+from rulec.limits import MAX_TARGET
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +32,12 @@ class Truth:
     def encode(self, labels: Sequence[Label]) -> NDArray[Any]:
         """Labels in the form of `values`."""
         index = {label: at for at, label in enumerate(self.classes)}
-        return np.array([index[label] for label in labels] if index else labels, self.values.dtype)
+        return _moderate(np.array([index[label] for label in labels] if index else labels, self.values.dtype))
 
     def losses(self, predicted: NDArray[Any], costs: Sequence[Cost] = ()) -> NDArray[np.float64]:
         """What each row's error costs, which is 1 unless `costs` say otherwise. In a regression, its square."""
         if not self.classes:
-            return np.asarray((predicted - self.values) ** 2, np.float64)
+            return np.asarray((_moderate(predicted) - self.values) ** 2, np.float64)
         return np.asarray(cost_matrix(costs, self.classes)[self.values, predicted], np.float64)
 
 
@@ -75,4 +76,10 @@ def read_truth(header: Schema, classes: Sequence[Label], source: Source, named: 
         raise RulecError(f"No value of {target!r} in {source.origin} is a class of the model. Check --target.")
     if lost := source.row_count - len(rows):
         notify(f"{counted(lost, 'row')} of {source.origin} with no {target!r} cannot count as right or wrong.")
-    return Truth(target, rows, values[rows], found)
+    return Truth(target, rows, _moderate(values[rows]), found)
+
+
+def _moderate(numbers: NDArray[Any]) -> NDArray[Any]:
+    if (largest := float(np.abs(numbers).max(initial=0))) > MAX_TARGET:
+        raise RulecError(f"An answer as large as {largest:g} cannot be scored. The limit is {MAX_TARGET:g}.")
+    return numbers

@@ -15,11 +15,19 @@ from rulec.errors import RulecError, counted
 from rulec.ir.conditions import Condition, Membership, Presence, Term
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
+from rulec.ir.outputs import RULE_COLUMN
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 
 Texts = NDArray[np.object_]
 _Rows = NDArray[np.intp]
+
+
+def explanation(model: AnyModel, table: Table, *, why_not: bool = False, jobs: int = 1) -> dict[str, Texts]:
+    """The columns `rule`, unless the model votes, `reason` and, on request, `why_not`."""
+    earlier = {"why_not": failures(model, table)} if why_not else {}
+    deciding = {RULE_COLUMN: answer(model, table).names()} if isinstance(model, RuleList | Tree) else {}
+    return {**deciding, "reason": reasons(model, table, jobs), **earlier}
 
 
 def reasons(model: AnyModel, table: Table, jobs: int = 1) -> Texts:
@@ -55,7 +63,7 @@ def failures(model: AnyModel, table: Table) -> Texts:
         rows = np.flatnonzero(decisions > at)
         alternatives = [_first_failed(term, table, rows) for term in rule.precondition]
         for row, *texts in zip(rows.tolist(), *alternatives, strict=True):
-            failed[row].append(f"{format_name(rule.name)} needs {' or '.join(texts)}")
+            failed[row].append(f"{format_name(rule.name)} needs {' or '.join(dict.fromkeys(texts))}")
     return np.array(["; ".join(each) for each in failed], object)
 
 

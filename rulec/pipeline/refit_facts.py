@@ -9,7 +9,7 @@ from rulec.pipeline.refit_evidence import Bits, Evidence
 
 
 def with_facts(model: RuleList, evidence: Evidence) -> RuleList:
-    """Counts describe the rows that a rule decides, and its estimate all the rows that meet it."""
+    """Accuracy describes all the rows that meet a rule, and the other facts those that it decides."""
     decisions = decide(model, evidence.table)
     rules = tuple(
         rule.model_copy(
@@ -26,9 +26,11 @@ def with_facts(model: RuleList, evidence: Evidence) -> RuleList:
 
 def _measured(outcome: Outcome, meeting: Bits, decided: NDArray[np.bool_], evidence: Evidence) -> Outcome:
     label, truth = outcome.label, evidence.truth
-    merit = evidence.merit(meeting, evidence.losses(label)) if meeting.any() else None
+    losses = evidence.losses(label)
     if not truth.classes:
-        return Outcome(label=label, rmse=None if merit is None else float(f"{-merit:.4g}"), rows=int(decided.sum()))
+        weight = evidence.weights[decided].sum()
+        rmse = float(f"{np.sqrt(losses[decided].sum() / weight):.4g}") if weight else None
+        return Outcome(label=label, rmse=rmse, rows=int(decided.sum()))
     counts = zip(truth.classes, np.bincount(truth.values[decided]).tolist(), strict=False)
-    accuracy = None if merit is None else round(merit, 3)
+    accuracy = round(evidence.merit(meeting, losses), 3) if meeting.any() else None
     return Outcome(label=label, accuracy=accuracy, counts=tuple(pair for pair in counts if pair[1]))

@@ -36,7 +36,7 @@ def pages() -> Environment:
 def percent(share: float | None) -> str:
     if share is None:
         return "\N{EN DASH}"
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
 def number(value: float | None) -> str:

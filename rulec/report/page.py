@@ -11,7 +11,7 @@ from rulec.analysis.truth import Truth, read_truth
 from rulec.data.scoring import read_inputs
 from rulec.data.source import Source
 from rulec.engine.answers import Decided, answer
-from rulec.evaluate.scores import Scores
+from rulec.evaluate.scores import Scores, regression_scores
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.rules import Outcome
@@ -111,10 +111,4 @@ def _class_scores(model: AnyModel, truth: Truth, predicted: NDArray[Any]) -> dic
 
 
 def _number_scores(truth: Truth, predicted: NDArray[Any]) -> dict[str, Any]:
-    squares, variance = truth.losses(predicted), float(truth.values.var())
-    return {
-        "rmse": float(squares.mean()) ** 0.5,
-        "mae": float(np.sqrt(squares).mean()),
-        "r2": 1 - float(squares.mean()) / variance if variance else None,
-        "spread": variance**0.5,
-    }
+    return regression_scores(truth.values, predicted, None) | {"spread": float(truth.values.std())}

@@ -6,12 +6,12 @@ from typing import Any
 from rulec.analysis.fit import recorded_rows
 from rulec.dsl.spelling import format_condition
 from rulec.emit.source_text import outcome_comments
-from rulec.errors import counted
+from rulec.errors import RulecError, counted
 from rulec.evaluate.explain import path_to
 from rulec.ir.conditions import Precondition
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
-from rulec.ir.rules import Outcome, RuleList
+from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label
 from rulec.ir.trees import Forest, Tree
 from rulec.report.markup import pages, palette, shown, slices
@@ -42,6 +42,7 @@ def rule_table(model: RuleList | Tree, records: Sequence[Outcome], classes: Sequ
     colours, hits = palette(classes), [recorded_rows(record) or 0 for record in records]
     most = _MOST_RULES if isinstance(model, RuleList) else _MOST_LEAVES
     names, total, largest = model.names, sum(hits), max(hits)
+    rules = _rules_by_name(model)
     lines = []
     for at in sorted(sorted(range(len(records)), key=lambda at: -hits[at])[:most]):
         record = records[at]
@@ -58,7 +59,7 @@ def rule_table(model: RuleList | Tree, records: Sequence[Outcome], classes: Sequ
             "accuracy": right / hits[at] if hits[at] else None,
             "rmse": record.rmse,
         }
-        lines.append(line | _wording(model, at, names[at]))
+        lines.append(line | _wording(model, at, names[at], rules.get(names[at])))
     return {
         "lines": lines,
         "left_out": len(records) - len(lines),
@@ -67,10 +68,22 @@ def rule_table(model: RuleList | Tree, records: Sequence[Outcome], classes: Sequ
     }
 
 
-def _wording(model: RuleList | Tree, at: int, name: str) -> dict[str, Any]:
+def _rules_by_name(model: RuleList | Tree) -> dict[str, Rule]:
+    """A tree's exact rules say each thing once, where its paths repeat themselves. Not every leaf has one."""
+    if isinstance(model, RuleList):
+        return {rule.name: rule for rule in model.rules}
+    from rulec.rules.equivalent import equivalent_rules
+
+    try:
+        return _rules_by_name(equivalent_rules(model))
+    except RulecError:
+        return {}
+
+
+def _wording(model: RuleList | Tree, at: int, name: str, rule: Rule | None) -> dict[str, Any]:
     if isinstance(model, Tree):
-        return {"tests": _tests((path_to(model, int(model.nodes.leaves[at])),)), "keep": False, "comment": ""}
-    rule = model.rules[at] if at < len(model.rules) else None
+        precondition = rule.precondition if rule else (path_to(model, int(model.nodes.leaves[at])),)
+        return {"tests": _tests(precondition), "keep": False, "comment": ""}
     return {
         "tests": _tests(rule.precondition if rule else ()),
         "keep": bool(rule and rule.keep),

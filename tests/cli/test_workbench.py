@@ -83,6 +83,12 @@ def test_refit_in_place_then_drift(rulec_command):
     assert json.loads(rulec_command("drift", EDITED, "new.csv", "--reference", "new.csv", "--json").out)["alarms"] == []
 
 
+def test_report_on_a_saved_model(rulec_command):
+    assert rulec_command("learn", PENGUINS, "--model", "forest", "--trees", "3", "-o", "forest.json").status == 0
+    assert rulec_command("report", "forest.json", PENGUINS, "-o", "report.html").status == 0
+    assert "forest.json: 3 trees that vote" in Path("report.html").read_text(encoding="utf-8")
+
+
 def test_a_regression_list_goes_through_every_command(rulec_command):
     text = "predict body_mass_g: number if flipper_length_mm > {} then 5000 otherwise 3700"
     old, new = write("old.dsl", text.format(205)), write("new.dsl", text.format(180))

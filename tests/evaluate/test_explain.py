@@ -6,7 +6,7 @@ from rulec.data.source import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.engine.rules import decide
 from rulec.errors import RulecError
-from rulec.evaluate.explain import failures, reasons
+from rulec.evaluate.explain import explanation, failures, reasons
 from tests.evaluate.small_models import FOREST, KNN, TABLE, TREE
 from tests.strategies import scored_rows
 
@@ -39,6 +39,13 @@ def test_the_condition_on_which_each_earlier_rule_failed():
     ]
     with pytest.raises(RulecError, match="no earlier rules"):
         failures(TREE, table_for(TREE))
+
+
+def test_only_a_model_with_rules_names_one():
+    columns = explanation(RULES, table_for(RULES), why_not=True)
+    assert list(columns) == ["rule", "reason", "why_not"]
+    assert columns["rule"].tolist() == ["otherwise", "old_cook", "other", "other"]
+    assert list(explanation(FOREST, table_for(FOREST))) == ["reason"]
 
 
 def test_dates_and_booleans_are_spelled_as_in_a_rule():

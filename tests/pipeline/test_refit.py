@@ -107,7 +107,7 @@ def test_regression_lists_are_measured_pruned_and_sorted():
     columns = {"x": [1, 2, 3, 4], "z": [0, 1, 0, 1], "y": [10, 10, 18, 22]}
     model, summary = refitted(text, columns, prune=True, sort=True)
     assert list(wording(model).items()) == [("near", "x < 3"), ("far", "x > 2")]
-    assert [(each.rmse, each.rows) for each in model.outcomes] == [(3, 2), (3.416, 2), (None, 0)]
+    assert [(each.rmse, each.rows) for each in model.outcomes] == [(0, 2), (2, 2), (None, 0)]
     assert summary["new"]["rmse"] == pytest.approx(2**0.5)
 
 
@@ -128,7 +128,7 @@ def test_extending_a_list_that_leaves_no_row():
 
 def test_learning_around_a_policy():
     policy = parse_rules('# By law.\nrule old: if age > 74 then "refer" otherwise "bad"')
-    learner = learner_around(policy, open_source(LOANS), LearnOptions(jobs=1))
+    learner = learner_around(policy, LOANS, {"jobs": 1}, open_source)
     model, forecast = learn_and_forecast(learner, lambda stage: None)
     first, referred = model.rules[0], int(np.sum(LOANS["age"] > 74))
     assert (first.name, first.keep, sum(dict(first.outcome.counts).values())) == ("old", True, referred)
@@ -140,3 +140,20 @@ def test_learning_around_a_policy():
 def test_the_wrong_target_is_refused():
     with pytest.raises(RulecError, match="No value of 'job' in the data is a class"):
         refitted('otherwise "good"', options={"target": "job"})
+
+
+def test_extending_a_regression_list():
+    x = np.arange(300.0)
+    columns = {"x": x, "y": np.where(x < 100, 5, np.where(x < 200, 20, 40))}
+    model, summary = refitted("predict y: number rule low: if x < 100 then 5 otherwise 30", columns, extend=True)
+    assert model.names[0] == "low"
+    assert summary["new"]["rmse"] < 2 < summary["old"]["rmse"]
+
+
+@pytest.mark.parametrize("method", ["pooled", "classic"])
+def test_a_policy_with_a_validation_table(method):
+    policy = parse_rules('if age < 30 and debt > 0.5 then "bad" otherwise "good"')
+    learner = learner_around(policy, LOANS, {"jobs": 1, "method": method, "validation": loans(400, 1)}, open_source)
+    model, forecast = learn_and_forecast(learner, lambda stage: None)
+    assert (model.rules[0].keep, forecast["rows"] == 400) == (True, method == "pooled")
+    assert forecast["accuracy"] > 0.96

@@ -18,10 +18,12 @@ from tests.evaluate.small_models import FOREST, KNN, TABLE, TREE
 MARKUP = '"></style></title><img src=x onerror=alert(1)><script>{{ 7*7 }}</script>&amp;'
 MEASURE = """{
   overflow: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-  foreign: all("script, img, link, [src], [href]").length + frame.contentWindow.performance.getEntriesByType("resource").length,
+  foreign: all("script, img, link, [src], [href]").length,
+  fetched: frame.contentWindow.performance.getEntriesByType("resource").length,
   heading: all("h1")[0].textContent,
   rules: all(".rules tbody tr").map(line => [...line.cells].map(cell => cell.innerText.replace(/\\s+/g, " ").trim())),
-  bars: all(".rules tbody tr:first-child td:last-child .bar i").map(part => part.offsetWidth / part.parentNode.offsetWidth),
+  bars: all(".rules tbody tr:first-child td:last-child .bar i")
+    .map(part => part.offsetWidth / part.parentNode.offsetWidth),
   confusion: all("#confusion .cell").map(cell => cell.innerText),
   boxes: all("#tree g").map(box => box.getBBox().width),
 }"""
@@ -51,7 +53,7 @@ def test_in_a_browser(in_browser):
         (report_page(TREE, open_source(TABLE)), 1200),
     ]
     short, long, _, quoted, tree = found = in_browser(pages, MEASURE)
-    assert [(page["overflow"], page["foreign"]) for page in found] == [(False, 0)] * len(pages)
+    assert [(page["overflow"], page["foreign"], page["fetched"]) for page in found] == [(False, 0, 0)] * len(pages)
     assert short["rules"][1] == ["2", "r2", f"if x = 1 and {'long_name_' * 20} > 0", "1", "4 (20.0%)", "75.0%"]
     assert short["bars"] == pytest.approx([0.75, 0.25], abs=0.02)
     assert short["confusion"] == ["9", "2", "3", "6"]

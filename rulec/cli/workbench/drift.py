@@ -6,7 +6,7 @@ import typer
 
 from rulec.cli.arguments import AsJson, DataFile, RuleFile, open_data, option
 from rulec.cli.reports import _print_table as print_table
-from rulec.cli.reports import aligned
+from rulec.cli.reports import aligned, number
 from rulec.cli.workbench.shared import Target, reads_data, rule_list, show, show_json
 from rulec.errors import counted
 
@@ -79,12 +79,8 @@ def _column_row(column: dict[str, Any]) -> tuple[str, ...]:
     from rulec.dsl.mistakes import brief
 
     values = ", ".join(f"{brief(each['value'])!r} ({counted(each['rows'], 'row')})" for each in column["unseen_values"])
-    return column["name"], *_pair(column, "missing", ".1%"), _cell(column["unseen"], ".1%"), values
+    return column["name"], *_pair(column, "missing", ".1%"), number(column["unseen"], ".1%"), values
 
 
 def _pair(entry: dict[str, Any], measure: str, style: str) -> tuple[str, str]:
-    return _cell(entry[measure], style), _cell(entry[f"expected_{measure}"], style)
-
-
-def _cell(value: float | None, style: str) -> str:
-    return "-" if value is None else format(value, style)
+    return number(entry[measure], style), number(entry[f"expected_{measure}"], style)

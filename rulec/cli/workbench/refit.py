@@ -5,11 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.arguments import DataFile, Output, RuleFile, check_output, open_data, option
+from rulec.cli.learning import learning_progress, require_room_for_json
 from rulec.cli.reports import aligned
-from rulec.cli.terminal import destination, progress, say
+from rulec.cli.terminal import destination, say
 from rulec.cli.workbench.diff import change_lines
 from rulec.cli.workbench.shared import Target, reads_data, rule_text, show_json
-from rulec.errors import RulecError, counted
+from rulec.errors import counted
 
 _SCORES = {"accuracy": ("Accuracy", ".1%"), "cost": ("Cost", ".4g"), "rmse": ("RMSE", ".6g")}
 _MOST_LINES = 30
@@ -35,12 +36,11 @@ def refit(
     from rulec.dsl.parser import parse_rules
     from rulec.pipeline.options import LearnOptions
 
-    if as_json and output in (None, "-"):
-        raise RulecError("--json needs -o, since the summary takes the place of the rules on standard output.")
+    require_room_for_json(as_json, output)
     check_output(output, data)
     text = rule_text(rules)
     old, options = parse_rules(text, rules), LearnOptions.checked(target=target, ignore=ignore, weight=weight)
-    with progress() as show:
+    with learning_progress() as show:
         from rulec.pipeline.refit import refit as fit
 
         show(f"Refitting to {data}")

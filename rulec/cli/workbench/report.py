@@ -1,11 +1,10 @@
 """`rulec report`."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from rulec.cli.arguments import DataFile, Output, check_output, open_data
+from rulec.cli.arguments import DataFile, ModelFile, Output, check_output, open_data
 from rulec.cli.terminal import destination
 from rulec.cli.workbench.shared import Target, reads_data
 
@@ -13,16 +12,16 @@ from rulec.cli.workbench.shared import Target, reads_data
 @reads_data
 def report(
     context: typer.Context,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A rule file or a saved model.")],
+    model: ModelFile,
     data: DataFile,
     output: Output = None,
     target: Target = None,
 ) -> None:
     """Write one self-contained web page on what a model does to a table with known answers."""
-    from rulec.dsl.parser import read_rules
     from rulec.report.page import report_page
+    from rulec.storage import read_model
 
     check_output(output, model, data)
-    page = report_page(read_rules(model), open_data(data, context.params), target, Path(model).name)
+    page = report_page(read_model(model), open_data(data, context.params), target, Path(model).name)
     with destination(output) as stream:
         stream.write(page.encode(errors="replace"))
