@@ -57,7 +57,7 @@ class Fitted(Frozen):
 
     def json_pieces(self) -> Iterator[str]:
         """The text of model.json, an array at a time, so that a forest's is never in memory whole."""
-        yield from _pieces({"rulec": FORMAT_VERSION, **dict(self)}, "")
+        yield from _pieces({"rulec": FORMAT_VERSION, **fields_of(self)}, "")
         yield "\n"
 
     def require_answers(self, answers: NDArray[np.float64]) -> None:
@@ -73,6 +73,11 @@ class Fitted(Frozen):
         return hash(self.fingerprint)
 
 
+def fields_of(model: BaseModel) -> dict[str, Any]:
+    """Without the cached properties that `dict(model)` would add."""
+    return {name: getattr(model, name) for name in type(model).model_fields}
+
+
 def require(holds: Any, problem: str) -> None:
     if not holds:
         raise ValueError(problem)
@@ -84,7 +89,7 @@ def are_indices(values: NDArray[Any], count: Any) -> bool:
 
 def _pieces(value: Any, indent: str) -> Iterator[str]:
     if isinstance(value, BaseModel):
-        value = dict(value)
+        value = fields_of(value)
     if isinstance(value, dict):
         entries, brackets = [(f'"{name}": ', each) for name, each in value.items()], "{}"
     elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ir.fitted import fields_of
 from rulec.ir.schema import Input, Schema
 from rulec.ir.trees import LEAF, Nodes, Tree
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Feature
@@ -53,7 +54,7 @@ def finish_nodes(drafts: list[Nodes], features: Sequence[Feature], header: Schem
     places = np.append(np.cumsum(in_use[:-1]) - 1, LEAF)
     for at, draft in enumerate(drafts):
         drafts[at] = Nodes(
-            **dict(draft) | {"feature": places[draft.feature], "threshold": thresholds[_cut_numbers(draft)]}
+            **fields_of(draft) | {"feature": places[draft.feature], "threshold": thresholds[_cut_numbers(draft)]}
         )
     inputs = tuple(Input(name=features[at].name, type=features[at].type, values=features[at].categories) for at in used)
     return header.model_copy(update={"inputs": inputs}), used
