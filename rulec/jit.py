@@ -29,9 +29,9 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
-    """A part of a kernel. Python cannot call it compiled, which saves compiling a wrapper."""
+    """A part of a kernel, inlined there. Python cannot call it compiled, which saves compiling a wrapper."""
     vars(function)["is_step"] = True
-    return cast(Callable[P, R], register_jitable(**_OPTIONS)(function))
+    return cast(Callable[P, R], register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def _digest_of_steps(function: Any) -> str:

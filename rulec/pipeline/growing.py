@@ -15,8 +15,8 @@ from rulec.train.sample import Sample
 from rulec.train.splitting import MISSING_METHODS, Growth
 from rulec.train.tree import BinnedTree
 
-# A single tree's leaves grow with the table so that there are never more than this many, which bounds its pruning.
-_MOST_LEAVES = 10_000
+# Leaves grow with the table so that a tree never has many more than this, which bounds its pruning or its file.
+_MOST_LEAVES, _MOST_LEAVES_IN_ENSEMBLE = 10_000, 25_000
 _MIN_LEAF, _MIN_REGRESSION_LEAF = 2, 3
 _DEEPEST = 10_000
 
@@ -35,11 +35,12 @@ def most_cuts(options: LearnOptions, rows: int) -> int:
 
 def growth_of(options: LearnOptions, sample: Sample) -> Growth:
     single, criterion = options.model in ("rules", "tree"), criterion_of(options)
-    smallest = _MIN_LEAF if sample.values is None else _MIN_REGRESSION_LEAF
+    smallest = 1 if not single else _MIN_LEAF if sample.values is None else _MIN_REGRESSION_LEAF
+    most_leaves = _MOST_LEAVES if single else _MOST_LEAVES_IN_ENSEMBLE
     drawn = options.features_per_split or math.ceil(math.sqrt(len(sample.binned.features)))
     return Growth(
         criterion=CRITERIA[criterion],
-        min_leaf=options.min_leaf or (max(smallest, len(sample) // _MOST_LEAVES) if single else 1),
+        min_leaf=options.min_leaf or max(smallest, len(sample) // most_leaves),
         max_depth=options.max_depth or _DEEPEST,
         features=drawn if options.model == "forest" else 0,
         # Part of C4.5's gain ratio. The other criteria stay as the textbooks have them.

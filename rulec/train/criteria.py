@@ -34,10 +34,17 @@ def impurity_after(
         right_weight += there
         left_sum += here * here if criterion == GINI else bits(here)
         right_sum += there * there if criterion == GINI else bits(there)
+    return impurity_of_sides(left_weight, right_weight, left_sum, right_sum, criterion), left_weight
+
+
+@step
+def impurity_of_sides(
+    left_weight: float, right_weight: float, left_sum: float, right_sum: float, criterion: int
+) -> float:
+    """The sums are over the classes: of their weights' squares for Gini, or else of their bits."""
     if criterion == GINI:
-        purity = left_sum / (left_weight + 1e-12) + right_sum / (abs(right_weight) + 1e-12)
-        return left_weight + right_weight - purity, left_weight
-    return bits(left_weight) + bits(right_weight) - left_sum - right_sum, left_weight
+        return left_weight + right_weight - (left_sum / (left_weight + 1e-12) + right_sum / (abs(right_weight) + 1e-12))
+    return bits(left_weight) + bits(right_weight) - left_sum - right_sum
 
 
 @step

@@ -1,5 +1,6 @@
 """Turns the subtrees that do not earn their place into leaves."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +24,9 @@ def prune_pessimistic(tree: BinnedTree, growing: Sample) -> BinnedTree:
     if growing.values is None:
         losses = [rows * (1 - pessimistic_accuracy(rows - lost, rows)) for lost, rows in seen]
     else:
-        # The mean is itself a guess, which adds one row's worth of error.
-        losses = [(rows + 1) * pessimistic_variance(lost, rows) for lost, rows in seen]
+        # The mean is itself a guess, which adds one row's worth of error, and the split was the best of many.
+        choice = 1 + math.log(len(growing))
+        losses = [(rows + choice) * pessimistic_variance(lost, rows) for lost, rows in seen]
     return prune_by_loss(tree, np.array(losses))
 
 

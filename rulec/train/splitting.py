@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
-from rulec.train.criteria import GAIN, impurity_after
-from rulec.train.jit import step
+from rulec.train.criteria import GAIN, GINI, bits, impurity_of_sides
+from rulec.train.jit import lowest_one, step
 from rulec.train.tree import BY_CATEGORY
 
 # With many classes, categories are ranked by their share of each of this many in turn.
@@ -59,6 +59,10 @@ class Histogram(NamedTuple):
     # The bins that hold rows, in the order in which they join the left branch, and what ranks them.
     order: NDArray[np.int64]
     rank: NDArray[np.float64]
+    # For each cut: the weight on its left and right, and the sum of the classes' squares or bits on each.
+    cuts: NDArray[np.float64]
+    # A bit for each bin that holds rows.
+    held: NDArray[np.uint64]
     random_state: NDArray[np.uint64]
 
 
@@ -74,6 +78,8 @@ def new_histogram(rows: int, classes: int, bins: int = MAX_BINS, counts: type = 
         np.zeros(bins, counts),
         np.zeros(bins, np.int64),
         np.zeros(MAX_BINS),
+        np.zeros((bins, 4)),
+        np.zeros(MAX_BINS // 64, np.uint64),
         np.zeros(1, np.uint64),
     )
 
@@ -101,10 +107,21 @@ def tally(column: Codes, rows: NDArray[np.int32], values: NDArray[np.float64] | 
         rows_in_bin[code] += 1
         lowest = code if code < lowest else lowest
         highest = code if code > highest else highest
-    filled = 0
-    for code in range(lowest + (lowest == MISSING_BIN), highest + 1):
-        order[filled] = code
-        filled += rows_in_bin[code] > 0
+    filled, held = 0, work.held
+    if 3 * len(rows) > highest - lowest:
+        for code in range(lowest + (lowest == MISSING_BIN), highest + 1):
+            order[np.uint64(filled)] = code
+            filled += rows_in_bin[np.uint64(code)] > 0
+        return filled
+    # Most nodes are small, and would spend longer on their empty bins than on their rows.
+    for at in range(len(rows)):
+        code = column[np.uint32(rows[at])]
+        held[code >> 6] |= np.uint64(code != MISSING_BIN) << np.uint64(code & 63)
+    for word in range(len(held)):
+        while held[word]:
+            order[np.uint64(filled)] = 64 * word + lowest_one(held[word])
+            held[word] &= held[word] - np.uint64(1)
+            filled += 1
     return filled
 
 
@@ -154,10 +171,10 @@ def best_split(
 def clear(filled: int, classes: int, work: Histogram) -> None:
     by_bin, rows_in_bin, order = work.by_bin, work.rows_in_bin, work.order
     order[filled] = MISSING_BIN
-    for at in range(filled + 1):
-        rows_in_bin[order[at]] = 0
-        for label in range(classes):
-            by_bin[order[at], label] = 0.0
+    for label in range(classes):
+        for at in range(filled + 1):
+            code = np.uint64(order[at])
+            rows_in_bin[code], by_bin[code, label] = 0, 0.0
 
 
 @step
@@ -181,31 +198,46 @@ def _scan(
     first: int, last: int, categories: int, rows: float, classes: int, growth: Growth, work: Histogram
 ) -> tuple[float, int, bool, float]:
     """Try sending from `first` to `last` of the ordered bins left, with the missing values on either side."""
-    left, whole, by_bin, rows_in_bin, order = work.left, work.whole, work.by_bin, work.rows_in_bin, work.order
+    rows_in_bin, order, cuts = work.rows_in_bin, work.order, work.cuts
     missing = rows_in_bin[MISSING_BIN]
     best, best_taken, best_missing_left, best_weight = math.inf, 0, False, 0.0
     for missing_left in range(2 if missing else 1):
+        _sum_sides(first, last, missing_left, classes, growth.criterion, work)
         left_rows = missing * missing_left
-        for label in range(classes):
-            left[label] = by_bin[MISSING_BIN, label] * missing_left
         for taken in range(last + 1):
-            if taken > 0:
-                code = order[taken - 1]
-                left_rows += rows_in_bin[code]
-                for label in range(classes):
-                    left[label] += by_bin[code, label]
             too_long = growth.most_listed < taken < categories - growth.most_listed
             if (
                 (taken >= first or taken == 0)
                 and not too_long
                 and growth.min_leaf <= left_rows <= rows - growth.min_leaf
             ):
-                impurity, weight = impurity_after(left, whole, classes, growth.criterion)
+                at = np.uint64(taken)
+                impurity = impurity_of_sides(cuts[at, 0], cuts[at, 1], cuts[at, 2], cuts[at, 3], growth.criterion)
                 if impurity < best - 1e-9:
-                    best, best_taken, best_weight = impurity, taken, weight
+                    best, best_taken, best_weight = impurity, taken, cuts[at, 0]
                     # Where none was missing, a missing value later takes the larger branch.
                     best_missing_left = missing_left == 1 if missing else 2 * left_rows > rows
+            left_rows += rows_in_bin[np.uint64(order[np.uint64(taken)])]
     return best, best_taken, best_missing_left, best_weight
+
+
+@step
+def _sum_sides(first: int, last: int, missing_left: int, classes: int, criterion: int, work: Histogram) -> None:
+    """Fill `work.cuts` a class at a time, so that the long loop is the inner one and keeps its sum in a register."""
+    by_bin, order, cuts = work.by_bin, work.order, work.cuts
+    for label in range(classes):
+        here, whole = by_bin[MISSING_BIN, label] * missing_left, work.whole[label]
+        known, here_bits, there_bits = -1.0, 0.0, 0.0
+        for taken in range(last + 1):
+            at, there = np.uint64(taken), whole - here
+            if taken >= first or taken == 0:
+                if criterion != GINI and here != known:
+                    known, here_bits, there_bits = here, bits(here), bits(there)
+                cuts[at, 0] = here + (cuts[at, 0] if label else 0.0)
+                cuts[at, 1] = there + (cuts[at, 1] if label else 0.0)
+                cuts[at, 2] = (here * here if criterion == GINI else here_bits) + (cuts[at, 2] if label else 0.0)
+                cuts[at, 3] = (there * there if criterion == GINI else there_bits) + (cuts[at, 3] if label else 0.0)
+            here += by_bin[np.uint64(order[at]), np.uint64(label)]
 
 
 @step
