@@ -25,7 +25,7 @@ def prune_pessimistic(tree: BinnedTree, growing: Sample) -> BinnedTree:
         losses = [rows * (1 - pessimistic_accuracy(rows - lost, rows)) for lost, rows in seen]
     else:
         # The mean is itself a guess, which adds one row's worth of error, and the split was the best of many.
-        choice = 1 + math.log(len(growing))
+        choice = 1 + math.log(len(growing)) / 2
         losses = [(rows + choice) * pessimistic_variance(lost, rows) for lost, rows in seen]
     return prune_by_loss(tree, np.array(losses))
 
