@@ -53,7 +53,7 @@ def operand(value: Value, dialect: Dialect) -> str:
     return literal(value, dialect).removesuffix(".0")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def float_literal(number: float) -> str:
     """The shortest spelling where even a careless reader gets it right, else 17 digits."""
     if 0 < abs(number) < _TINY:

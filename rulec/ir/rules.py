@@ -107,9 +107,6 @@ class RuleList(Frozen):
         """A digest of everything but comments and layout."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
 
-    def probabilities(self, outcome: Outcome) -> tuple[float, ...]:
-        return probabilities(outcome, self.classes)
-
 
 def probabilities(outcome: Outcome, classes: Sequence[Label]) -> tuple[float, ...]:
     """Each class's share of the outcome's counts. With no counts, its label has it all."""

@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from rulec.dsl.parser import parse_rules
-from rulec.ir.rules import Outcome, RuleList
+from rulec.ir.rules import Outcome, RuleList, probabilities
 from rulec.ir.schema import Input, Schema
 
 TEXT = """
@@ -18,7 +18,7 @@ def test_derived_properties():
     assert MODEL.classes == ("b", "a", "c")
     assert [column.name for column in MODEL.used_inputs] == ["x", "z"]
     assert MODEL.size == 4
-    assert [MODEL.probabilities(outcome) for outcome in MODEL.outcomes] == [(0, 0.75, 0.25), (1, 0, 0)]
+    assert [probabilities(outcome, MODEL.classes) for outcome in MODEL.outcomes] == [(0, 0.75, 0.25), (1, 0, 0)]
 
 
 def test_a_changed_copy_derives_its_own_properties():
