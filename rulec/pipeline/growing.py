@@ -26,7 +26,7 @@ def criterion_of(options: LearnOptions) -> str:
         return options.criterion
     if options.feature_costs:
         return "gain-per-cost"
-    return {"pooled": "gain", "bagging": "gini", "forest": "gini"}.get(options.learner, "gain-ratio")
+    return "gain-ratio" if options.learner in ("tree", "classic") else "gini"
 
 
 def most_cuts(options: LearnOptions, rows: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.rules.bintests import BinTest
-from rulec.train.binning import MAX_BINS, Codes
+from rulec.train.binning import Codes
 from rulec.train.jit import kernel
 
 WORD = 64
@@ -35,53 +35,55 @@ def first_rows(count: int) -> Bits:
     return np.packbits(padded(np.ones(count, np.bool_)), bitorder="little").view(np.uint64)
 
 
-def rows_passing(tests: Sequence[BinTest], codes: Codes) -> Bits:
-    """A bitset for each test. The length of `codes` is a whole number of words."""
-    if codes.dtype != np.uint8:
-        return np.array([_pack_wide(test, codes[test.feature]) for test in tests], np.uint64).reshape(
-            len(tests), codes.shape[1] // WORD
-        )
+def bit_planes(codes: Codes) -> Bits:
+    """For each feature and each binary digit of its bins, the rows that have a 1 there.
+
+    A comparison of 64 rows then takes a few operations on words.
+    """
+    digits = max(int(codes.max(initial=0)).bit_length(), 3)
+    planes = np.zeros((len(codes), digits, -(-codes.shape[1] // WORD)), np.uint64)
+    for digit in range(digits):
+        packed = np.packbits(codes & (1 << digit), axis=1, bitorder="little")
+        planes.view(np.uint8)[:, digit, : packed.shape[1]] = packed
+    return planes
+
+
+def rows_passing(tests: Sequence[BinTest], planes: Bits) -> Bits:
+    """A bitset for each test. Its padding holds anything."""
+    _, digits, words = planes.shape
+    width = 2**digits // 8
+    in_range = (1 << 8 * width) - 1
     features = np.array([test.feature for test in tests], np.int64)
-    masks = np.frombuffer(b"".join(test.passing.to_bytes(MAX_BINS // 8, "little") for test in tests), np.uint8)
-    passes = np.unpackbits(masks, bitorder="little").reshape(len(tests), MAX_BINS)
-    packed = np.empty((len(tests), codes.shape[1] // WORD), np.uint64)
-    _pack(codes, features, passes, packed)
+    masks = b"".join([(test.passing & in_range).to_bytes(width, "little") for test in tests])
+    packed = np.empty((len(tests), words), np.uint64)
+    _compare(planes, features, np.frombuffer(masks, np.uint8), packed, np.empty(words, np.uint64))
     return packed
 
 
-def conjunctions(rules: Sequence[Sequence[BinTest]], codes: Codes) -> Conjunctions:
+def conjunctions(rules: Sequence[Sequence[BinTest]], planes: Bits) -> Conjunctions:
     numbers: dict[BinTest, int] = {}
     tests = [numbers.setdefault(test, len(numbers)) for test in chain.from_iterable(rules)]
     starts = np.cumsum([0, *map(len, rules)], dtype=np.int64)
-    return Conjunctions(rows_passing(list(numbers), codes), np.array(tests, np.int64), starts)
-
-
-def _pack_wide(test: BinTest, column: Codes) -> Bits:
-    # A byte of zeros at the end answers for every higher bin.
-    mask = np.frombuffer(test.passing.to_bytes(test.passing.bit_length() // 8 + 2, "little"), np.uint8)
-    passes = np.unpackbits(mask, bitorder="little").take(column, mode="clip")
-    return np.packbits(passes, bitorder="little").view(np.uint64)
+    return Conjunctions(rows_passing(list(numbers), planes), np.array(tests, np.int64), starts)
 
 
 @kernel
-def _pack(codes: Codes, features: NDArray[np.int64], passes: NDArray[np.uint8], packed: Bits) -> None:
+def _compare(planes: Bits, features: NDArray[np.int64], masks: NDArray[np.uint8], packed: Bits, at_least: Bits) -> None:
+    """Wherever passing changes from one bin to the next, flip the rows at or above that bin."""
+    digits = planes.shape[1]
     for test in range(len(features)):
-        column, table, words = codes[features[test]], passes[test], packed[test]
-        runs = first = last = 0
-        for code in range(1, MAX_BINS):
-            if table[code]:
-                if code == 1 or not table[code - 1]:
-                    runs, first = runs + 1, code
-                last = code
-        low, span, missing = np.uint8(first), np.uint8(last - first), table[0] == 1
+        words, passed = packed[test], 0
         for word in range(len(words)):
-            block, bits = column[word * WORD : (word + 1) * WORD], np.uint64(0)
-            if runs == 1:
-                # Comparisons vectorise; a look-up does not.
-                for bit in range(WORD):
-                    inside = (np.uint8(block[bit] - low) <= span) | (missing & (block[bit] == 0))
-                    bits |= np.uint64(inside) << np.uint64(bit)
-            else:
-                for bit in range(WORD):
-                    bits |= np.uint64(table[block[bit]]) << np.uint64(bit)
-            words[word] = bits
+            words[word] = 0
+        for code in range(1 << digits):
+            if (masks[((test << digits) + code) >> 3] >> (code & 7)) & 1 == passed:
+                continue
+            passed = 1 - passed
+            for word in range(len(words)):
+                at_least[word] = ~np.uint64(0)
+            for digit in range(digits):
+                bits, unset = planes[features[test], digit], np.uint64(((code >> digit) & 1) - 1)
+                for word in range(len(words)):
+                    at_least[word] = (bits[word] & at_least[word]) | ((bits[word] | at_least[word]) & unset)
+            for word in range(len(words)):
+                words[word] ^= at_least[word]

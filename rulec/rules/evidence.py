@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.rules.bitsets import Bits, padded
+from rulec.rules.bitsets import Bits, bit_planes, padded
 from rulec.train.binning import Binned, Codes
 from rulec.train.sample import Sample
 from rulec.train.synthetic import blend_rows
-from rulec.train.teacher import train_teacher
+from rulec.train.teacher import Teacher
 
 # The synthetic rows together weigh this much for each real one, where the teacher errs on this share of rows.
 # Noisier labels leave more to the teacher; where labels are nearly certain, they speak for themselves.
-_TEACHER_WEIGHT, _TYPICAL_ERROR, _TRUST_POWER = 1.5, 0.12, 0.7
+_TEACHER_WEIGHT, TYPICAL_ERROR, _TRUST_POWER = 3.0, 0.12, 0.7
 
 # A model that answers in the teacher's place: a row of class probabilities for each row of bins.
 Oracle = Callable[[Codes], NDArray[np.float64]]
@@ -33,6 +33,10 @@ class Evidence:
     @cached_property
     def by_row(self) -> Codes:
         return np.ascontiguousarray(self.binned.codes.T)
+
+    @cached_property
+    def planes(self) -> Bits:
+        return bit_planes(self.binned.codes)
 
     @cached_property
     def present(self) -> Bits:
@@ -58,16 +62,16 @@ def taught_evidence(
     rows_of_class = np.maximum(np.bincount(sample.labels, minlength=sample.class_count), 1)
     worth = np.bincount(sample.labels, sample.weights, sample.class_count) / rows_of_class
     own_weights = sample.weights / np.where(worth > 0, worth, 1)[sample.labels]
-    teacher = train_teacher(replace(sample, weights=own_weights), rng, jobs)
+    teacher = Teacher(replace(sample, weights=own_weights), rng, jobs)
 
     # Rows with more at stake get more offspring, each of less weight.
     chances = (sample.weights + 1) / (sample.weights + 1).sum()
     parents = rng.permutation(np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count))
     blended = blend_rows(sample.binned, parents, teacher.trees, rng)
-    answers = oracle(blended) if oracle else teacher.probabilities(blended, jobs)
+    answers = oracle(blended) if oracle else teacher.probabilities(blended)
     stakes = answers * worth * (own_weights / chances)[parents, None]
 
-    trust = _TEACHER_WEIGHT * ((teacher.error + 0.005) / _TYPICAL_ERROR) ** _TRUST_POWER
+    trust = _TEACHER_WEIGHT * ((teacher.error + 0.005) / TYPICAL_ERROR) ** _TRUST_POWER
     stakes *= trust * sample.weights.sum() / (stakes.sum() or 1)
     stake = np.append(sample.weights, stakes.sum(axis=1)) / (1 + trust)
     earned = np.vstack([sample.reward[sample.labels] * sample.weights[:, None], stakes @ sample.reward]) / (1 + trust)

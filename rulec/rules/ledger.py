@@ -61,7 +61,7 @@ class Ledger:
         evidence = self.evidence
         tests = self._counting[: len(passing)] if tests is None else tests
         state = (evidence.present, evidence.stake, evidence.earned[label], self.claim, self.held)
-        return _appraise(passing, tests, *state, self._scratch[0])
+        return _appraise(passing, tests, *state, np.empty_like(evidence.present))
 
     def add(self, entry: Entry) -> None:
         if not self._free:

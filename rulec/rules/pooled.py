@@ -2,32 +2,39 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.rules.bintests import Candidate
-from rulec.rules.evidence import Evidence, Oracle, real_evidence, taught_evidence
+from rulec.rules.evidence import TYPICAL_ERROR, Evidence, Oracle, real_evidence, taught_evidence
 from rulec.rules.pool import grow_pool
 from rulec.rules.selection import Search, Terms
 from rulec.rules.sifting import drop_idle
+from rulec.train.criteria import GINI
+from rulec.train.grower import grow_tree
 from rulec.train.sample import Sample
+from rulec.train.splitting import Growth
 from rulec.train.workers import in_parallel, seeds
 
 # Up to this many rows, a teacher adds synthetic ones. Larger tables speak for themselves.
 _MOST_TAUGHT = 40_000
-_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW = 10_000, 3
+_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW = 8_000, 3
 # The price of a comparison, in rows. Without a teacher it must also outweigh chance.
-_FLAT_TAUGHT, _FLAT_REAL = 0.05, 1.0
-# On 1,000 rows of typical noise, the share of all rows that a list must win by growing e-fold.
-_RELATIVE, _TYPICAL_ERROR, _NOISE_POWER, _SIZE_POWER = 0.012, 0.12, 0.5, 0.25
-_ROUNDS = 3
+_FLAT_TAUGHT, _FLAT_REAL = 0.04, 2.0
+# On 1,000 rows of typical noise, the share of all rows that a list must win to grow e-fold.
+_RELATIVE = 0.009
+_NOISE_POWER, _SIZE_POWER = 0.33, 0.33
+_ROUNDS, _FIRST_STAGE_ROUNDS = 3, 2
 _DEFAULTS_TRIED = 3
 _ANY_LENGTH = 1_000
-_POOL, _SYN_POOL = 8, 4
-_FIRST_STAGE, _MOST_SEARCHED, _MOST_TUNED = 32_768, 300_000, 2_000_000
-_LEAVES = 500
-_LARGE_ROUNDS, _LATER_ROUNDS = 2, 1
+_TREES, _TREES_ON_EVIDENCE = 8, 4
+# The stages of a large table: the first has at most so many rows, the pool is drawn on up to so many, the last ends.
+_FIRST_STAGE, _MOST_POOLED, _LAST_STAGE = 32_768, 300_000, 1_500_000
+# Evidence holds a number for each row and class.
+_MOST_CELLS = 2**26
 
 
 class Goal(NamedTuple):
@@ -48,81 +55,87 @@ def learn_pooled(
     oracle: Oracle | None = None,
 ) -> tuple[list[Candidate], int]:
     """The rules in order, and the default class. An oracle labels the synthetic rows of a table that gets any."""
-    if len(sample) <= _MOST_TAUGHT:
-        ledger = _learn_taught(sample, goal, criterion, rng, jobs, progress, oracle).ledger
-    else:
-        ledger = _learn_in_stages(sample, goal, criterion, rng, jobs, progress).ledger
+    run = _Run(sample, goal, criterion, rng, jobs, progress)
+    ledger = (run.taught(oracle) if len(sample) <= _MOST_TAUGHT else run.in_stages()).ledger
     return drop_idle(ledger.candidates(), sample.binned)[0], ledger.default
 
 
-def _learn_taught(
-    sample: Sample,
-    goal: Goal,
-    criterion: int,
-    rng: np.random.Generator,
-    jobs: int,
-    progress: Callable[[str], None],
-    oracle: Oracle | None,
-) -> Search:
-    progress("Training the teacher")
-    evidence, error = taught_evidence(sample, max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), rng, jobs, oracle)
-    progress("Growing trees and pruning their rules")
-    pool = grow_pool(sample, _POOL, 2 * _LEAVES, criterion, rng, jobs)
-    pool += grow_pool(evidence.as_sample(sample.reward), _SYN_POOL, max(200, len(sample) // 10), criterion, rng, jobs)
-    progress("Choosing and tuning rules")
-    return _search_afresh(evidence, pool, _terms(sample, goal, _FLAT_TAUGHT, error), _ROUNDS, rng, jobs)
+@dataclass(frozen=True)
+class _Run:
+    sample: Sample
+    goal: Goal
+    criterion: int
+    rng: np.random.Generator
+    jobs: int
+    progress: Callable[[str], None]
 
+    def taught(self, oracle: Oracle | None) -> Search:
+        sample = self.sample
+        self.progress("Training the teacher")
+        count = min(max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), _MOST_CELLS // 4 // sample.class_count)
+        evidence, error = taught_evidence(sample, count, self.rng, self.jobs, oracle)
+        pool = self._pool(sample, _TREES, 1_000)
+        pool += self._pool(evidence.as_sample(sample.reward), _TREES_ON_EVIDENCE, max(200, len(sample) // 10))
+        self.progress("Choosing and tuning rules")
+        return self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT, error), _ROUNDS)
 
-def _search_afresh(
-    evidence: Evidence, pool: list[Candidate], terms: Terms, rounds: int, rng: np.random.Generator, jobs: int
-) -> Search:
-    """A list with room to grow can work round any default class. One with a limit on it tries several."""
-    limited = terms.max_rules < math.inf or terms.max_conditions < _ANY_LENGTH
-    defaults = np.argsort(-evidence.earned.sum(axis=1), kind="stable")[: _DEFAULTS_TRIED if limited else 1].tolist()
+    def in_stages(self) -> Search:
+        """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times more."""
+        sample = self.sample
+        pool = self._pool(sample, _TREES, 500)
+        together, draw = self._similar_rows_together(), self.rng.permutation(len(sample))
+        sizes = [min(len(sample), _LAST_STAGE, _MOST_CELLS // sample.class_count)]
+        while sizes[0] > _FIRST_STAGE:
+            sizes.insert(0, sizes[0] // 4)
 
-    def search_from(start: tuple[int, int]) -> Search:
-        search = Search(evidence, terms, start[0], np.random.default_rng(start[1]))
-        search.draw_from(pool)
-        search.improve(rounds)
+        def stage(size: int, error: float) -> tuple[Evidence, Terms]:
+            self.progress(f"Choosing and tuning rules on {size:,} rows")
+            part = sample.take(together[draw < size])
+            return real_evidence(part), self._terms(part, _FLAT_REAL, error)
+
+        evidence, terms = stage(sizes[0], TYPICAL_ERROR)
+        search = self._search_afresh(evidence, pool, terms, _FIRST_STAGE_ROUNDS)
+        for size in sizes[1:]:
+            rules, default = search.ledger.candidates(), search.ledger.default
+            evidence, terms = stage(size, 1 - search.ledger.earnings / (float(evidence.stake.sum()) or 1))
+            search = Search(evidence, terms, default, self.rng, thorough=True)
+            search.adopt(rules)
+            search.retune(vary=False)
+            if size <= _MOST_POOLED:
+                search.extend(pool)
+            search.add_variations(self.jobs)
+            search.retune(vary=False)
         return search
 
-    searches = in_parallel(search_from, zip(defaults, seeds(rng, len(defaults)), strict=True), jobs)
-    return max(searches, key=lambda search: search.objective)
+    def _pool(self, sample: Sample, trees: int, most_leaves: int) -> list[Candidate]:
+        self.progress("Growing trees and pruning their rules")
+        return grow_pool(sample, trees, most_leaves, self.criterion, self.rng, self.jobs)
 
+    def _similar_rows_together(self) -> NDArray[np.intp]:
+        """The rows in the order of one tree's leaves. A rule's rows then share words and cache lines."""
+        some = self.rng.random(len(self.sample)) < _FIRST_STAGE / 4 / len(self.sample)
+        tree = grow_tree(self.sample, Growth(GINI, min_leaf=25, max_depth=14), times=some)
+        return np.argsort(tree.leaves(np.ascontiguousarray(self.sample.binned.codes.T)).astype(np.int16), kind="stable")
 
-def _learn_in_stages(
-    sample: Sample, goal: Goal, criterion: int, rng: np.random.Generator, jobs: int, progress: Callable[[str], None]
-) -> Search:
-    """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times as many."""
-    progress("Growing trees and pruning their rules")
-    pool = grow_pool(sample, _POOL, _LEAVES, criterion, rng, jobs)
-    shuffled = rng.permutation(len(sample))
-    sizes = [min(len(sample), _MOST_TUNED)]
-    while sizes[0] > _FIRST_STAGE:
-        sizes.insert(0, sizes[0] // 4)
-    rules: list[Candidate] = []
-    default, error = sample.best_constant(), _TYPICAL_ERROR
-    for size in sizes:
-        progress(f"Choosing and tuning rules on {size:,} rows")
-        part = sample.take(np.sort(shuffled[:size]))
-        search = Search(real_evidence(part), _terms(part, goal, _FLAT_REAL, error), default, rng)
-        search.adopt(rules)
-        if size <= _MOST_SEARCHED:
-            search.draw_from(pool)
-            search.improve(_LATER_ROUNDS if rules else _LARGE_ROUNDS, swaps=not rules)
-        else:
-            search.retune(swaps=False)
-        rules, default = search.ledger.candidates(), search.ledger.default
-        error = 1 - search.ledger.earnings / (part.weights.sum() or 1)
-    return search
+    def _search_afresh(self, evidence: Evidence, pool: list[Candidate], terms: Terms, rounds: int) -> Search:
+        """A list with room to grow can work round any default class. One with a limit on it tries several."""
+        limited = self.goal.max_rules or self.goal.max_conditions
+        defaults = np.argsort(-evidence.earned.sum(axis=1), kind="stable")[: _DEFAULTS_TRIED if limited else 1].tolist()
 
+        def search_from(start: tuple[int, int]) -> Search:
+            search = Search(evidence, terms, start[0], np.random.default_rng(start[1]))
+            search.build(pool, rounds)
+            return search
 
-def _terms(sample: Sample, goal: Goal, flat: float, error: float) -> Terms:
-    """Noise raises the price of length. More rows lower it, since smaller gains are then real."""
-    stake = float(sample.weights.sum())
-    # Uneven weights make a table act as fewer, heavier rows.
-    heavy_row = float(sample.weights @ sample.weights) / (stake or 1) or 1
-    noise = ((max(error, 0) + 0.02) / _TYPICAL_ERROR) ** _NOISE_POWER
-    relative = _RELATIVE * stake * noise * min(1, 1000 * heavy_row / (stake or 1)) ** _SIZE_POWER
-    limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
-    return Terms(goal.simplicity * flat * heavy_row, goal.simplicity * relative, *limits)
+        searches = in_parallel(search_from, zip(defaults, seeds(self.rng, len(defaults)), strict=True), self.jobs)
+        return max(searches, key=lambda search: search.objective)
+
+    def _terms(self, sample: Sample, flat: float, error: float) -> Terms:
+        """Noise raises the price of length. More rows lower it, since smaller gains are then real."""
+        goal, stake = self.goal, float(sample.weights.sum()) or 1
+        # Uneven weights make a table act as fewer, heavier rows.
+        heavy_row = float(sample.weights @ sample.weights) / stake or 1
+        noise = ((max(error, 0) + 0.02) / TYPICAL_ERROR) ** _NOISE_POWER
+        relative = _RELATIVE * stake * noise * min(1, 1000 * heavy_row / stake) ** _SIZE_POWER
+        limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
+        return Terms(goal.simplicity * flat * heavy_row, goal.simplicity * relative, *limits)

@@ -19,36 +19,44 @@ def tally_benefits(
     features: NDArray[np.int64],
     accuracy: float,
     present: Bits,
+    codes: Codes,
     by_row: Codes,
     earned: Floats,
     claim: Floats,
     held: Floats,
     bins: NDArray[np.int64],
     benefits: NDArray[np.float64],
-    rows: NDArray[np.uint32],
+    scratch: Bits,
 ) -> None:
     """For each feature and bin, what the rule would earn on the rows there that pass its tests on other features."""
+    fail_none, fail_one = scratch[0], scratch[1]
     for feature in range(len(bins)):
         for code in range(bins[feature]):
             benefits[feature, code] = 0.0
-    # The last round takes the rows that pass every test; the others, the rows that fail just one.
-    for failed in range(len(passing) + 1):
-        count = 0
+    for word in range(len(present)):
+        fail_none[word], fail_one[word] = present[word], 0
+    for test in range(len(passing)):
         for word in range(len(present)):
-            bits = present[word]
-            for test in range(len(passing)):
-                bits &= ~passing[test, word] if test == failed else passing[test, word]
+            fail_one[word] = (fail_one[word] & passing[test, word]) | (fail_none[word] & ~passing[test, word])
+            fail_none[word] &= passing[test, word]
+    threshold = np.float32(accuracy)
+    for test in range(len(passing)):
+        column, benefit = codes[features[test]], benefits[features[test]]
+        for word in range(len(present)):
+            bits = fail_one[word] & ~passing[test, word]
             while bits:
                 row = np.uint64(word * WORD + lowest_one(bits))
-                rows[count] = row
-                count += (claim[row] < accuracy) & (earned[row] != held[row])
+                benefit[column[row]] += (earned[row] - held[row]) * np.float32(claim[row] < threshold)
                 bits &= bits - np.uint64(1)
-        first, end = (0, len(bins)) if failed == len(passing) else (features[failed], features[failed] + 1)
-        for at in range(count):
-            row = rows[at]
-            benefit = np.float64(earned[row] - held[row])
-            for feature in range(first, end):
-                benefits[np.uint64(feature), by_row[row, np.uint64(feature)]] += benefit
+    for word in range(len(present)):
+        bits = fail_none[word]
+        while bits:
+            row = np.uint64(word * WORD + lowest_one(bits))
+            change = np.float64((earned[row] - held[row]) * np.float32(claim[row] < threshold))
+            if change != 0:
+                for feature in range(len(bins)):
+                    benefits[np.uint64(feature), by_row[row, np.uint64(feature)]] += change
+            bits &= bits - np.uint64(1)
 
 
 @kernel
@@ -64,7 +72,7 @@ def best_tests(
     worth: NDArray[np.float64],
     passes: NDArray[np.uint8],
 ) -> None:
-    """Fill `passes` with each feature's best test of at most `room` comparisons, and `worth` with its net earnings."""
+    """Fill `passes` with each feature's best test of at most `room` comparisons, and add its net earnings to `worth`."""
     for feature in range(len(bins)):
         benefit, table, size = benefits[feature], passes[feature], bins[feature]
         missing, values = benefit[MISSING_BIN], 0.0
@@ -96,7 +104,7 @@ def best_tests(
         for code in range(1, size):
             table[code] = table[code] ^ negated if listed else first <= code <= last
         table[MISSING_BIN] = with_missing
-        worth[feature] = best
+        worth[feature] += best
 
 
 @step

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.rules.bintests import Candidate, merge
-from rulec.rules.bitsets import WORD, Bits, conjunctions
+from rulec.rules.bitsets import WORD, Bits, bit_planes, conjunctions
 from rulec.rules.paths import Path
 from rulec.train.binning import Codes
 from rulec.train.estimates import pessimistic_accuracy, smoothed_accuracy
@@ -20,7 +20,7 @@ __all__ = ["pessimistic_accuracy", "prune_rules", "smoothed_accuracy"]
 def prune_rules(paths: Sequence[tuple[Path, int]], judge: Sample, *, pessimistic: bool = False) -> list[Candidate]:
     """Drop from each rule the precondition whose loss helps most, until its estimated accuracy would fall."""
     codes, present, word_labels, word_weights = _group_rows(judge)
-    rules = conjunctions([path for path, _ in paths], codes)
+    rules = conjunctions([path for path, _ in paths], bit_planes(codes))
     labels = np.array([label for _, label in paths], np.int64)
     kept, accuracies = np.ones(len(rules.tests), np.bool_), np.empty(len(paths))
     earned = np.ascontiguousarray(judge.reward[word_labels].T * word_weights)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulec.ir.rules import Outcome, RuleList
 from rulec.ir.schema import Schema
 from rulec.rules.bintests import MOST_LISTED, comparisons, merge
-from rulec.rules.bitsets import Bits, first_rows, padded, rows_passing
+from rulec.rules.bitsets import Bits, bit_planes, first_rows, rows_passing
 from rulec.rules.evidence import Oracle
 from rulec.rules.paths import Path, node_paths
 from rulec.rules.pooled import Goal
@@ -77,12 +77,13 @@ def regression_list(
     # The most ordinary leaf is the default, since rows with an unforeseen gap end there too.
     default = leaves[np.abs(means[leaves] - means[0]).argmin()]
     order = [*(leaf for leaf in leaves[np.argsort(errors[leaves], kind="stable")] if leaf != default), default]
-    paths, codes, undecided = dict(node_paths(tree, features)), padded(evidence.binned.codes), first_rows(len(evidence))
+    paths, planes = dict(node_paths(tree, features)), bit_planes(evidence.binned.codes)
+    undecided = first_rows(len(evidence))
     deciders, kept = np.full(len(evidence), default), {}
     current = means[reached]
     for leaf in order[:-1]:
         harm = weights * ((values - means[leaf]) ** 2 - (values - current) ** 2)
-        tests, decided = _shortened(paths[leaf], rows_passing(paths[leaf], codes), undecided, harm, test_price)
+        tests, decided = _shortened(paths[leaf], rows_passing(paths[leaf], planes), undecided, harm, test_price)
         if decided.any():
             kept[leaf], deciders[_rows_in(decided)], undecided = merge(tests), leaf, undecided ^ decided
     # Dropped tests have moved some rows, so the numbers are taken again.

@@ -12,7 +12,8 @@ from rulec.rules.bintests import Candidate
 from rulec.rules.bitsets import conjunctions
 from rulec.rules.evidence import Evidence
 from rulec.rules.ledger import Entry, Ledger
-from rulec.rules.tuning import Tuner
+from rulec.rules.tuning import Offer, Tuner
+from rulec.train.workers import in_parallel
 
 # Added to the list's length, so that its first few comparisons are not the dearest by far.
 _FREE_LENGTH = 10
@@ -22,7 +23,8 @@ _DISCOUNT = 0.75
 _PATIENCE = 20
 # The share of rules thrown out before each later round, so that others get a chance.
 _RUIN = 0.25
-_RESTORE = 1
+# Variations are tuned this many at a time against one state of the list, however many threads share them.
+_BATCH = 24
 
 
 class Terms(NamedTuple):
@@ -37,9 +39,11 @@ class Terms(NamedTuple):
 class Search:
     """Maximises what a list earns on the evidence, less the price of its length."""
 
-    def __init__(self, evidence: Evidence, terms: Terms, default: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, evidence: Evidence, terms: Terms, default: int, rng: np.random.Generator, *, thorough: bool = False
+    ) -> None:
         self.ledger = Ledger(evidence, default)
-        self._tuner = Tuner(self.ledger, terms.max_conditions)
+        self._tuner = Tuner(self.ledger, terms.max_conditions, thorough=thorough)
         self._terms = terms
         self._rng = rng
         self._length = 0.0
@@ -54,66 +58,65 @@ class Search:
         for rule in rules:
             self._add(self._tuner.offer(rule.tests, rule.label).entry)
 
-    def draw_from(self, pool: Iterable[Candidate]) -> None:
-        """Name the candidates that `improve` may add."""
-        distinct = {
-            (frozenset(tests), rule.label): tests for rule in pool if (tests := self._tuner.within_limits(rule.tests))
-        }
-        self._pool = [(tests, label, self._tuner.length(tests)) for (_, label), tests in distinct.items()]
-        self._passing, numbers, starts = conjunctions(list(distinct.values()), self.ledger.evidence.binned.codes)
-        self._numbers = [numbers[start:end] for start, end in pairwise(starts.tolist())]
-
-    def improve(self, rounds: int, *, swaps: bool = True) -> None:
+    def build(self, pool: Iterable[Candidate], rounds: int) -> None:
         """Add rules and tune them all. Each later round rebuilds part of the list, and stands only if it is better."""
+        shelf = _Shelf(pool, self._tuner, self.ledger)
         best: tuple[float, list[Entry], int] | None = None
         for _ in range(rounds):
             if best:
-                doomed = self._rng.permutation(len(best[1]))[: math.ceil(_RUIN * len(best[1]))]
-                for at in doomed:
+                for at in self._rng.permutation(len(best[1]))[: math.ceil(_RUIN * len(best[1]))]:
                     self._remove(best[1][at])
-            self._add_from_pool()
-            self.retune(swaps=swaps)
-            self.retune(swaps=False)
+            self._add_from(shelf)
+            self.retune(vary=True)
+            self.retune(vary=False)
             if best is None or self.objective > best[0]:
                 best = self.objective, list(self.ledger.entries), self.ledger.default
             else:
                 self._restore(*best[1:])
 
-    def retune(self, *, swaps: bool) -> None:
+    def extend(self, pool: Iterable[Candidate]) -> None:
+        self._add_from(_Shelf(pool, self._tuner, self.ledger))
+
+    def add_variations(self, jobs: int) -> None:
+        """Add relatives of the rules in the list, which reach the rows that each just misses."""
+        starts = [(entry, test.feature) for entry in self.ledger.entries for test in entry.tests]
+        # A batch takes its parents from all over the list, since close relatives tend to find the same rows.
+        batches = math.ceil(len(starts) / _BATCH)
+        for first in range(batches):
+            self._set_price(_DISCOUNT)
+            for entry, net in in_parallel(lambda start: self._tuner.variation(*start), starts[first::batches], jobs):
+                if net > 0 and self._has_room:
+                    self._add_if_it_pays(self._tuner.offer(entry.tests, entry.label, entry.passing))
+
+    def retune(self, *, vary: bool) -> None:
         """Take each rule out, tune it to the others, and put it back if it pays. Then choose the default."""
         entries, tuner = list(self.ledger.entries), self._tuner
         for at in self._rng.permutation(len(entries)):
+            entry = entries[at]
             self._set_price()
-            self._remove(entries[at])
-            best = tuner.tune(tuner.offer(entries[at].tests, entries[at].label, entries[at].passing))
-            if swaps:
-                best = tuner.swap_tests(best)
-            if best.net > 0:
-                self._add(best.entry)
+            self._remove(entry)
+            tuned = tuner.tune(tuner.offer(entry.tests, entry.label, entry.passing))
+            self._add_if_it_pays(tuner.best_variation(tuned) if vary else tuned)
         self.ledger.choose_default()
 
-    def _add_from_pool(self) -> None:
+    @property
+    def _has_room(self) -> bool:
+        return len(self.ledger.entries) < self._terms.max_rules
+
+    def _add_from(self, shelf: "_Shelf") -> None:
         self._set_price(_DISCOUNT)
         # A candidate's worth mostly falls as others are added, so only the one at the top is counted afresh.
-        queue = [(-self._net(at), at) for at in range(len(self._pool))]
+        queue = [(-shelf.net(at), at) for at in range(len(shelf))]
         heapq.heapify(queue)
         failures = 0
-        while queue and failures < _PATIENCE and len(self.ledger.entries) < self._terms.max_rules:
+        while queue and failures < _PATIENCE and self._has_room:
             _, at = heapq.heappop(queue)
-            net = self._net(at)
+            net = shelf.net(at)
             if queue and -net > queue[0][0]:
                 heapq.heappush(queue, (-net, at))
                 continue
-            tests, label, _ = self._pool[at]
-            offer = self._tuner.tune(self._tuner.offer(tests, label, self._passing[self._numbers[at]]))
-            failures = 0 if offer.net > 0 else failures + 1
-            if offer.net > 0:
-                self._add(offer.entry)
-                self._set_price(_DISCOUNT)
-
-    def _net(self, at: int) -> float:
-        _, label, length = self._pool[at]
-        return self.ledger.appraise(self._passing, label, self._numbers[at])[1] - self._tuner.price * length
+            failures = 0 if self._add_if_it_pays(self._tuner.tune(shelf.offer(at))) else failures + 1
+            self._set_price(_DISCOUNT)
 
     def _restore(self, entries: Sequence[Entry], default: int) -> None:
         for entry in self.ledger.entries[::-1]:
@@ -125,6 +128,11 @@ class Search:
     def _set_price(self, discount: float = 1.0) -> None:
         self._tuner.price = discount * (self._terms.flat + self._terms.relative / (self._length + _FREE_LENGTH))
 
+    def _add_if_it_pays(self, offer: Offer) -> bool:
+        if offer.net > 0:
+            self._add(offer.entry)
+        return offer.net > 0
+
     def _add(self, entry: Entry) -> None:
         self.ledger.add(entry)
         self._length += self._tuner.length(entry.tests)
@@ -132,3 +140,26 @@ class Search:
     def _remove(self, entry: Entry) -> None:
         self.ledger.remove(entry)
         self._length -= self._tuner.length(entry.tests)
+
+
+class _Shelf:
+    """The distinct candidates that keep to the limits, with their tests' rows ready."""
+
+    def __init__(self, pool: Iterable[Candidate], tuner: Tuner, ledger: Ledger) -> None:
+        self._tuner, self._ledger = tuner, ledger
+        fitted = ((tuner.within_limits(rule.tests), rule.label) for rule in pool)
+        distinct = {(frozenset(tests), label): tests for tests, label in fitted if tests}
+        self._rules = [(tests, label, tuner.length(tests)) for (_, label), tests in distinct.items()]
+        self._passing, numbers, starts = conjunctions(list(distinct.values()), ledger.evidence.planes)
+        self._numbers = [numbers[start:end] for start, end in pairwise(starts.tolist())]
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def net(self, at: int) -> float:
+        _, label, length = self._rules[at]
+        return self._ledger.appraise(self._passing, label, self._numbers[at])[1] - self._tuner.price * length
+
+    def offer(self, at: int) -> Offer:
+        tests, label, _ = self._rules[at]
+        return self._tuner.offer(tests, label, self._passing[self._numbers[at]])

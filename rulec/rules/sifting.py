@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.rules.bintests import Candidate
-from rulec.rules.bitsets import first_rows, padded, rows_passing
+from rulec.rules.bitsets import bit_planes, first_rows, rows_passing
 from rulec.train.binning import Binned
 
 
@@ -15,10 +15,10 @@ def drop_idle(rules: Sequence[Candidate], binned: Binned) -> tuple[list[Candidat
 
     Duplicates and rules that earlier ones cover go too, and each rule that stays has a row to prove that it can fire.
     """
-    codes, uncovered = padded(binned.codes), first_rows(binned.row_count)
+    planes, uncovered = bit_planes(binned.codes), first_rows(binned.row_count)
     kept = []
     for rule in rules:
-        decided = np.bitwise_and.reduce(rows_passing(rule.tests, codes)) & uncovered
+        decided = np.bitwise_and.reduce(rows_passing(rule.tests, planes)) & uncovered
         if decided.any():
             kept.append(rule)
             uncovered ^= decided

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rulec.data.table import Column, Rows, Table
 from rulec.ir.schema import ColumnType
 from rulec.train.jit import kernel
+from rulec.train.rounding import roundest_near
 from rulec.train.workers import in_parallel
 
 MISSING_BIN = 0
@@ -67,7 +68,7 @@ class Binned:
         return np.ascontiguousarray(self.codes.T)
 
     def take(self, rows: Rows) -> "Binned":
-        return replace(self, codes=np.ascontiguousarray(self.codes[:, rows]))
+        return replace(self, codes=self.codes.take(np.arange(self.row_count)[rows], axis=1))
 
 
 def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: int = MAX_BINS - 2) -> Binned:
@@ -136,7 +137,9 @@ def _cuts(values: NDArray[np.float64], most: int) -> tuple[NDArray[np.float64], 
             cap = np.minimum(sizes, cap).sum() / most
         filled = np.cumsum(np.minimum(sizes, cap))
         chosen = np.searchsorted(filled, np.arange(1, most + 1) * filled[-1] / (most + 1))
-        gaps = gaps[np.unique(np.minimum(chosen, len(gaps) - 1))]
+        even = values[gaps[np.unique(np.minimum(chosen, len(gaps) - 1))]]
+        last_below = np.searchsorted(values, roundest_near(even), side="right") - 1
+        gaps = np.unique(np.clip(last_below, gaps[0], gaps[-1]))
     return values[gaps], values[gaps + 1]
 
 

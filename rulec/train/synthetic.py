@@ -9,9 +9,9 @@ from rulec.train.binning import MISSING_BIN, Binned, Codes
 from rulec.train.tree import BinnedTree
 
 # A partner stands at most this many places away in a tree's order of leaves.
-_REACH = 40
+_REACH = 30
 # The share of cells taken from the partner, and the noise on a number as a share of the distance between the two.
-_SWAPPED, _JITTER = 0.35, 0.35
+_SWAPPED, _JITTER = 0.4, 0.35
 
 
 def blend_rows(

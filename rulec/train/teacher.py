@@ -1,7 +1,6 @@
 """An ensemble that nobody needs to read. It labels synthetic rows, so that a short list can learn what it knows."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,69 +9,72 @@ from rulec.train.binning import Codes
 from rulec.train.criteria import GINI
 from rulec.train.grower import grow_tree
 from rulec.train.sample import Sample
+from rulec.train.smooth import SmoothModel
 from rulec.train.splitting import Growth
 from rulec.train.tree import BinnedTree
 from rulec.train.workers import in_parallel, seeds
 
-_RANDOMISED_TREES, _RANDOMISED_SHARE, _RANDOMISED_LEAF = 40, 0.85, 1
-_BOOSTED_TREES, _BOOSTED_SHARE, _BOOSTED_LEAF = 40, 0.6, 4
+# Trees of each kind. A large table gets fewer, for about so many rows in all.
+_MOST_TREES, _FEWEST_TREES, _ROWS_IN_ALL = 40, 12, 300_000
+# The share of the rows that each tree sees.
+_RANDOMISED_SHARE, _BOOSTED_SHARE = 0.85, 0.6
+_BOOSTED_LEAF = 3
+# Features tried at each split, as a multiple of the square root of their number.
 _FEATURES = 1.7
-_ARC = 20
-_SOFT = 0
+# Boosting counts a row's errors as if there had been at most this many trees.
+_BOOSTING_MEMORY = 20
+_SMOOTH_ROWS = 4_000
+# Few trees vote on each unseen row, which understates the trees. The smooth model's share is scaled down to match.
+_SMOOTH_DISCOUNT = 0.7
 
 
-@dataclass(frozen=True, eq=False)
 class Teacher:
-    trees: list[BinnedTree]
-    class_count: int
-    # The share of the weight that it gets wrong, each row judged by the trees that did not see it.
-    error: float
-    sample: Sample
+    """Extremely randomised trees, boosted trees for sharp interactions, and a smooth model where it helps them."""
 
-    def probabilities(self, by_row: Codes, jobs: int) -> NDArray[np.float64]:
-        """Each class's share of the votes."""
-        votes = np.zeros(len(by_row) * self.class_count)
-        first_of_row = np.arange(len(by_row)) * self.class_count
-        if _SOFT:
-            v = votes.reshape(-1, self.class_count)
-            for tree in self.trees:
-                c = np.zeros((len(tree.rows) + 1, self.class_count))
-                c[np.arange(1, len(c)), self.sample.labels[tree.rows]] = 1
-                c = c.cumsum(0)
-                d = c[tree.nodes["end"]] - c[tree.nodes["start"]]
-                v += (d / d.sum(1, keepdims=True)).take(tree.leaves(by_row), axis=0)
-            return v / len(self.trees)
-        for labels in in_parallel(lambda tree: tree.labels(by_row), self.trees, jobs):
+    def __init__(self, sample: Sample, rng: np.random.Generator, jobs: int) -> None:
+        self._classes, self._jobs = sample.class_count, jobs
+        by_row = np.ascontiguousarray(sample.binned.codes.T)
+        self.trees = _grow_trees(sample, by_row, rng, jobs)
+        votes = np.full((len(sample), self._classes), 0.01)
+        for tree in self.trees:
+            unseen = np.delete(np.arange(len(sample)), tree.rows)
+            votes[unseen, tree.labels(by_row[unseen])] += 1
+        # The share of the weight that the trees get wrong, each row judged by those that did not see it.
+        self.error = float(np.average(votes.argmax(axis=1) != sample.labels, weights=sample.weights))
+
+        rows = np.sort(rng.permutation(len(sample))[:_SMOOTH_ROWS])
+        self._smooth = SmoothModel(sample.take(rows), rng)
+        shares = votes[rows] / votes[rows].sum(axis=1, keepdims=True)
+        missed, offered = np.eye(self._classes)[sample.labels[rows]] - shares, self._smooth.unseen - shares
+        self._smooth_share = _SMOOTH_DISCOUNT * float(
+            np.clip((missed * offered).sum() / ((offered**2).sum() + 1e-9), 0, 1)
+        )
+
+    def probabilities(self, by_row: Codes) -> NDArray[np.float64]:
+        votes = np.zeros(len(by_row) * self._classes)
+        first_of_row = np.arange(len(by_row)) * self._classes
+        for labels in in_parallel(lambda tree: tree.labels(by_row), self.trees, self._jobs):
             votes[first_of_row + labels] += 1
-        return votes.reshape(-1, self.class_count) / len(self.trees)
+        shares = votes.reshape(-1, self._classes) / len(self.trees)
+        if self._smooth_share:
+            shares += self._smooth_share * (self._smooth.probabilities(by_row) - shares)
+        return shares
 
 
-def train_teacher(sample: Sample, rng: np.random.Generator, jobs: int) -> Teacher:
-    """Half is extremely randomised trees, which are smooth. Half is boosted trees, which find sharp interactions."""
+def _grow_trees(sample: Sample, by_row: Codes, rng: np.random.Generator, jobs: int) -> list[BinnedTree]:
+    count = min(max(_ROWS_IN_ALL // len(sample), _FEWEST_TREES), _MOST_TREES)
     features = math.ceil(_FEATURES * math.sqrt(len(sample.binned.features)))
-    by_row = np.ascontiguousarray(sample.binned.codes.T)
-    randomised = Growth(GINI, _RANDOMISED_LEAF, features=features, random_cuts=True)
 
-    def grow(growth: Growth, times: NDArray[np.float64], share: float, seed: int) -> BinnedTree:
+    def grow(growth: Growth, times: NDArray[np.float64] | float, share: float, seed: int) -> BinnedTree:
         drawn = np.random.default_rng(seed).random(len(sample)) < share
         return grow_tree(sample, growth, times=times * drawn, seed=seed)
 
-    ones = np.ones(len(sample))
-    trees = in_parallel(
-        lambda seed: grow(randomised, ones, _RANDOMISED_SHARE, seed), seeds(rng, _RANDOMISED_TREES), jobs
-    )
+    randomised = Growth(GINI, features=features, random_cuts=True)
+    trees = in_parallel(lambda seed: grow(randomised, 1.0, _RANDOMISED_SHARE, seed), seeds(rng, count), jobs)
     # Breiman's arc-x4: a row's weight grows as the fourth power of its errors so far.
-    errors = np.zeros(len(sample))
-    for done, seed in enumerate(seeds(rng, _BOOSTED_TREES), 1):
-        times = 1 + (errors * min(1, _ARC / done)) ** 4
-        trees.append(grow(Growth(GINI, _BOOSTED_LEAF, features=features), times / times.mean(), _BOOSTED_SHARE, seed))
+    boosted, errors = Growth(GINI, _BOOSTED_LEAF, features=features), np.zeros(len(sample))
+    for done, seed in enumerate(seeds(rng, count), 1):
+        times = 1 + (errors * min(1, _BOOSTING_MEMORY / done)) ** 4
+        trees.append(grow(boosted, times / times.mean(), _BOOSTED_SHARE, seed))
         errors += trees[-1].labels(by_row) != sample.labels
-    return Teacher(trees, sample.class_count, _unseen_error(trees, sample, by_row), sample)
-
-
-def _unseen_error(trees: list[BinnedTree], sample: Sample, by_row: Codes) -> float:
-    votes = np.zeros((len(sample), sample.class_count), np.int16)
-    for tree in trees:
-        unseen = np.delete(np.arange(len(sample)), tree.rows)
-        votes[unseen, tree.labels(by_row[unseen])] += 1
-    return float(np.average(votes.argmax(axis=1) != sample.labels, weights=sample.weights))
+    return trees

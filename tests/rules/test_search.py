@@ -53,8 +53,15 @@ def test_benefits_count_the_rows_that_pass_the_other_tests():
     evidence, codes = ledger.evidence, sample.binned.codes
     entry = next(tuner.offer(rule.tests, rule.label).entry for rule in pool if len(rule.tests) > 1 and rule.label)
     benefits, features = np.zeros((4, 256)), np.array([test.feature for test in entry.tests])
-    state = (evidence.present, evidence.by_row, evidence.earned[entry.label], ledger.claim, ledger.held)
-    tally_benefits(entry.passing, features, 0.9, *state, evidence.binned.bins, benefits, np.empty(300, np.uint32))
+    state = (
+        evidence.present,
+        evidence.binned.codes,
+        evidence.by_row,
+        evidence.earned[entry.label],
+        ledger.claim,
+        ledger.held,
+    )
+    tally_benefits(entry.passing, features, 0.9, *state, evidence.binned.bins, benefits, np.empty((2, 4), np.uint64))
     gains = sample.weights * ((sample.labels == entry.label) * 1.0 - (sample.labels == 0))
     for feature in range(4):
         rows = passes([test for test in entry.tests if test.feature != feature], codes)

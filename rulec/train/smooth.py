@@ -1,0 +1,105 @@
+"""Ridge regression on the columns and on likeness to some landmark rows. It sees the trends that trees chop up."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.train.binning import MAX_BINS, MISSING_BIN, Binned, Codes
+from rulec.train.sample import Sample
+
+Matrix = NDArray[np.float64]
+
+_LANDMARKS = 200
+_MOST_INDICATORS = 300
+# The weight of the linear part beside that of likeness. Past so many coordinates it costs too much, and is left out.
+_LINEAR_WEIGHT, _MOST_LINEAR = 0.3, 500
+# The pair that does best on left-out rows is used.
+_PENALTIES, _SHARPNESSES = (0.01, 0.05, 0.25, 1.25, 6), (2, 3, 4, 6, 8, 12, 16)
+_BLOCK_ROWS = 1_024
+
+
+class _Coordinates:
+    """Numbers as standardised ranks, and an indicator for each of the commoner categories and gaps."""
+
+    def __init__(self, binned: Binned) -> None:
+        shares = np.array([np.bincount(column, minlength=MAX_BINS) for column in binned.codes]) / binned.row_count
+        self._ordered = np.flatnonzero(binned.ordered)
+        present = shares[self._ordered]
+        present[:, MISSING_BIN] = 0
+        present /= np.maximum(present.sum(axis=1, keepdims=True), 1e-12)
+        ranks = np.cumsum(present, axis=1) - present / 2 - 0.5
+        ranks[:, MISSING_BIN] = 0
+        self._ranks = ranks / (np.sqrt((present * ranks**2).sum(axis=1, keepdims=True)) + 0.02)
+        spread = shares * (1 - shares)
+        spread[self._ordered, 1:] = 0
+        chosen = np.argsort(-spread, axis=None, kind="stable")[: min(np.count_nonzero(spread), _MOST_INDICATORS)]
+        self._features, self._bins = np.unravel_index(chosen, spread.shape)
+        self._means = shares[self._features, self._bins]
+
+    def of(self, by_row: Codes) -> Matrix:
+        numbers = self._ranks[np.arange(len(self._ordered)), by_row[:, self._ordered]]
+        return np.hstack([numbers, (by_row[:, self._features] == self._bins) - self._means])
+
+
+class SmoothModel:
+    def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
+        self._coordinates = _Coordinates(sample.binned)
+        points = self._coordinates.of(sample.binned.codes.T)
+        self._landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
+        self._variance = float((points**2).sum() / len(points)) + 1e-9
+        # Nystrom's method: whitened likenesses stand in for a Gaussian kernel between all rows.
+        values, vectors = np.linalg.eigh(self._likeness(self._landmarks))
+        whitening = vectors / np.sqrt(np.maximum(values, 0) + 1e-4)
+        self._linear = points.shape[1] if points.shape[1] <= _MOST_LINEAR else 0
+        scale = np.sqrt(_LINEAR_WEIGHT / self._variance)
+        design = np.hstack([self._likeness(points) @ whitening, points[:, : self._linear] * scale])
+
+        truth = np.eye(sample.class_count)[sample.labels]
+        self._prior = truth.mean(axis=0)
+        fits = _ridge_fits(design, truth - self._prior, sample.weights / (sample.weights.mean() or 1))
+        trials = (
+            (_softmax((left_out + self._prior) * sharpness), sharpness, coefficients)
+            for coefficients, left_out in fits
+            for sharpness in _SHARPNESSES
+        )
+        # `unseen` has each row's probabilities by a fit to all the other rows.
+        self.unseen, self._sharpness, coefficients = min(trials, key=lambda trial: ((trial[0] - truth) ** 2).sum())
+        self._by_landmark = whitening @ coefficients[: len(whitening)]
+        self._by_coordinate = scale * coefficients[len(whitening) :]
+
+    def probabilities(self, by_row: Codes) -> Matrix:
+        blocks = (self._coordinates.of(by_row[at : at + _BLOCK_ROWS]) for at in range(0, len(by_row), _BLOCK_ROWS))
+        scores = [
+            self._likeness(points) @ self._by_landmark + points[:, : self._linear] @ self._by_coordinate
+            for points in blocks
+        ]
+        return _softmax((np.vstack(scores) + self._prior) * self._sharpness)
+
+    def _likeness(self, points: Matrix) -> Matrix:
+        closeness = points @ self._landmarks.T
+        closeness -= (points**2).sum(axis=1, keepdims=True) / 2
+        closeness -= (self._landmarks**2).sum(axis=1) / 2
+        closeness /= self._variance
+        return np.exp(closeness, out=closeness)
+
+
+def _ridge_fits(design: Matrix, targets: Matrix, weights: Matrix) -> list[tuple[Matrix, Matrix]]:
+    """For each penalty: the coefficients, and what each row would be given had it been left out of the fit."""
+    roots = np.sqrt(weights)[:, None]
+    values, vectors = np.linalg.eigh((design * roots).T @ (design * roots))
+    rotated = design @ vectors
+    projected = rotated.T @ (targets * weights[:, None])
+    squares = (rotated * roots) ** 2
+    fits = []
+    for penalty in _PENALTIES:
+        inverse = 1 / (np.maximum(values, 0) + penalty)[:, None]
+        leverage = np.minimum(squares @ inverse, 1 - 1e-9)
+        fitted = rotated @ (projected * inverse)
+        fits.append((vectors @ (projected * inverse), (fitted - leverage * targets) / (1 - leverage)))
+    return fits
+
+
+def _softmax(scores: Matrix) -> Matrix:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares: Matrix = powers / powers.sum(axis=1, keepdims=True)
+    # The last digits of a matrix product vary with the threads that shared it. They must not reach the rules.
+    return shares.round(3)
