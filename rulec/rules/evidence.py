@@ -16,7 +16,6 @@ from rulec.train.teacher import Teacher
 # The synthetic rows together weigh this much for each real one, where the teacher errs on this share of rows.
 # Noisier labels leave more to the teacher; where labels are nearly certain, they speak for themselves.
 _TEACHER_WEIGHT, TYPICAL_ERROR, _TRUST_POWER = 3.0, 0.12, 0.7
-
 # A model that answers in the teacher's place: a row of class probabilities for each row of bins.
 Oracle = Callable[[Codes], NDArray[np.float64]]
 
@@ -32,7 +31,7 @@ class Evidence:
 
     @cached_property
     def by_row(self) -> Codes:
-        return np.ascontiguousarray(self.binned.codes.T)
+        return self.binned.by_row
 
     @cached_property
     def planes(self) -> Bits:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rulec.rules.bintests import BinTest, Candidate
 from rulec.rules.bitsets import WORD, Bits
 from rulec.rules.evidence import Evidence
-from rulec.rules.pruning import smoothed_accuracy
+from rulec.train.estimates import smoothed_accuracy
 from rulec.train.jit import kernel, lowest_one
 
 Floats = NDArray[np.float32]

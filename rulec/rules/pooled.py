@@ -115,7 +115,7 @@ class _Run:
         """The rows in the order of one tree's leaves. A rule's rows then share words and cache lines."""
         some = self.rng.random(len(self.sample)) < _FIRST_STAGE / 4 / len(self.sample)
         tree = grow_tree(self.sample, Growth(GINI, min_leaf=25, max_depth=14), times=some)
-        return np.argsort(tree.leaves(np.ascontiguousarray(self.sample.binned.codes.T)).astype(np.int16), kind="stable")
+        return np.argsort(tree.leaves(self.sample.binned.by_row).astype(np.int16), kind="stable")
 
     def _search_afresh(self, evidence: Evidence, pool: list[Candidate], terms: Terms, rounds: int) -> Search:
         """A list with room to grow can work round any default class. One with a limit on it tries several."""

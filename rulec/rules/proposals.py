@@ -72,7 +72,7 @@ def best_tests(
     worth: NDArray[np.float64],
     passes: NDArray[np.uint8],
 ) -> None:
-    """Fill `passes` with each feature's best test of at most `room` comparisons, and add its net earnings to `worth`."""
+    """Fill `passes` with each feature's best test within `room` comparisons, and add its net earnings to `worth`."""
     for feature in range(len(bins)):
         benefit, table, size = benefits[feature], passes[feature], bins[feature]
         missing, values = benefit[MISSING_BIN], 0.0

@@ -137,9 +137,7 @@ def _cuts(values: NDArray[np.float64], most: int) -> tuple[NDArray[np.float64], 
             cap = np.minimum(sizes, cap).sum() / most
         filled = np.cumsum(np.minimum(sizes, cap))
         chosen = np.searchsorted(filled, np.arange(1, most + 1) * filled[-1] / (most + 1))
-        even = values[gaps[np.unique(np.minimum(chosen, len(gaps) - 1))]]
-        last_below = np.searchsorted(values, roundest_near(even), side="right") - 1
-        gaps = np.unique(np.clip(last_below, gaps[0], gaps[-1]))
+        gaps = gaps[roundest_near(values[gaps], np.unique(np.minimum(chosen, len(gaps) - 1)))]
     return values[gaps], values[gaps + 1]
 
 

@@ -21,7 +21,7 @@ def blend_rows(
 
     Partners agree on what the trees found to matter, and differ freely on the rest.
     """
-    by_row = np.ascontiguousarray(binned.codes.T)
+    by_row = binned.by_row
     shares = zip(trees, np.array_split(parents, len(trees)), strict=True)
     partners = np.concatenate([_neighbours(tree, by_row, rows, rng) for tree, rows in shares])
     own, other = by_row[parents], by_row[partners]

@@ -33,7 +33,7 @@ class Teacher:
 
     def __init__(self, sample: Sample, rng: np.random.Generator, jobs: int) -> None:
         self._classes, self._jobs = sample.class_count, jobs
-        by_row = np.ascontiguousarray(sample.binned.codes.T)
+        by_row = sample.binned.by_row
         self.trees = _grow_trees(sample, by_row, rng, jobs)
         votes = np.full((len(sample), self._classes), 0.01)
         for tree in self.trees:

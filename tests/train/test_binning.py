@@ -41,6 +41,11 @@ def test_bins_agree_with_the_printed_thresholds(distinct):
     assert len(thresholds) >= min(distinct - 1, 240)
 
 
+def test_many_values_are_cut_at_round_numbers():
+    values = np.random.default_rng(0).integers(10_000, 90_000, 400_000)
+    assert {25_000, 30_000, 65_000} < set(bin_table(Table({"x": numbers(values)}, len(values))).features[0].below)
+
+
 def test_one_very_common_value_leaves_the_bins_to_the_others():
     values = np.append(np.zeros(9000), np.arange(1, 1001))
     assert bin_table(Table({"x": numbers(values)}, len(values))).features[0].bins > 200
