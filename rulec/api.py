@@ -60,15 +60,21 @@ class Model:
         """A row for each row of the data, and a column for each of `classes`."""
         return self._answer(data).probabilities()
 
-    def explain(self, data: Data) -> NDArray[np.object_]:
-        """The name of the rule or the leaf that decides each row, or "otherwise"."""
-        return self._answer(data).names()
+    def explain(self, data: Data, *, why_not: bool = False) -> dict[str, NDArray[np.object_]]:
+        """The columns that `rulec predict --explain` adds."""
+        from rulec.data.scoring import read_inputs
+        from rulec.evaluate.explain import explanation
 
-    def evaluate(self, data: Data, *, target: str | None = None, weight: str | None = None) -> dict[str, Any]:
+        table = read_inputs(_opened(data), self._ir.used_inputs, self._ir.header.missing)
+        return explanation(self._ir, table, why_not=why_not, jobs=core_count())
+
+    def evaluate(
+        self, data: Data, *, target: str | None = None, weight: str | None = None, by: str | None = None
+    ) -> dict[str, Any]:
         """What `rulec eval --json` reports."""
         from rulec.evaluate.testing import evaluate
 
-        return evaluate(self._ir, _opened(data), target, weight)
+        return evaluate(self._ir, _opened(data), target, weight, by)
 
     def describe(self) -> dict[str, Any]:
         """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""
@@ -113,6 +119,11 @@ class Model:
         from rulec.engine.answers import answer
 
         return answer(self._ir, read_inputs(_opened(data), self._ir.used_inputs, self._ir.header.missing), core_count())
+
+    def _repr_html_(self) -> str:
+        from rulec.report.rule_table import notebook_html
+
+        return notebook_html(self._ir)
 
     def __str__(self) -> str:
         return model_text(self._ir)

@@ -38,7 +38,7 @@ def test_a_list_is_accurate_sorted_and_counts_real_rows(method, tmp_path):
     rules = rules_of(model)
     estimates = [rule.outcome.accuracy for rule in rules.rules]
     assert estimates == sorted(estimates, reverse=True)
-    deciders = model.explain(data)
+    deciders = model.explain(data)["rule"]
     for name, outcome in zip(rules.names, rules.outcomes, strict=True):
         labels, counts = np.unique(data["loan"][deciders == name], return_counts=True)
         assert dict(outcome.counts or ()) == dict(zip(labels, counts, strict=True))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from rulec.cli.arguments import AsJson, DataFile, check_output, open_data, option
 from rulec.cli.learning import KINDS, keywords_of, learning_progress, pairs, warn_of_suffix, with_options
-from rulec.cli.reports import _print_table, aligned, number, score_lines
+from rulec.cli.reports import aligned, number, print_table, score_lines
 from rulec.cli.terminal import destination, harmless
 from rulec.errors import RulecError, counted
 
@@ -110,4 +110,4 @@ def _print_comparison(report: dict[str, Any], entries: list[dict[str, Any]]) -> 
         for entry in entries
     ]
     priced = ["feature cost"] if "feature_cost" in entries[0] else []
-    _print_table(["model", main, "spread", "training", "gap", *others, *priced, "stability"], rows)
+    print_table(["model", main, "spread", "training", "gap", *others, *priced, "stability"], rows)

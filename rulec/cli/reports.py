@@ -38,7 +38,7 @@ def print_evaluation(report: dict[str, Any]) -> None:
         return
     labels = [label_text(each["label"]) for each in report["classes"]]
     _print_confusion(labels, report["confusion"])
-    _print_table(
+    print_table(
         ("class", "rows", "precision", "recall"),
         [
             (label, each["rows"], number(each["precision"], ".1%"), number(each["recall"], ".1%"))
@@ -51,7 +51,7 @@ def print_evaluation(report: dict[str, Any]) -> None:
 def _print_rules(report: dict[str, Any], heading: str, measure: Callable[[dict[str, Any]], str | int]) -> None:
     if "rules" in report:
         rows = [(rule["name"], label_text(rule["label"]), rule["hits"], measure(rule)) for rule in report["rules"]]
-        _print_table(("rule", "predicts", "hits", heading), rows)
+        print_table(("rule", "predicts", "hits", heading), rows)
 
 
 def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
@@ -59,13 +59,13 @@ def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
         cells = [
             (labels[i], labels[j], n) for i, row in enumerate(confusion) for j, n in enumerate(row) if n and i != j
         ]
-        _print_table(("actual", "taken for", "rows"), sorted(cells, key=lambda cell: -cell[2])[:_WIDEST_MATRIX])
+        print_table(("actual", "taken for", "rows"), sorted(cells, key=lambda cell: -cell[2])[:_WIDEST_MATRIX])
         return
     headings = labels
     if sum(map(len, labels)) > 60:
         headings = [f"({number})" for number in range(1, len(labels) + 1)]
         labels = [f"{number} {label}" for number, label in zip(headings, labels, strict=True)]
-    _print_table(
+    print_table(
         ("actual \\ predicted", *headings), [(label, *row) for label, row in zip(labels, confusion, strict=True)]
     )
 
@@ -74,7 +74,7 @@ def number(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
 
 
-def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

@@ -1,6 +1,7 @@
 """`rulec show` and `rulec rules`."""
 
 import json
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -26,6 +27,13 @@ def show(
     check_output(output, model)
     loaded = load(model)
     text = json.dumps(loaded.describe(), indent=2) + "\n" if as_json else loaded.show(dot=dot, max_depth=max_depth)
+    if loaded.kind == "rules" and not as_json and output is None and sys.stdout.isatty():
+        from rich.console import Console
+
+        from rulec.cli.workbench.colour import coloured
+
+        Console(soft_wrap=True).print(coloured(text), end="")
+        return
     with destination(output) as stream:
         stream.write(harmless(text).encode())
 

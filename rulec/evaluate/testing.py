@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.analysis.truth import Truth
 from rulec.data.scoring import read_inputs, read_labels, read_numbers
 from rulec.data.source import Source
 from rulec.data.table import MISSING_CODE
@@ -13,12 +14,15 @@ from rulec.engine.answers import Decided, answer
 from rulec.errors import RulecError, counted, notify
 from rulec.evaluate.consulting import feature_costs
 from rulec.evaluate.scores import Scores, regression_scores
+from rulec.evaluate.segments import by_segment
 from rulec.ir.models import AnyModel
 from rulec.ir.trees import Tree
 from rulec.workers import core_count
 
 
-def evaluate(model: AnyModel, source: Source, target: str | None = None, weight: str | None = None) -> dict[str, Any]:
+def evaluate(
+    model: AnyModel, source: Source, target: str | None = None, weight: str | None = None, by: str | None = None
+) -> dict[str, Any]:
     """The target is the one named, else the model's, else the last column."""
     if not source.row_count:
         raise RulecError(f"{source.origin} has no rows to score.")
@@ -42,6 +46,9 @@ def evaluate(model: AnyModel, source: Source, target: str | None = None, weight:
         scores = Scores(labels.classes, labels.codes[known], predicted.astype(np.int32), header.costs, weights)
         report = {**scores.headline(), "classes": scores.by_class(), "confusion": scores.confusion().tolist()}
         losses = scores.actual != scores.predicted
+    if by is not None:
+        actual = values if header.is_regression else labels.codes
+        report["by"] = by_segment(source, by, header, Truth(target, known, actual[known], labels.classes), predicted)
     if isinstance(model, Tree) and model.feature_costs:
         prices = {column.name: price for column, price in zip(header.inputs, model.feature_costs, strict=True)}
         report["feature_cost"] = float(feature_costs(model, table, prices).mean())

@@ -56,6 +56,11 @@ def output_columns(
     if explain:
         require_rules(model)
     extras = [*([RULE_COLUMN] if explain else []), *map(probability_column, model.classes if proba else ())]
+    return named_after(model, output_column, extras, taken)
+
+
+def named_after(model: AnyModel, output_column: str, extras: Iterable[str], taken: Iterable[str]) -> tuple[str, ...]:
+    """The label's column, then the others, which take its name as a prefix unless it is the default."""
     prefix = "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
     names = (output_column, *(prefix + extra for extra in extras))
     inputs = {name.strip(" ").lower(): name for name in (*(each.name for each in model.header.inputs), *taken)}

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.arguments import AsJson
-from rulec.cli.reports import _print_table as print_table
-from rulec.cli.reports import aligned
+from rulec.cli.reports import aligned, print_table
 from rulec.cli.workbench.shared import OptionalData, Target, optional_data, reads_data, rule_list, show, show_json
 from rulec.errors import counted
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.arguments import AsJson, DataFile, RuleFile, open_data, option
-from rulec.cli.reports import _print_table as print_table
-from rulec.cli.reports import aligned, number
+from rulec.cli.reports import aligned, number, print_table
 from rulec.cli.workbench.shared import Target, reads_data, rule_list, show, show_json
 from rulec.errors import counted
 

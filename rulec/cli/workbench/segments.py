@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rulec.cli.reports import _print_table as print_table
+from rulec.cli.reports import print_table
 from rulec.ir.outputs import label_text
 
 # With more classes than this, only the commonest get columns.
