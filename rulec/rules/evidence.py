@@ -15,7 +15,7 @@ from rulec.train.teacher import Teacher
 
 # The synthetic rows together weigh this much for each real one, where the teacher errs on this share of rows.
 # Noisier labels leave more to the teacher; where labels are nearly certain, they speak for themselves.
-_TEACHER_WEIGHT, TYPICAL_ERROR, _TRUST_POWER = 3.0, 0.12, 0.7
+_TEACHER_WEIGHT, _TYPICAL_ERROR, _TRUST_POWER = 2.5, 0.12, 0.7
 # A model that answers in the teacher's place: a row of class probabilities for each row of bins.
 Oracle = Callable[[Codes], NDArray[np.float64]]
 
@@ -53,10 +53,8 @@ def real_evidence(sample: Sample) -> Evidence:
     return Evidence(replace(sample.binned, codes=padded(sample.binned.codes)), padded(stake), padded(earned))
 
 
-def taught_evidence(
-    sample: Sample, count: int, rng: np.random.Generator, jobs: int, oracle: Oracle | None
-) -> tuple[Evidence, float]:
-    """The real rows and `count` synthetic ones, with the stake of the real rows alone. Also the teacher's error."""
+def taught_evidence(sample: Sample, count: int, rng: np.random.Generator, jobs: int, oracle: Oracle | None) -> Evidence:
+    """The real rows and `count` synthetic ones, with the stake of the real rows alone."""
     # The teacher learns how likely each class is. What each class is worth applies to its answers afterwards.
     rows_of_class = np.maximum(np.bincount(sample.labels, minlength=sample.class_count), 1)
     worth = np.bincount(sample.labels, sample.weights, sample.class_count) / rows_of_class
@@ -70,9 +68,9 @@ def taught_evidence(
     answers = oracle(blended) if oracle else teacher.probabilities(blended)
     stakes = answers * worth * (own_weights / chances)[parents, None]
 
-    trust = _TEACHER_WEIGHT * ((teacher.error + 0.005) / TYPICAL_ERROR) ** _TRUST_POWER
+    trust = _TEACHER_WEIGHT * ((teacher.error + 0.005) / _TYPICAL_ERROR) ** _TRUST_POWER
     stakes *= trust * sample.weights.sum() / (stakes.sum() or 1)
     stake = np.append(sample.weights, stakes.sum(axis=1)) / (1 + trust)
     earned = np.vstack([sample.reward[sample.labels] * sample.weights[:, None], stakes @ sample.reward]) / (1 + trust)
     binned = replace(sample.binned, codes=padded(np.hstack([sample.binned.codes, blended.T])))
-    return Evidence(binned, padded(stake.astype(np.float32)), padded(earned.T.astype(np.float32))), teacher.error
+    return Evidence(binned, padded(stake.astype(np.float32)), padded(earned.T.astype(np.float32)))

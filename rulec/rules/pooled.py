@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.rules.bintests import Candidate
-from rulec.rules.evidence import TYPICAL_ERROR, Evidence, Oracle, real_evidence, taught_evidence
+from rulec.rules.evidence import Evidence, Oracle, real_evidence, taught_evidence
 from rulec.rules.pool import grow_pool
 from rulec.rules.selection import Search, Terms
 from rulec.rules.sifting import drop_idle
@@ -24,9 +24,8 @@ _MOST_TAUGHT = 40_000
 _SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW = 8_000, 3
 # The price of a comparison, in rows. Without a teacher it must also outweigh chance.
 _FLAT_TAUGHT, _FLAT_REAL = 0.04, 2.0
-# On 1,000 rows of typical noise, the share of all rows that a list must win to grow e-fold.
-_RELATIVE = 0.009
-_NOISE_POWER, _SIZE_POWER = 0.33, 0.33
+# The share of all rows that a list must win to grow e-fold. Past 1,000 rows it falls as this power of their number.
+_RELATIVE, _SIZE_POWER = 0.01, 1 / 3
 _ROUNDS, _FIRST_STAGE_ROUNDS = 3, 2
 _DEFAULTS_TRIED = 3
 _ANY_LENGTH = 1_000
@@ -73,11 +72,11 @@ class _Run:
         sample = self.sample
         self.progress("Training the teacher")
         count = min(max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), _MOST_CELLS // 4 // sample.class_count)
-        evidence, error = taught_evidence(sample, count, self.rng, self.jobs, oracle)
+        evidence = taught_evidence(sample, count, self.rng, self.jobs, oracle)
         pool = self._pool(sample, _TREES, 1_000)
         pool += self._pool(evidence.as_sample(sample.reward), _TREES_ON_EVIDENCE, max(200, len(sample) // 10))
         self.progress("Choosing and tuning rules")
-        return self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT, error), _ROUNDS)
+        return self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT), _ROUNDS)
 
     def in_stages(self) -> Search:
         """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times more."""
@@ -88,17 +87,16 @@ class _Run:
         while sizes[0] > _FIRST_STAGE:
             sizes.insert(0, sizes[0] // 4)
 
-        def stage(size: int, error: float) -> tuple[Evidence, Terms]:
+        def stage(size: int) -> tuple[Evidence, Terms]:
             self.progress(f"Choosing and tuning rules on {size:,} rows")
             part = sample.take(together[draw < size])
-            return real_evidence(part), self._terms(part, _FLAT_REAL, error)
+            return real_evidence(part), self._terms(part, _FLAT_REAL)
 
-        evidence, terms = stage(sizes[0], TYPICAL_ERROR)
+        evidence, terms = stage(sizes[0])
         search = self._search_afresh(evidence, pool, terms, _FIRST_STAGE_ROUNDS)
         for size in sizes[1:]:
             rules, default = search.ledger.candidates(), search.ledger.default
-            evidence, terms = stage(size, 1 - search.ledger.earnings / (float(evidence.stake.sum()) or 1))
-            search = Search(evidence, terms, default, self.rng, thorough=True)
+            search = Search(*stage(size), default, self.rng, thorough=True)
             search.adopt(rules)
             search.retune(vary=False)
             if size <= _MOST_POOLED:
@@ -130,12 +128,11 @@ class _Run:
         searches = in_parallel(search_from, zip(defaults, seeds(self.rng, len(defaults)), strict=True), self.jobs)
         return max(searches, key=lambda search: search.objective)
 
-    def _terms(self, sample: Sample, flat: float, error: float) -> Terms:
-        """Noise raises the price of length. More rows lower it, since smaller gains are then real."""
+    def _terms(self, sample: Sample, flat: float) -> Terms:
+        """More rows lower the price of length, since smaller gains are then real."""
         goal, stake = self.goal, float(sample.weights.sum()) or 1
         # Uneven weights make a table act as fewer, heavier rows.
         heavy_row = float(sample.weights @ sample.weights) / stake or 1
-        noise = ((max(error, 0) + 0.02) / TYPICAL_ERROR) ** _NOISE_POWER
-        relative = _RELATIVE * stake * noise * min(1, 1000 * heavy_row / stake) ** _SIZE_POWER
+        relative = _RELATIVE * stake * min(1, 1000 * heavy_row / stake) ** _SIZE_POWER
         limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
         return Terms(goal.simplicity * flat * heavy_row, goal.simplicity * relative, *limits)

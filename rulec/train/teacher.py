@@ -25,7 +25,7 @@ _FEATURES = 1.7
 _BOOSTING_MEMORY = 20
 _SMOOTH_ROWS = 4_000
 # Few trees vote on each unseen row, which understates the trees. The smooth model's share is scaled down to match.
-_SMOOTH_DISCOUNT = 0.7
+_SMOOTH_DISCOUNT = 0.65
 
 
 class Teacher:
