@@ -70,6 +70,15 @@ def test_thresholds_are_midpoints(low, high, threshold, options):
     assert model.predict({"x": [high, low]}).tolist() == [1, 0]
 
 
+def test_labels_that_follow_rules_exactly_get_those_rules():
+    cells = np.random.default_rng(0).integers(3, size=(9, 900))
+    lines = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 4, 8), (2, 4, 6)]
+    data = {f"c{at}": np.array(list("xob"))[column] for at, column in enumerate(cells)}
+    data["loan"] = np.any([(cells[list(line)] == 0).all(axis=0) for line in lines], axis=0)
+    model = rulec.learn(data)
+    assert (model.rule_count, model.condition_count, accuracy(model, data)) == (5, 15, 1)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_missing_values_are_learned_from(method):
     data = {"x": [*range(40), *[None] * 15] * 2, "y": ([False] * 25 + [True] * 30) * 2}

@@ -50,6 +50,10 @@ class Ledger:
     def earnings(self) -> float:
         return float(self.held.sum(dtype=np.float64))
 
+    @property
+    def loss(self) -> float:
+        return float((self.evidence.stake - self.held).sum(dtype=np.float64))
+
     def candidates(self) -> list[Candidate]:
         return [Candidate(entry.tests, entry.label, entry.accuracy) for entry in self.entries]
 

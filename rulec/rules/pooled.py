@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +23,12 @@ from rulec.train.workers import in_parallel, seeds
 _MOST_TAUGHT = 40_000
 _SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW = 8_000, 3
 # The price of a comparison, in rows. Without a teacher it must also outweigh chance.
-_FLAT_TAUGHT, _FLAT_REAL = 0.04, 2.0
+_FLAT_TAUGHT, _FLAT_REAL, _FLAT_FAULTLESS = 0.04, 2.0, 0.2
 # The share of all rows that a list must win to grow e-fold. Past 1,000 rows it falls as this power of their number.
-_RELATIVE, _SIZE_POWER = 0.01, 1 / 3
+_RELATIVE, _SIZE_POWER = 0.011, 1 / 3
 _ROUNDS, _FIRST_STAGE_ROUNDS = 3, 2
+# A faultless list is sought where the taught one errs on this share of rows at most, and trusted on so many rows.
+_NEARLY_FAULTLESS, _ROWS_PER_COMPARISON = 0.02, 25
 _DEFAULTS_TRIED = 3
 _ANY_LENGTH = 1_000
 _TREES, _TREES_ON_EVIDENCE = 8, 4
@@ -76,7 +78,33 @@ class _Run:
         pool = self._pool(sample, _TREES, 1_000)
         pool += self._pool(evidence.as_sample(sample.reward), _TREES_ON_EVIDENCE, max(200, len(sample) // 10))
         self.progress("Choosing and tuning rules")
-        return self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT), _ROUNDS)
+        search = self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT), _ROUNDS)
+        return self._faultless(search, pool) or search
+
+    def _faultless(self, taught: Search, pool: list[Candidate]) -> Search | None:
+        """Where labels follow a short list exactly, that list is the truth, and a teacher can only blur it."""
+        sample = self.sample
+        evidence, terms = real_evidence(sample), self._terms(sample, _FLAT_FAULTLESS)._replace(relative=0)
+        on_real_rows = Search(evidence, terms, taught.ledger.default, self.rng)
+        on_real_rows.adopt(taught.ledger.candidates())
+        if on_real_rows.ledger.loss > _NEARLY_FAULTLESS * len(sample):
+            return None
+        longest = min(len(sample) / _ROWS_PER_COMPARISON, 1.5 * taught.length + 5)
+        found = []
+        for default in _commonest(evidence)[:2]:
+            # With the default's rows dear, no broad rule gets in that would need exceptions later.
+            weights = sample.weights * np.where(sample.labels == default, 10, 1)
+            search = Search(real_evidence(replace(sample, weights=weights)), terms, default, self.rng)
+            search.build(pool, rounds=2)
+            if search.length <= longest and search.ledger.loss == 0:
+                found.append(search)
+        if not found:
+            return None
+        # The accuracies to print are those of the rows at their true weights.
+        shortest = min(found, key=lambda search: search.length).ledger
+        search = Search(evidence, terms, shortest.default, self.rng)
+        search.adopt(shortest.candidates())
+        return search if search.ledger.loss == 0 else None
 
     def in_stages(self) -> Search:
         """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times more."""
@@ -117,8 +145,7 @@ class _Run:
 
     def _search_afresh(self, evidence: Evidence, pool: list[Candidate], terms: Terms, rounds: int) -> Search:
         """A list with room to grow can work round any default class. One with a limit on it tries several."""
-        limited = self.goal.max_rules or self.goal.max_conditions
-        defaults = np.argsort(-evidence.earned.sum(axis=1), kind="stable")[: _DEFAULTS_TRIED if limited else 1].tolist()
+        defaults = _commonest(evidence)[: _DEFAULTS_TRIED if self.goal.max_rules or self.goal.max_conditions else 1]
 
         def search_from(start: tuple[int, int]) -> Search:
             search = Search(evidence, terms, start[0], np.random.default_rng(start[1]))
@@ -136,3 +163,8 @@ class _Run:
         relative = _RELATIVE * stake * min(1, 1000 * heavy_row / stake) ** _SIZE_POWER
         limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
         return Terms(goal.simplicity * flat * heavy_row, goal.simplicity * relative, *limits)
+
+
+def _commonest(evidence: Evidence) -> list[int]:
+    """The classes, by what each earns as the answer for every row."""
+    return [int(label) for label in np.argsort(-evidence.earned.sum(axis=1), kind="stable")]

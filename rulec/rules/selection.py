@@ -46,11 +46,12 @@ class Search:
         self._tuner = Tuner(self.ledger, terms.max_conditions, thorough=thorough)
         self._terms = terms
         self._rng = rng
-        self._length = 0.0
+        # What the list costs to read, in comparisons.
+        self.length = 0.0
 
     @property
     def objective(self) -> float:
-        price = self._terms.flat * self._length + self._terms.relative * math.log(self._length + _FREE_LENGTH)
+        price = self._terms.flat * self.length + self._terms.relative * math.log(self.length + _FREE_LENGTH)
         return self.ledger.earnings - price
 
     def adopt(self, rules: Iterable[Candidate]) -> None:
@@ -126,7 +127,7 @@ class Search:
             self._add(entry)
 
     def _set_price(self, discount: float = 1.0) -> None:
-        self._tuner.price = discount * (self._terms.flat + self._terms.relative / (self._length + _FREE_LENGTH))
+        self._tuner.price = discount * (self._terms.flat + self._terms.relative / (self.length + _FREE_LENGTH))
 
     def _add_if_it_pays(self, offer: Offer) -> bool:
         if offer.net > 0:
@@ -135,11 +136,11 @@ class Search:
 
     def _add(self, entry: Entry) -> None:
         self.ledger.add(entry)
-        self._length += self._tuner.length(entry.tests)
+        self.length += self._tuner.length(entry.tests)
 
     def _remove(self, entry: Entry) -> None:
         self.ledger.remove(entry)
-        self._length -= self._tuner.length(entry.tests)
+        self.length -= self._tuner.length(entry.tests)
 
 
 class _Shelf:
