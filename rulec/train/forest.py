@@ -19,7 +19,7 @@ from rulec.train.workers import seeds
 from rulec.workers import farm_out
 
 # Each tree measures permutation importance on about this many predictions, so a large table pays little for it.
-_SHUFFLED_PREDICTIONS, _FEWEST_SHUFFLED = 20_000, 20
+_SHUFFLED_PREDICTIONS, _FEWEST_SHUFFLED = 10_000, 20
 
 
 class GrownForest(NamedTuple):

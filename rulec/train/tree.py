@@ -63,8 +63,9 @@ class BinnedTree:
 
     def leaves(self, by_row: Codes) -> NDArray[np.int32]:
         """The leaf that each row reaches. `by_row` has a row of bins for each row of the table."""
-        reached = np.empty(len(by_row), np.int32)
-        _descend(self.nodes, by_row, reached)
+        reached = np.zeros(len(by_row), np.int32)
+        if self.nodes["feature"][0] != LEAF:
+            _descend(self.nodes, by_row, reached, np.empty(128, np.uint32))
         return reached
 
     def labels(self, by_row: Codes) -> NDArray[np.int32]:
@@ -82,26 +83,25 @@ def compacted(nodes: NDArray[Any], used: NDArray[np.bool_]) -> NDArray[Any]:
 
 @step
 def goes_left(node: Any, code: int) -> Any:
-    if code == MISSING_BIN:
-        return node.missing_left
-    if node.cut == BY_CATEGORY:
-        return (node.members[code >> 3] >> (code & 7)) & 1 == 1
-    return code <= node.cut
+    """With no branch, since a descent meets all three kinds of test at random."""
+    listed = (node.cut == BY_CATEGORY) & ((node.members[np.uint8(code) >> 3] >> (code & 7)) & 1 == 1)
+    missing = code == MISSING_BIN
+    return (missing & node.missing_left) | (~missing & (listed | (code <= node.cut)))
 
 
 @kernel
-def _descend(nodes: NDArray[Any], by_row: Codes, reached: NDArray[np.int32]) -> None:
+def _descend(nodes: NDArray[Any], by_row: Codes, reached: NDArray[np.int32], walking: NDArray[np.uint32]) -> None:
     # Level by level over a block of rows: their walks are independent, so the processor overlaps them.
-    for start in range(0, len(by_row), 64):
-        end = start + 64 if start + 64 < len(by_row) else len(by_row)
-        for row in range(start, end):
-            reached[row] = 0
-        moved = True
-        while moved:
-            moved = False
-            for row in range(start, end):
+    for start in range(0, len(by_row), len(walking)):
+        count = len(walking) if start + len(walking) < len(by_row) else len(by_row) - start
+        for at in range(count):
+            walking[at] = start + at
+        while count:
+            still = 0
+            for at in range(count):
+                row = walking[np.uint32(still)] = walking[at]
                 node = nodes[np.uint32(reached[row])]
-                if node.feature != LEAF:
-                    left = goes_left(node, by_row[np.uint64(row), np.uint32(node.feature)])
-                    reached[row] = node.right + left * (node.left - node.right)
-                    moved = True
+                left = goes_left(node, by_row[row, np.uint32(node.feature)])
+                child = reached[row] = node.right + left * (node.left - node.right)
+                still += nodes[np.uint32(child)].feature != LEAF
+            count = still
