@@ -49,7 +49,9 @@ def test_a_regression_list_is_ranked_counted_and_limited():
     rules = parse_rules(str(model))
     errors = [rule.outcome.rmse for rule in rules.rules]
     assert errors == sorted(errors)
-    assert [outcome.rows for outcome in rules.outcomes] == [np.sum(model.explain(data) == name) for name in rules.names]
+    assert [outcome.rows for outcome in rules.outcomes] == [
+        np.sum(model.explain(data)["rule"] == name) for name in rules.names
+    ]
     assert rulec.learn(data, simplicity=10).rule_count < model.rule_count < rulec.learn(data, simplicity=0.1).rule_count
     assert rulec.learn(data, max_rules=2).rule_count == 2
     short = parse_rules(str(rulec.learn(data, max_conditions=2))).rules

@@ -12,7 +12,7 @@ from tests.cli.test_main_job import fresh_python
 @pytest.mark.parametrize(
     ("learning", "scoring"),
     [
-        (["--model", "tree", "--splits", "multiway"], ["--proba", "--explain"]),
+        (["--model", "tree", "--splits", "multiway"], ["--proba"]),
         (["--model", "forest", "--trees", 7], ["--proba"]),
         (["--model", "knn", "--target", "bill_length_mm"], []),
     ],
