@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from rulec.errors import RulecError, RulecWarning
 
 if TYPE_CHECKING:
-    from rulec.api import Model, cross_validate, export, learn, load, read, tune
+    from rulec.api import Model, cross_validate, learn, load, read, tune
+    from rulec.exporting import export
 
 __all__ = ["Model", "RulecError", "RulecWarning", "cross_validate", "export", "learn", "load", "read", "tune"]
 
@@ -14,9 +15,9 @@ def __getattr__(name: str) -> Any:
     # On first use, so that `rulec --help` imports none of it.
     if name not in __all__:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")
-    from rulec import api
+    from rulec import api, exporting
 
-    return getattr(api, name)
+    return getattr(exporting if name == "export" else api, name)
 
 
 def __dir__() -> list[str]:

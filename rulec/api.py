@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rulec.errors import RulecError, notify
+from rulec.errors import RulecError
 from rulec.files import FilePath, replacing
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Label
@@ -247,36 +246,6 @@ def tune(
 def load(path: FilePath) -> Model:
     """Read a rule file or a model.json."""
     return Model(read_model(path))
-
-
-def export(
-    model: Model | FilePath,
-    to: str = "sql",
-    dialect: str = "sqlite",
-    table: str = "data",
-    *,
-    output_column: str = "prediction",
-    proba: bool = False,
-    explain: bool = False,
-) -> str:
-    """The text of a standalone Python module or an SQL query. The arguments after `to` shape the query."""
-    from rulec.emit.python import emit_python
-    from rulec.emit.sql import emit_sql
-
-    if to not in ("python", "sql"):
-        raise RulecError(f"--to takes python or sql, not {to!r}.")
-    exported = (load(model) if isinstance(model, str | os.PathLike) else model)._ir
-    if to == "python":
-        code = emit_python(exported)
-    else:
-        code = emit_sql(
-            exported, dialect=dialect, table=table, output_column=output_column, proba=proba, explain=explain
-        )
-    if exported.kind == "knn":
-        notify(
-            "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."
-        )
-    return code
 
 
 def _opened(data: Data) -> Source:

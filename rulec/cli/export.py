@@ -18,10 +18,10 @@ def export(
     explain: Explain = False,
 ) -> None:
     """Write a model as a standalone Python module or one SQL query."""
-    from rulec import api
+    from rulec import exporting
 
     check_output(output, model)
-    code = api.export(model, to, dialect, table, output_column=output_column, proba=proba, explain=explain)
+    code = exporting.export(model, to, dialect, table, output_column=output_column, proba=proba, explain=explain)
     if to == "python" and (proba or explain or output_column != "prediction"):
         notify("--proba, --explain and --output-column shape SQL only. Give them to the Python script when you run it.")
     with destination(output) as stream:
