@@ -57,6 +57,8 @@ class Voted:
 
     def probabilities(self) -> NDArray[np.float64]:
         require_classes(self.model)
+        if isinstance(self.model, Forest) and self.model.shares:
+            return self.votes
         return self.votes / ordered_sum(self.votes.T)[:, None]
 
     def names(self) -> NDArray[np.object_]:

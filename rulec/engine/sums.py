@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from rulec.ir.fitted import SUM_BLOCK
 
 
-def ordered_sum(terms: Iterable[NDArray[np.float64]]) -> NDArray[np.float64]:
+def ordered_sum(terms: Iterable[NDArray[np.float64]], block: int = SUM_BLOCK) -> NDArray[np.float64]:
     """Left to right in blocks, then the blocks. There is at least one term."""
     remaining = iter(terms)
-    blocks = (reduce(add, islice(remaining, SUM_BLOCK - 1), first) for first in remaining)
+    blocks = (reduce(add, islice(remaining, block - 1), first) for first in remaining)
     total: NDArray[np.float64] = reduce(add, blocks)
     return total

@@ -32,7 +32,7 @@ def leaves_of(model: Tree, table: Table) -> NDArray[np.intp]:
 
 
 def votes_of(model: Forest, table: Table, jobs: int = 1) -> NDArray[np.float64]:
-    """For each row, the number of trees that vote for each class or, for regression, one column with their mean."""
+    """For each row, each class's number of votes or mean share or, for regression, one column with the mean."""
     inputs, classes = model.header.inputs, len(model.classes)
 
     def answers(rows: slice) -> Iterator[NDArray[np.float64]]:
@@ -41,7 +41,11 @@ def votes_of(model: Forest, table: Table, jobs: int = 1) -> NDArray[np.float64]:
 
     def tally(rows: slice) -> NDArray[np.float64]:
         if not classes:
-            return (ordered_sum(answers(rows)) / len(model.trees))[:, None]
+            return (ordered_sum(answers(rows), model.sum_block) / len(model.trees))[:, None]
+        if model.shares:
+            pairs = zip(model.share_tables, answers(rows), strict=True)
+            terms = (shares[answer.astype(np.intp)] for shares, answer in pairs)
+            return ordered_sum(terms, model.sum_block) / len(model.trees)
         votes = np.zeros(table.count(rows) * classes)
         first_of_row = np.arange(0, len(votes), classes)
         for answer in answers(rows):

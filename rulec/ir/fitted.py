@@ -92,7 +92,7 @@ def _pieces(value: Any, indent: str) -> Iterator[str]:
         value = fields_of(value)
     if isinstance(value, dict):
         entries, brackets = [(f'"{name}": ', each) for name, each in value.items()], "{}"
-    elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel):
+    elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel | np.ndarray):
         entries, brackets = [("", each) for each in value], "[]"
     else:
         yield json.dumps(spelled(value)) if isinstance(value, np.ndarray) else json.dumps(value, ensure_ascii=False)

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from rulec.ir.arrays import Flags, Integers, Numbers
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
-from rulec.ir.fitted import Fitted, are_indices, require
+from rulec.ir.fitted import SUM_BLOCK, Fitted, are_indices, require
 from rulec.ir.rules import Outcome
 from rulec.ir.schema import Frozen, Input, as_date, as_number
 from rulec.limits import MAX_TREES
@@ -33,7 +33,7 @@ class Nodes(Frozen):
     listed_count: Integers
     listed: Integers
     missing_left: Flags
-    # The class or the number that the node predicts. Only a leaf's is ever used.
+    # The class or the number that the node predicts, or its row of `Forest.shares`. Only a leaf's is ever used.
     answer: Numbers
 
     @model_validator(mode="after")
@@ -87,7 +87,6 @@ class Nodes(Frozen):
 
     def require_fit(self, model: Fitted) -> None:
         inputs, inner = model.header.inputs, self.feature != LEAF
-        model.require_answers(self.answer)
         feature, threshold, lists = self.feature[inner], self.threshold[inner], self.listed_count[inner]
         require(are_indices(feature, len(inputs)) and not self.listed_count[~inner].any(), "an input is out of range")
         ordered = np.array([column.is_ordered for column in inputs], np.bool_)[feature]
@@ -122,6 +121,7 @@ class Tree(Fitted):
     def _is_consistent(self) -> Self:
         nodes, inputs = self.nodes, len(self.header.inputs)
         nodes.require_fit(self)
+        self.require_answers(nodes.answer)
         count = len(nodes.feature)
         expected = (count, count, count, count * len(self.classes), 0 if self.classes else count, inputs)
         facts: tuple[Sized, ...] = (self.joined, self.score, self.rows, self.counts, self.rmse, self.gain_importance)
@@ -157,13 +157,18 @@ class Tree(Fitted):
 
 
 class Forest(Fitted):
-    """Trees that each cast a whole vote, or whose numbers are averaged. A tie goes to the earliest class."""
+    """Trees that each cast a whole vote, or whose numbers or shares are averaged. A tie goes to the earliest class."""
 
     kind: Literal["bagging", "forest"] = "forest"
     trees: tuple[Nodes, ...] = Field(min_length=1, max_length=MAX_TREES)
+    # Where trees give probabilities and not votes: each tree's distinct rows of them, end to end.
+    shares: tuple[Numbers, ...] = ()
+    # Add strictly in the trees' order, as scikit-learn does: blocks would round differently, and break near-ties.
+    in_sequence: bool = False
     # The accuracy, or R², of the training rows, each judged by the trees that did not see it.
     out_of_bag: float | None = None
     # For each input: its share of all the gain, and how far a tree's out-of-bag score falls when it is shuffled.
+    # An imported forest lacks the second.
     gain_importance: tuple[float, ...]
     permutation_importance: tuple[float, ...]
 
@@ -171,9 +176,28 @@ class Forest(Fitted):
     def _is_consistent(self) -> Self:
         for nodes in self.trees:
             nodes.require_fit(self)
-        lengths = {len(self.gain_importance), len(self.permutation_importance), len(self.header.inputs)}
-        require(len(lengths) == 1, "each input needs one importance")
+            if not self.shares:
+                self.require_answers(nodes.answer)
+        if self.shares:
+            require(self.classes and len(self.shares) == len(self.trees), "each tree needs its classes' shares")
+            for nodes, shares in zip(self.trees, self.shares, strict=True):
+                rows, rest = divmod(len(shares), len(self.classes))
+                require(not rest and are_indices(nodes.answer, rows), "a tree's shares are cut short")
+                require(((shares >= 0) & (shares <= 1)).all(), "a share is not between 0 and 1")
+        inputs = len(self.header.inputs)
+        complete = len(self.gain_importance) == inputs and len(self.permutation_importance) in (0, inputs)
+        require(complete, "each input needs one importance")
         return self
+
+    @property
+    def sum_block(self) -> int:
+        """The trees are added left to right in blocks of this many, and then the blocks."""
+        return len(self.trees) if self.in_sequence else SUM_BLOCK
+
+    @property
+    def share_tables(self) -> tuple[NDArray[np.float64], ...]:
+        """For each tree, a row for each of its answers and a column for each class. Empty where trees vote."""
+        return tuple(shares.reshape(-1, len(self.classes)) for shares in self.shares)
 
     @property
     def leaf_count(self) -> int:
