@@ -109,7 +109,7 @@ class _Run:
     def in_stages(self) -> Search:
         """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times more."""
         sample = self.sample
-        pool = self._pool(sample, _TREES, 500)
+        pool = self._pool(sample, _TREES, min(max(len(sample) // 500, 200), 500))
         together, draw = self._similar_rows_together(), self.rng.permutation(len(sample))
         sizes = [min(len(sample), _LAST_STAGE, _MOST_CELLS // sample.class_count)]
         while sizes[0] > _FIRST_STAGE:
