@@ -85,6 +85,13 @@ def test_missing_values_are_learned_from(method):
     assert rulec.learn(data, method=method).predict({"x": [3, 30, None]}).tolist() == [False, True, True]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_each_rule_is_mostly_right_when_read_alone(seed):
+    assert (
+        min(rule.outcome.accuracy for rule in rules_of(rulec.learn(EXAMPLES / "penguins.csv", seed=seed)).rules) > 0.5
+    )
+
+
 def test_play_tennis_gives_the_textbook_rules():
     model = rulec.learn(EXAMPLES / "tennis.csv", method="classic", estimate="pessimistic")
     assert 'if outlook = "overcast"\n    then "yes"  [accuracy 0.707, counts {"yes": 4}]' in str(model)

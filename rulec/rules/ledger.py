@@ -57,8 +57,8 @@ class Ledger:
     def candidates(self) -> list[Candidate]:
         return [Candidate(entry.tests, entry.label, entry.accuracy) for entry in self.entries]
 
-    def appraise(self, passing: Bits, label: int, tests: NDArray[np.int64] | None = None) -> tuple[float, float]:
-        """The accuracy of a rule that is not in the list, and what adding it would earn.
+    def appraise(self, passing: Bits, label: int, tests: NDArray[np.int64] | None = None) -> tuple[float, float, float]:
+        """For a rule outside the list: its accuracy, what adding it would earn, and its accuracy where it decides.
 
         The rule's tests are the rows of `passing` that `tests` names, or all of them.
         """
@@ -120,14 +120,14 @@ def _appraise(
     claim: Floats,
     held: Floats,
     cover: Bits,
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     for word in range(len(present)):
         cover[word] = present[word]
     for at in range(len(tests)):
         passes = passing[tests[at]]
         for word in range(len(present)):
             cover[word] &= passes[word]
-    right = covered = gain = 0.0
+    right = covered = gain = right_decided = decided = 0.0
     for word in range(len(present)):
         bits = cover[word]
         while bits:
@@ -140,9 +140,12 @@ def _appraise(
         bits = cover[word]
         while bits:
             row = np.uint64(word * WORD + lowest_one(bits))
-            gain += (earned[row] - held[row]) * np.float32(claim[row] < accuracy)
+            taken = np.float32(claim[row] < accuracy)
+            gain += (earned[row] - held[row]) * taken
+            right_decided += earned[row] * taken
+            decided += stake[row] * taken
             bits &= bits - np.uint64(1)
-    return float(accuracy), gain
+    return float(accuracy), gain, right_decided / (decided + 1e-9) * covered / (covered + 2)
 
 
 @kernel

@@ -147,7 +147,7 @@ class _Shelf:
     """The distinct candidates that keep to the limits, with their tests' rows ready."""
 
     def __init__(self, pool: Iterable[Candidate], tuner: Tuner, ledger: Ledger) -> None:
-        self._tuner, self._ledger = tuner, ledger
+        self._tuner = tuner
         fitted = ((tuner.within_limits(rule.tests), rule.label) for rule in pool)
         distinct = {(frozenset(tests), label): tests for tests, label in fitted if tests}
         self._rules = [(tests, label, tuner.length(tests)) for (_, label), tests in distinct.items()]
@@ -159,7 +159,7 @@ class _Shelf:
 
     def net(self, at: int) -> float:
         _, label, length = self._rules[at]
-        return self._ledger.appraise(self._passing, label, self._numbers[at])[1] - self._tuner.price * length
+        return self._tuner.appraise(self._passing, label, self._numbers[at])[1] - self._tuner.price * length
 
     def offer(self, at: int) -> Offer:
         tests, label, _ = self._rules[at]

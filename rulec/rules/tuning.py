@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.rules.bintests import MOST_LISTED, BinTest, all_bits, comparisons, listed_bits
 from rulec.rules.bitsets import Bits, rows_passing
@@ -20,6 +21,8 @@ _RULE_LENGTH, _VALUE_LENGTH = 0.3, 0.6
 _LEAST_GAIN = 0.02
 # A better rule is usually a more accurate one, so proposals assume that it closes this share of the gap to 1.
 _OPTIMISM = 0.25
+# Read alone, a rule should be at least this share as accurate as it is in its place. Otherwise it misleads.
+_STANDS_ALONE = 0.8
 _PROPOSALS, _MOST_STEPS = 3, 30
 
 
@@ -66,8 +69,15 @@ class Tuner:
     def offer(self, tests: Tests, label: int, passing: Bits | None = None) -> Offer:
         if passing is None:
             passing = rows_passing(tests, self._ledger.evidence.planes)
-        accuracy, gain = self._ledger.appraise(passing, label)
+        accuracy, gain = self.appraise(passing, label)
         return Offer(Entry(tests, label, accuracy, passing), gain - self.price * self.length(tests))
+
+    def appraise(self, passing: Bits, label: int, numbers: NDArray[np.int64] | None = None) -> tuple[float, float]:
+        """A rule's accuracy, and what it earns, marked down if it is right only thanks to the rules above it."""
+        accuracy, gain, in_place = self._ledger.appraise(passing, label, numbers)
+        if gain > 0 and accuracy < _STANDS_ALONE * in_place:
+            gain *= (accuracy / (_STANDS_ALONE * in_place)) ** 4
+        return accuracy, gain
 
     def with_test(self, entry: Entry, test: BinTest) -> Offer:
         """The rule with this test in place of its own on that feature. A test that all rows pass drops it."""

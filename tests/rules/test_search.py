@@ -41,8 +41,9 @@ def test_the_ledger_tracks_the_first_match(seed):
             rule = pool[rng.integers(len(pool))]
             # A rule with the same accuracy and another label tests the order of ties.
             offer = tuner.offer(rule.tests, rule.label if rng.random() < 0.6 else int(rng.integers(3)))
+            _, gain, _ = ledger.appraise(offer.entry.passing, offer.entry.label)
             ledger.add(offer.entry)
-            assert ledger.earnings - before == offer.net
+            assert ledger.earnings - before == gain
         assert ledger.earnings == earnings(ledger.entries, ledger.default, sample)
         accuracies = [entry.accuracy for entry in ledger.entries]
         assert accuracies == sorted(accuracies, reverse=True)
