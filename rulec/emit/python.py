@@ -55,7 +55,7 @@ def emit_python(model: AnyModel) -> str:
             _Branch(outcome_comments(model, name), test, _decision(name, outcome))
             for name, test, outcome in zip(model.names, tests, model.outcomes, strict=True)
         ]
-        name, own = "rules", {"branches": branches, "decider": "rule"}
+        name, own = "rules", {"branches": branches, "decider": "rule", "shares": None}
     else:
         # On use, so that exporting rules never waits for NumPy.
         from rulec.emit.python_data import embedded_data

@@ -17,7 +17,7 @@ _MOST_LEAVES, _MOST_CELLS = 5_000_000, 50_000_000
 
 def embedded_data(model: Tree | Forest | Knn) -> dict[str, Any]:
     """What the model's template needs. The JSON holds only numbers, so no user's text can break out of it."""
-    common = {"sum_block": SUM_BLOCK, "decider": "leaf" if isinstance(model, Tree) else None}
+    common = {"sum_block": SUM_BLOCK, "shares": None, "decider": "leaf" if isinstance(model, Tree) else None}
     if isinstance(model, Knn):
         require_few_cells(model, _MOST_CELLS, "Python")
         rows = [
@@ -32,7 +32,12 @@ def embedded_data(model: Tree | Forest | Knn) -> dict[str, Any]:
     trees = (model.nodes,) if isinstance(model, Tree) else model.trees
     require_few_leaves(trees, _MOST_LEAVES, "Python")
     if isinstance(model, Forest):
-        return common | {"data": _lines([_arrays(nodes, _numbers(nodes.answer)) for nodes in trees])}
+        tables = [[_numbers(row) for row in table] for table in model.share_tables]
+        return common | {
+            "data": _lines([_arrays(nodes, _numbers(nodes.answer)) for nodes in trees]),
+            "shares": _lines(tables) if tables else None,
+            "sum_block": model.sum_block,
+        }
     leaves = [
         [answer, *model.class_counts[leaf].tolist()]
         for leaf, answer in zip(model.nodes.leaves, _numbers(model.nodes.answer[model.nodes.leaves]), strict=True)

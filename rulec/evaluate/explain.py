@@ -129,11 +129,14 @@ def _votes(forest: Forest, table: Table, jobs: int) -> Texts:
         return np.full(table.row_count, f"the mean of {trees}", object)
     labels = [format_label(label) for label in forest.classes]
     tallies, places = np.unique(answers.probabilities(), axis=0, return_inverse=True)
+    opening, style = f"averaged over {trees}", ".3g"
+    if not forest.shares:
+        opening, style, tallies = f"of {trees}", ".0f", np.rint(tallies * len(forest.trees))
     texts = (
-        ", ".join(f"{votes[at]} for {labels[at]}" for at in np.argsort(-votes, kind="stable") if votes[at])
-        for votes in np.rint(tallies * len(forest.trees)).astype(np.intp)
+        ", ".join(f"{votes[at]:{style}} for {labels[at]}" for at in np.argsort(-votes, kind="stable") if votes[at])
+        for votes in tallies
     )
-    return np.array([f"of {trees}, {text}" for text in texts], object)[places.ravel()]
+    return np.array([f"{opening}, {text}" for text in texts], object)[places.ravel()]
 
 
 def _neighbours(model: Knn, table: Table, jobs: int) -> Texts:

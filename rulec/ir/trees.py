@@ -109,7 +109,8 @@ class Tree(Fitted):
     # Each split's score, by this criterion. NaN on leaves and joined nodes.
     criterion: str
     score: Numbers
-    # The training rows that reach each node; their true classes, node after node; for regression, their error.
+    # The training rows that reach each node; their true classes, node after node; for regression, their error,
+    # unless the tree was imported without it.
     rows: Integers
     counts: Integers
     rmse: Numbers
@@ -123,7 +124,8 @@ class Tree(Fitted):
         nodes.require_fit(self)
         self.require_answers(nodes.answer)
         count = len(nodes.feature)
-        expected = (count, count, count, count * len(self.classes), 0 if self.classes else count, inputs)
+        errors = count if len(self.rmse) and not self.classes else 0
+        expected = (count, count, count, count * len(self.classes), errors, inputs)
         facts: tuple[Sized, ...] = (self.joined, self.score, self.rows, self.counts, self.rmse, self.gain_importance)
         require(tuple(map(len, facts)) == expected and len(self.feature_costs) in (0, inputs), "facts are cut short")
         require(all((fact >= 0).all() for fact in (self.rows, self.counts, self.rmse)), "a count or error is negative")
@@ -151,7 +153,8 @@ class Tree(Fitted):
     def outcome(self, node: int) -> Outcome:
         label = self.label(self.nodes.answer[node])
         if not self.classes:
-            return Outcome(label=label, rmse=float(self.rmse[node]), rows=int(self.rows[node]))
+            rmse = float(self.rmse[node]) if len(self.rmse) else None
+            return Outcome(label=label, rmse=rmse, rows=int(self.rows[node]))
         counts = zip(self.classes, self.class_counts[node].tolist(), strict=True)
         return Outcome(label=label, counts=tuple(pair for pair in counts if pair[1]) or None)
 

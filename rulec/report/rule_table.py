@@ -28,7 +28,8 @@ def notebook_html(model: AnyModel) -> str:
 
 def size_text(model: AnyModel) -> str:
     if isinstance(model, Forest):
-        return f"{counted(len(model.trees), 'tree')} that vote, with {model.leaf_count:,} leaves in all"
+        joined = "whose probabilities are averaged" if model.shares else "that vote"
+        return f"{counted(len(model.trees), 'tree')} {joined}, with {model.leaf_count:,} leaves in all"
     if isinstance(model, Knn):
         return f"The {model.k} nearest of {counted(len(model.answers), 'stored row')}"
     if isinstance(model, Tree):

@@ -48,7 +48,7 @@ def walk(model: Tree, max_depth: int | None) -> Iterator[Shown]:
 def _rows(model: Tree, node: int) -> str:
     outcome = model.outcome(node)
     if not model.classes:
-        return f"{counted(outcome.rows or 0, 'row')}, rmse {outcome.rmse:g}"
+        return counted(outcome.rows or 0, "row") + ("" if outcome.rmse is None else f", rmse {outcome.rmse:g}")
     return ", ".join(f"{format_label(label)}: {count:,}" for label, count in outcome.counts or ()) or "no rows"
 
 

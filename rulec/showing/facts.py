@@ -21,7 +21,8 @@ def describe(model: AnyModel) -> dict[str, Any]:
     if isinstance(model, Tree | Forest):
         facts["importance"] = {"gain": _ranked(model, model.gain_importance)}
     if isinstance(model, Forest):
-        facts["importance"]["permutation"] = _ranked(model, model.permutation_importance)
+        if len(model.permutation_importance) == len(model.header.inputs):
+            facts["importance"]["permutation"] = _ranked(model, model.permutation_importance)
         facts["out_of_bag"] = model.out_of_bag
     return facts
 

@@ -63,15 +63,12 @@ def _importance(model: Forest) -> list[str]:
     importance, measure = describe(model)["importance"], "accuracy" if model.classes else "R2"
     style = ".1%" if model.classes else ".3f"
     score = "not measured" if model.out_of_bag is None else format(model.out_of_bag, style)
-    rows = [
-        (name, f"{importance['gain'][name]:.1%}", format(harm, "z" + style))
-        for name, harm in importance["permutation"].items()
-    ]
-    return [
-        f"Out-of-bag {measure}: {score}",
-        "",
-        *_table([("input", "share of gain", f"{measure} lost when shuffled"), *rows]),
-    ]
+    gains = {name: f"{share:.1%}" for name, share in importance["gain"].items()}
+    rows: list[tuple[str, ...]] = [("input", "share of gain"), *gains.items()]
+    if "permutation" in importance:
+        harms = ((name, gains[name], format(harm, "z" + style)) for name, harm in importance["permutation"].items())
+        rows = [(*rows[0], f"{measure} lost when shuffled"), *harms]
+    return [f"Out-of-bag {measure}: {score}", "", *_table(rows)]
 
 
 def _scales(model: Knn) -> list[str]:
@@ -80,7 +77,7 @@ def _scales(model: Knn) -> list[str]:
     return _table([("input", "type", "difference that adds 1"), *rows])
 
 
-def _table(rows: list[tuple[str, str, str]]) -> list[str]:
-    rows = [(comment_text(name), second, third) for name, second, third in rows]
+def _table(rows: list[tuple[str, ...]]) -> list[str]:
+    rows = [(comment_text(name), *others) for name, *others in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [f"{name:<{widths[0]}}  {second:>{widths[1]}}  {third:>{widths[2]}}" for name, second, third in rows]
+    return ["  ".join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])]) for name, *others in rows]
