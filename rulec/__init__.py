@@ -1,18 +1,32 @@
 """A compiler from data to readable rules to deployable code."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rulec.errors import RulecError, RulecWarning
 
 if TYPE_CHECKING:
-    from rulec.api import Model, cross_validate, learn, load, read, tune
+    from rulec.api import Model, cross_validate, from_sklearn, learn, load, read, tune
     from rulec.exporting import export
 
-__all__ = ["Model", "RulecError", "RulecWarning", "cross_validate", "export", "learn", "load", "read", "tune"]
+__all__ = [
+    "Model",
+    "RulecError",
+    "RulecWarning",
+    "cross_validate",
+    "export",
+    "from_sklearn",
+    "learn",
+    "load",
+    "read",
+    "tune",
+]
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `rulec --help` imports none of it.
+    if name == "sklearn":
+        return import_module("rulec.sklearn")
     if name not in __all__:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")
     from rulec import api, exporting

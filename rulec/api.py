@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A model of any kind, from `learn`, `tune` or `load`. `str(model)` is the text of its file."""
+    """A model of any kind, from `learn`, `tune`, `load` or `from_sklearn`. `str(model)` is the text of its file."""
 
-    def __init__(self, model: AnyModel) -> None:
-        self._ir = model
+    def __init__(self, model: AnyModel, agreement: float | None = None) -> None:
+        self._ir, self._agreement = model, agreement
 
     @property
     def kind(self) -> str:
@@ -41,6 +41,11 @@ class Model:
     def inputs(self) -> tuple[str, ...]:
         """The columns that a prediction needs."""
         return tuple(column.name for column in self._ir.used_inputs)
+
+    @property
+    def agreement(self) -> float | None:
+        """For rules just learned from a teacher: the share of held-out rows on which they give its answer."""
+        return self._agreement
 
     @property
     def rule_count(self) -> int:
@@ -129,7 +134,8 @@ class Model:
 
     def __repr__(self) -> str:
         if isinstance(self._ir, RuleList):
-            return f"<rulec.Model: {self.rule_count} rules, {self.condition_count} conditions>"
+            taught = "" if self.agreement is None else f", {self.agreement:.1%} agreement with its teacher"
+            return f"<rulec.Model: {self.rule_count} rules, {self.condition_count} conditions{taught}>"
         return f"<rulec.Model: {self.kind} on {len(self.inputs)} inputs>"
 
     def __eq__(self, other: object) -> bool:
@@ -194,9 +200,17 @@ def learn(
     scaling: str | None = None,
     distance: str | None = None,
     votes: str | None = None,
+    teacher: Any = None,
 ) -> Model:
-    """Learn a model from a path, a frame or a dict of columns. The keywords are the flags of `rulec learn`."""
-    given = {name: value for name, value in locals().items() if name != "data"}
+    """Learn a model from a path, a frame or a dict of columns. The keywords are the flags of `rulec learn`.
+
+    With a fitted classifier as `teacher`, the rules imitate its answers on the data, which needs no target.
+    """
+    given = {name: value for name, value in locals().items() if name not in ("data", "teacher")}
+    if teacher is not None:
+        from rulec.pipeline.distilling import distil
+
+        return Model(*distil(teacher, data, given))
     from rulec.pipeline.advice import advise
     from rulec.pipeline.fitting import Learner
     from rulec.pipeline.lesson import read_lessons
@@ -246,6 +260,16 @@ def tune(
 def load(path: FilePath) -> Model:
     """Read a rule file or a model.json."""
     return Model(read_model(path))
+
+
+def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "target") -> Model:
+    """A fitted decision tree, random forest or extra trees of scikit-learn, with the same predictions.
+
+    `data`, a table like the one that it was fitted on, tells which columns are booleans and names any unnamed ones.
+    """
+    from rulec.pipeline.importing import imported
+
+    return Model(imported(estimator, None if data is None else _opened(data), target))
 
 
 def _opened(data: Data) -> Source:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.data.scoring import read_inputs
 from rulec.data.source import Source
@@ -23,7 +24,7 @@ from rulec.rules.classic import classic_rules
 from rulec.rules.equivalent import equivalent_rules, formula_per_class, over_bins
 from rulec.rules.regression import regression_list
 from rulec.rules.wording import rule_list
-from rulec.train.binning import bin_like
+from rulec.train.binning import Binned, Codes, bin_like, middle_values
 
 _DISTILLED = (
     " Distilled from a {} model: the facts take its answers as the truth. `rulec eval` measures the real error."
@@ -72,7 +73,12 @@ def _distilled(model: Forest | Knn, source: Source, options: LearnOptions, progr
     codes = predicted.astype(np.int32) if model.classes else np.zeros(len(predicted), np.int32)
     lesson = Lesson(table, Labels(model.classes, codes), None, header.target.name, header.missing, ())
     learner = Learner(replace(lesson, values=None if model.classes else predicted), options)
-    rules = learner.finished(learner.fit_rules(slice(None), options.threads, progress, model))
+
+    def ask(real: Binned, by_row: Codes) -> NDArray[np.float64]:
+        answers = answer(model, middle_values(real.features, by_row), options.threads)
+        return answers.probabilities() if model.classes else answers.predicted()
+
+    rules = learner.finished(learner.fit_rules(slice(None), options.threads, progress, ask))
     guide = (*rules.written.comments["rulec",], _DISTILLED.format(model.kind))
     # The model's answers already reflect the costs, which the list keeps only for scoring.
     priced = rules.header.model_copy(update={"costs": header.costs})

@@ -1,18 +1,17 @@
 """The steps that turn a lesson into each kind of model."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Rows
-from rulec.engine.answers import answer
 from rulec.engine.costs import cost_matrix
 from rulec.errors import RulecError
-from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.rules import RuleList
-from rulec.ir.trees import Forest, Tree
+from rulec.ir.trees import Tree
 from rulec.ir.written import Written
 from rulec.pipeline.growing import criterion_of, growth_of, most_cuts, pruned_tree
 from rulec.pipeline.lesson import Lesson
@@ -23,13 +22,15 @@ from rulec.rules.facts import with_counts
 from rulec.rules.pooled import Goal, learn_pooled
 from rulec.rules.regression import learn_regression, regression_list
 from rulec.rules.wording import rule_list
-from rulec.train.binning import Binned, Codes, bin_like, bin_table, middle_values
+from rulec.train.binning import Binned, Codes, bin_like, bin_table
 from rulec.train.criteria import CRITERIA
 from rulec.train.forest import GrownForest, grow_forest
 from rulec.train.sample import Sample, stratified_share
 from rulec.train.unbinning import tree_model
 
 Progress = Callable[[str], None]
+# Given the real rows' bins: the class probabilities, or the number, for each synthetic row of bins.
+Teacher = Callable[[Binned, Codes], NDArray[np.float64]]
 
 _PRUNING_SHARE = 1 / 3
 _TREES = 100
@@ -100,7 +101,7 @@ class Learner:
             return self._fit_tree(rows, jobs, progress)
         return self.grow_forest(rows, jobs, progress).model
 
-    def fit_rules(self, rows: Rows, jobs: int, progress: Progress, teacher: Forest | Knn | None = None) -> RuleList:
+    def fit_rules(self, rows: Rows, jobs: int, progress: Progress, teacher: Teacher | None = None) -> RuleList:
         """A teacher answers for the synthetic rows of the pooled method."""
         options, header = self.options, self.lesson.header
         sample, rng = self._binned(rows, jobs, progress), np.random.default_rng(options.seed)
@@ -115,15 +116,8 @@ class Learner:
                 return regression_list(tree, _together(growing, validation), header)
             return rule_list(*classic_rules(tree, growing, validation), features, header)
 
-        def ask(by_row: Codes) -> NDArray[np.float64]:
-            assert teacher is not None
-            answers = answer(teacher, middle_values(features, by_row), jobs)
-            return answers.predicted() if regression else answers.probabilities()
-
-        goal, oracle = (
-            Goal(options.simplicity or 1.0, options.max_rules, options.max_conditions),
-            ask if teacher else None,
-        )
+        goal = Goal(options.simplicity or 1.0, options.max_rules, options.max_conditions)
+        oracle = partial(teacher, sample.binned) if teacher else None
         if regression:
             return learn_regression(sample, header, goal, rng, jobs, progress, oracle)
         rules, default = learn_pooled(sample, goal, CRITERIA[criterion_of(options)], rng, jobs, progress, oracle)

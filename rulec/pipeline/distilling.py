@@ -1,0 +1,126 @@
+"""A rule list that imitates any fitted classifier, and how often it agrees with it on rows that it never saw."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.columns import read_columns
+from rulec.data.source import Source, open_source
+from rulec.data.table import Column, Labels, Table
+from rulec.engine.answers import answer
+from rulec.errors import RulecError, counted
+from rulec.ir.rules import RuleList
+from rulec.ir.written import Written
+from rulec.pipeline.estimators import fitted_columns, labels_of, lesson_on, typed_columns, unused_name
+from rulec.pipeline.fitting import Learner
+from rulec.pipeline.options import LearnOptions
+from rulec.pipeline.teacher_rows import assembler
+from rulec.train.binning import Binned, Codes
+from rulec.train.sample import stratified_share
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 20_000
+# Each of these would pull the rules away from the teacher's answers.
+_STAKES = ("error_costs", "class_weight", "weight")
+
+
+class _Teacher:
+    """A classifier, with the rows of one table to ask it about."""
+
+    def __init__(self, estimator: Any, data: Any, source: Source, columns: Mapping[str, Column]) -> None:
+        if not source.row_count:
+            raise RulecError(f"{source.origin} has no rows to ask the teacher about.")
+        self._estimator, self._source = estimator, source
+        self._assemble = assembler(estimator, data, source, columns)
+        self.classes = labels_of(estimator.classes_)
+        self.answers = self.ask([np.arange(source.row_count)] * len(columns))
+
+    def ask(self, rows: Sequence[NDArray[np.intp]]) -> NDArray[np.int32]:
+        """The class of each row that is put together from these rows of each column."""
+        table = self._assemble(rows)
+        try:
+            predicted = np.asarray(self._estimator.predict(table))
+        except (ValueError, TypeError, KeyError) as error:
+            raise RulecError(f"The teacher cannot predict rows like those of {self._source.origin}: {error}") from error
+        code_of = {label: code for code, label in enumerate(self.classes)}
+        codes = np.array([code_of.get(label, -1) for label in predicted.ravel().tolist()], np.int32)
+        if len(codes) != len(rows[0]) or (codes < 0).any():
+            raise RulecError("The teacher's predict() must give one of its classes_ for each row.")
+        return codes
+
+
+def distil(estimator: Any, data: Any, given: Mapping[str, Any]) -> tuple[RuleList, float]:
+    """The rules and their agreement. `given` holds the options of `learn`."""
+    validation = given.get("validation")
+    is_share = validation is None or isinstance(validation, int | float)
+    options = LearnOptions.checked(**{**given, "validation": validation if is_share else None})
+    _require_teachable(estimator, options)
+    source, rng = open_source(data), np.random.default_rng([options.seed, 1])
+    names = fitted_columns(estimator, source, options.target)
+    if options.target in names:
+        raise RulecError(f"The target {options.target!r} is an input of the teacher. Give its answers another name.")
+    columns = typed_columns(source, names, options)
+    teacher = _Teacher(estimator, data, source, columns)
+    others = [name for name in source.names if name not in names and name not in map(source.find, options.ignore)]
+    target = unused_name(options.target or (others[-1] if others else "target"), names)
+    lesson = lesson_on(source, columns, Labels(teacher.classes, teacher.answers), target, options)
+
+    if is_share:
+        share = options.validation or min(_HELD_OUT_SHARE, _MOST_HELD_OUT / source.row_count)
+        held = stratified_share(teacher.answers, share, rng)
+        if not held.any():
+            raise RulecError(f"{source.origin} has too few rows to hold any out. Give more, or others as validation=.")
+        taught, test, expected = np.flatnonzero(~held), lesson.table.take(held), teacher.answers[held]
+    else:
+        taught, (test, expected) = np.arange(source.row_count), _other_rows(estimator, validation, columns, options)
+
+    def ask(real: Binned, by_row: Codes) -> NDArray[np.float64]:
+        # Cells are borrowed from real rows, so they have just the types and values that the teacher knows.
+        donors = {
+            feature.name: _rows_in_bins(own, wanted, rng)
+            for feature, own, wanted in zip(real.features, real.codes, by_row.T, strict=True)
+        }
+        anywhere = rng.integers(len(taught), size=len(by_row))
+        # Labels and not probabilities, since the aim is to agree, and a teacher may have a threshold of its own.
+        return np.eye(len(teacher.classes))[teacher.ask([taught[donors.get(name, anywhere)] for name in names])]
+
+    learner = Learner(lesson.take(taught), options.model_copy(update={"validation": None}))
+    rules = learner.finished(learner.fit_rules(slice(None), options.threads, lambda stage: None, ask))
+    agreement = float(np.mean(answer(rules, test).predicted() == expected))
+    guide = (
+        *rules.written.comments["rulec",],
+        f" Distilled from a fitted {type(estimator).__name__}: the facts take its answers as the truth.",
+        f" As learned, the rules agreed with it on {agreement:.1%} of {counted(len(expected), 'held-out row')}.",
+    )
+    return rules.model_copy(update={"written": Written(comments={("rulec",): guide})}), agreement
+
+
+def _require_teachable(estimator: Any, options: LearnOptions) -> None:
+    if not (hasattr(estimator, "predict") and hasattr(estimator, "classes_")):
+        kind = type(estimator).__name__
+        raise RulecError(f"A teacher is a fitted classifier, with predict() and classes_. This {kind} is not one.")
+    if options.learner != "pooled" or options.task == "regression":
+        raise RulecError("A teacher gives a list of rules for its classes, so leave out model, method and task.")
+    for name in _STAKES:
+        if name in options.given:
+            raise RulecError(f"{name} cannot go with a teacher, whose answers the rules follow. Refit the teacher.")
+
+
+def _other_rows(
+    estimator: Any, data: Any, like: Mapping[str, Column], options: LearnOptions
+) -> tuple[Table, NDArray[np.int32]]:
+    """A second table, typed like the first, and the teacher's answers on it."""
+    source = open_source(data)
+    names = fitted_columns(estimator, source, options.target)
+    wanted = [(name, column.type) for name, column in zip(names, like.values(), strict=True)]
+    columns = read_columns(source, wanted, options.missing_values)
+    teacher = _Teacher(estimator, data, source, dict(zip(names, columns, strict=True)))
+    return Table(dict(zip(like, columns, strict=True)), source.row_count), teacher.answers
+
+
+def _rows_in_bins(bins: Codes, wanted: Codes, rng: np.random.Generator) -> NDArray[np.intp]:
+    """For each wanted bin, a random one of the rows in it. Every bin was made from some."""
+    order = np.argsort(bins, kind="stable")
+    ordered = bins[order]
+    return order[rng.integers(np.searchsorted(ordered, wanted), np.searchsorted(ordered, wanted, side="right"))]
