@@ -77,7 +77,10 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _with_answers(self, lesson: Lesson, y: NDArray[Any]) -> Lesson:
-        return replace(lesson, values=read_numbers(open_source({"y": y.astype(np.float64)}), "y", ())[1])
+        numbers = read_numbers(open_source({"y": y.astype(np.float64)}), "y", ())[1]
+        if np.isnan(numbers).any():
+            raise RulecError("y must hold a finite number for every row.")
+        return replace(lesson, values=numbers)
 
     def _options(self) -> LearnOptions:
         seed, jobs = self.random_state, self.n_jobs or 1

@@ -21,6 +21,8 @@ _PARTS = 10**9
 
 def imported(estimator: Any, source: Source | None, target: str) -> Tree | Forest:
     _require_importable(estimator)
+    if not isinstance(target, str) or not target.strip():
+        raise RulecError(f"target takes a name for what the model predicts, not {target!r}.")
     is_forest = hasattr(estimator, "estimators_")
     trees = [each.tree_ for each in (estimator.estimators_ if is_forest else [estimator])]
     used = np.unique(np.concatenate([tree.feature[tree.children_left >= 0] for tree in trees]))

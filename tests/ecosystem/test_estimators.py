@@ -54,6 +54,11 @@ def test_regression_on_text_columns(loans):
     assert cross_val_score(RuleRegressor(), frame, pay, cv=2).min() > 0.95
 
 
+def test_a_gap_among_the_numbers_to_predict_is_refused():
+    with pytest.raises(rulec.RulecError, match="finite number for every row"):
+        RuleRegressor().fit([[1], [2]], [None, 1.5])
+
+
 def test_a_first_column_of_distinct_numbers_is_not_taken_for_an_id():
     cells = np.random.default_rng(0).permutation(200)[:, None]
     estimator = RuleClassifier().fit(cells, np.where(cells[:, 0] < 90, "1", "2"))

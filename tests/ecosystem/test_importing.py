@@ -129,6 +129,11 @@ def test_arrays_go_by_place_and_labels_keep_their_type(labels):
     assert rulec.from_sklearn(estimator, table()[0]).inputs == ("count",)
 
 
+def test_the_target_needs_a_name():
+    with pytest.raises(rulec.RulecError, match="target takes a name"):
+        rulec.from_sklearn(fitted(DecisionTreeClassifier()), target="")
+
+
 def test_data_tells_which_columns_are_booleans():
     frame, _, labels = table()
     frame = pd.get_dummies(frame, columns=["count"])
