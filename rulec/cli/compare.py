@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from rulec.cli.arguments import AsJson, DataFile, check_output, open_data, option
+from rulec.cli.cluster import Scheduler, on_cluster
 from rulec.cli.learning import KINDS, keywords_of, learning_progress, pairs, warn_of_suffix, with_options
 from rulec.cli.reports import aligned, number, print_table, score_lines
 from rulec.cli.terminal import destination, harmless
@@ -28,12 +29,13 @@ def cv(
     loo: Annotated[bool, option("Leave out one row at a time.", "--loo")] = False,
     time: Time = None,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Estimate how well models will do on new rows, by cross-validation on the same folds."""
     from rulec.evaluate.crossing import cross_validate
 
-    with learning_progress() as progress:
+    with on_cluster(scheduler), learning_progress() as progress:
         given = keywords_of(options)
         report = cross_validate(
             open_data(data, options), _listed(model) or ["rules"], given, folds, loo, time, progress
@@ -56,6 +58,7 @@ def tune(
     test_share: Annotated[float, option("The rows set aside for the final score. Default: 0.2.", metavar="X")] = 0.2,
     time: Time = None,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Choose a model and its options by cross-validation, then score the winner once on rows set aside."""
@@ -66,7 +69,7 @@ def tune(
     from rulec.evaluate import tuning
     from rulec.storage import write_model
 
-    with learning_progress() as progress:
+    with on_cluster(scheduler), learning_progress() as progress:
         source, given = open_data(data, options), keywords_of(options)
         winner, report = tuning.tune(source, _listed(model), axes, given, folds, test_share, time, progress)
     if output:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Annotated, Any
 
 from rulec.cli.arguments import DataFile, Output, check_output, open_data, option
+from rulec.cli.cluster import Scheduler, on_cluster
 from rulec.cli.learning import (
     KINDS,
     keywords_of,
@@ -15,6 +16,7 @@ from rulec.cli.learning import (
     with_options,
 )
 from rulec.cli.terminal import destination, say
+from rulec.errors import RulecError
 
 
 @with_options()
@@ -25,10 +27,13 @@ def learn(
     keep: Annotated[str | None, option("Put these rules first, and learn around them.", metavar="RULES")] = None,
     report: Annotated[str | None, option("Also write a web page, with the overfitting curve.", metavar="FILE")] = None,
     as_json: Annotated[bool, option("Print the summary as JSON. Needs -o.", "--json")] = False,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Learn a rule list, or another kind of model, from a table."""
     require_room_for_json(as_json, output)
+    if scheduler is not None and model not in ("bagging", "forest"):
+        raise RulecError("--scheduler shares out the trees of --model forest or bagging. Others learn on one machine.")
     check_output(output, data, options["validation"], keep)
     check_output(report, data, options["validation"], keep, output)
     from rulec.cli.summary import summary_of, summary_text
@@ -39,7 +44,7 @@ def learn(
     from rulec.pipeline.lesson import read_lessons
     from rulec.storage import write_model
 
-    with learning_progress() as show:
+    with on_cluster(scheduler), learning_progress() as show:
         show(f"Reading {data}")
         given = keywords_of(options) | {"model": model}
         opened: Callable[[str], Source] = partial(open_data, arguments=options)
