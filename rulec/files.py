@@ -1,12 +1,13 @@
 """Bytes in and out: decoding what users save, and replacing files atomically."""
 
+import io
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import charset_normalizer
 
@@ -33,6 +34,40 @@ def decode(content: bytes, origin: str, encoding: str | None = None) -> str:
             f"{origin} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8, or name its --encoding."
         )
     return str(match)
+
+
+class TextFile:
+    """The text that `decode` gives, to be read in blocks as often as needed."""
+
+    def __init__(self, stream: IO[bytes], origin: str, encoding: str | None = None) -> None:
+        self._stream, self._encoding = stream, encoding or "utf-8"
+        try:
+            with self._opened() as text:
+                while text.read(2**20):
+                    pass
+        except (LookupError, ValueError):
+            # Only the whole of a file shows which other encoding it has.
+            stream.seek(0)
+            self._stream = io.BytesIO(decode(stream.read(), origin, encoding).encode(errors="replace"))
+            self._encoding = "utf-8"
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """Whole lines in UTF-8, at least `size` characters at a time."""
+        with self._opened() as text:
+            block = (text.read(size) + text.readline()).removeprefix("\ufeff").encode(errors="replace")
+            while block:
+                yield block
+                block = (text.read(size) + text.readline()).encode(errors="replace")
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.TextIOWrapper]:
+        self._stream.seek(0)
+        text = io.TextIOWrapper(self._stream, self._encoding, newline="")
+        try:
+            yield text
+        finally:
+            if not text.closed:
+                text.detach()
 
 
 @contextmanager

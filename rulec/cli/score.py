@@ -1,14 +1,20 @@
 """`rulec predict` and `rulec eval`."""
 
 import json
-from typing import Annotated
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rulec.cli import arguments as shared
-from rulec.cli.arguments import check_output, open_data, option
+from rulec.cli.arguments import READING_ARGUMENTS, check_output, option
 from rulec.cli.terminal import destination
 from rulec.cli.workbench.segments import print_segments
+
+if TYPE_CHECKING:
+    from rulec.data.batches import Batches
+    from rulec.data.source import Source
 
 
 def predict(
@@ -29,27 +35,34 @@ def predict(
 ) -> None:
     """Write the table as CSV, with each row's prediction after its own columns."""
     from rulec.data.output import write_csv
-    from rulec.data.scoring import read_inputs
+    from rulec.data.survey import input_reader
     from rulec.engine.answers import answer
     from rulec.ir.outputs import named_after, output_columns
     from rulec.storage import read_model
     from rulec.workers import core_count
 
     check_output(output, model_file, data)
-    model, source = read_model(model_file), open_data(data, context.params)
-    label, *shares = output_columns(model, output_column, proba=proba, taken=source.names)
-    table = read_inputs(source, model.used_inputs, model.header.missing)
-    answers = answer(model, table, core_count())
-    added = {label: answers.labels()}
-    if explain or why_not:
-        from rulec.evaluate.explain import explanation
+    model = read_model(model_file)
+    with _batches(data, context.params) as batches:
+        taken = batches.first.names
+        label, *shares = output_columns(model, output_column, proba=proba, taken=taken)
+        inputs_of = input_reader(batches, model.used_inputs, model.header.missing)
 
-        columns = explanation(model, table, why_not=why_not, jobs=core_count())
-        added |= zip(named_after(model, label, columns, source.names)[1:], columns.values(), strict=True)
-    if proba:
-        added |= zip(shares, answers.probabilities().T, strict=True)
-    with destination(output) as stream:
-        write_csv(stream, source, added)
+        def added_to(source: "Source") -> dict[str, Any]:
+            table = inputs_of(source)
+            answers = answer(model, table, core_count())
+            added = {label: answers.labels()}
+            if explain or why_not:
+                from rulec.evaluate.explain import explanation
+
+                columns = explanation(model, table, why_not=why_not, jobs=core_count())
+                added |= zip(named_after(model, label, columns, taken)[1:], columns.values(), strict=True)
+            if proba:
+                added |= zip(shares, answers.probabilities().T, strict=True)
+            return added
+
+        with destination(output) as stream:
+            write_csv(stream, ((source, added_to(source)) for source in batches))
 
 
 def evaluate(
@@ -68,13 +81,24 @@ def evaluate(
     decimal: shared.Decimal = None,
 ) -> None:
     """Score a model on a table with known answers: accuracy, confusion, and each class's and rule's record."""
-    from rulec.api import load
     from rulec.cli.reports import print_evaluation
+    from rulec.evaluate import testing
+    from rulec.storage import read_model
 
-    report = load(model_file).evaluate(open_data(data, context.params), target=target, weight=weight, by=by)
+    model = read_model(model_file)
+    with _batches(data, context.params) as batches:
+        report = testing.evaluate(model, batches, target, weight, by)
     if as_json:
         print(json.dumps(report, indent=2))
     else:
         print_evaluation(report)
         if by is not None:
             print_segments(report["by"])
+
+
+def _batches(path: str, arguments: Mapping[str, Any]) -> AbstractContextManager["Batches"]:
+    from rulec.data.batches import open_batches
+    from rulec.data.options import ReadOptions
+
+    given = {name: arguments[name] for name in READING_ARGUMENTS}
+    return open_batches(path, ReadOptions(header=not arguments["no_header"], **given))

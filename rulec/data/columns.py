@@ -1,7 +1,7 @@
 """One column of cells becomes a typed Column, of a given type or of the type that it looks like."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -13,8 +13,8 @@ from rulec.data.arrays import is_text
 from rulec.data.cells import LEADING_ZERO, boolean_of, day_of, number_of, trim
 from rulec.data.direct import direct_days, direct_numbers
 from rulec.data.distinct import Distinct, distinct_of
-from rulec.data.local_dates import read_local_dates
-from rulec.data.local_numbers import points_are_decimal, read_local_numbers
+from rulec.data.local_dates import date_form, read_local_dates
+from rulec.data.local_numbers import number_form, points_are_decimal, read_local_numbers
 from rulec.data.source import Source
 from rulec.data.spelling import Spelled
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column
@@ -34,7 +34,9 @@ _ROWS_FOR_THREADS = 10_000
 class ColumnReader:
     """Keeps its notices, so that they come out in column order however the threads ran."""
 
-    def __init__(self, source: Source, name: str, missing: Sequence[str]) -> None:
+    def __init__(self, source: Source, name: str, missing: Sequence[str], given: Distinct | None = None) -> None:
+        """Texts that are `given` are read in place of the source's cells."""
+        self._given = given
         self.source = source
         self.name = name
         self.cells = source.cells(name)
@@ -44,7 +46,7 @@ class ColumnReader:
     @cached_property
     def distinct(self) -> Distinct:
         try:
-            return distinct_of(self.cells)
+            return self._given or distinct_of(self.cells)
         except (pa.ArrowException, ValueError, OverflowError) as error:
             raise RulecError(self.about(f"its values cannot be read ({error}).")) from error
 
@@ -64,12 +66,12 @@ class ColumnReader:
     def read(self, column_type: ColumnType) -> Column:
         if column_type == "text":
             return self._text()
-        return self._direct(column_type, allow_codes=True) or self._accept(column_type, self._spell(column_type))
+        return self.direct(column_type, allow_codes=True) or self._accept(column_type, self._spell(column_type))
 
     def guess(self) -> Column:
         if not isinstance(self.cells, list) and pa.types.is_dictionary(self.cells.type):
             return self.read("boolean" if self.looks_boolean() else "text")
-        if column := self._direct("number", allow_codes=False) or self._direct("date", allow_codes=False):
+        if column := self.direct("number", allow_codes=False) or self.direct("date", allow_codes=False):
             return column
         if self.looks_boolean():
             return self.read("boolean")
@@ -81,6 +83,15 @@ class ColumnReader:
         return has_words and all(
             value is not None or absent for value, absent in zip(spelled, self.absent, strict=True)
         )
+
+    def forms(self, column_type: ColumnType) -> list[Hashable]:
+        """For each text, all that bears on how a column of numbers, dates or booleans is read and reported."""
+        texts, locale = ["" if text in self.markers else text for text in self.texts], self.source.locale
+        if locale and column_type != "boolean":
+            forms = [number_form(text) if column_type == "number" else date_form(text, locale) for text in texts]
+        else:
+            forms = [value is None for value in self._spell(column_type).values]
+        return list(zip(forms, self.absent.tolist(), strict=True))
 
     def describe(self, flagged: NDArray[np.bool_]) -> str:
         """The first cell that holds a flagged text, and where it is."""
@@ -101,9 +112,9 @@ class ColumnReader:
         codes = self.distinct.spread([code_of.get(text, MISSING_CODE) for text in self.texts], np.int32)
         return Column("text", codes, tuple(categories))
 
-    def _direct(self, column_type: ColumnType, allow_codes: bool) -> Column | None:
+    def direct(self, column_type: ColumnType, allow_codes: bool) -> Column | None:
         locale, values = self.source.locale, None
-        if isinstance(self.cells, list):
+        if self._given or isinstance(self.cells, list):
             return None
         if column_type == "date":
             values = direct_days(self.cells)

@@ -1,29 +1,34 @@
-"""CSV and its kin, as a grid of text.
+"""CSV and its kin, as grids of text, a batch of rows in each.
 
 Arrow reads a file that has one row on every line. The standard library reads the rest, and can say on which line
 a fault lies.
 """
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from numpy.typing import NDArray
 
 from rulec.data.arrays import arrow_copy, text_array
 from rulec.data.layout import HEAD_ROWS, Grid, check_width, filled, find_start, usual_width
 from rulec.errors import RulecError, counted
+from rulec.files import TextFile
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x80-\xff])"?[,;\t|]*(?=[\r\n])', re.IGNORECASE)
 _HEAD_BYTES = 2**20
-_BATCH_CELLS = 2**18
+BATCH_BYTES = 2**24
+# A wider table gets larger batches, so that each still holds many rows.
+_WIDE = 512
+# What a cell takes as a Python string.
+_CELL_BYTES = 64
 
 
 class _Row(NamedTuple):
@@ -32,8 +37,19 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def read_delimited(content: bytes, separator: str | None, has_header: bool, origin: str) -> tuple[Grid, str]:
-    """The grid in this UTF-8 text, and its separator."""
+class _IrregularError(Exception):
+    """Some line is not one row to Arrow."""
+
+
+def read_delimited(
+    text: TextFile,
+    separator: str | None,
+    has_header: bool,
+    origin: str,
+    keep: Callable[[Iterable[Grid]], Iterable[Grid]],
+) -> tuple[Iterable[Grid], str]:
+    """At least one grid, in whatever `keep` stores them in, and the separator."""
+    content = next(text.blocks(2 * _HEAD_BYTES), b"")
     if b"\0" in content[:_HEAD_BYTES]:
         raise RulecError(
             f"{origin} holds NUL bytes, as no text table does. If it is UTF-16, pass --encoding utf-16-le."
@@ -48,23 +64,30 @@ def read_delimited(content: bytes, separator: str | None, has_header: bool, orig
     check_width(width, origin)
     names = [*(first.cells if has_header else ()), *[""] * width][:width]
     skipped = first.last_line if has_header else first.first_line - 1
-    table = None if first.last_line > first.first_line else _read_regular(content, separator, skipped, width)
-    if table is None:
-        return Grid(names, *_read_irregular(content, separator, first.first_line, has_header, width, origin)), separator
-    return Grid(names, table.columns, np.arange(table.num_rows) + skipped + 1), separator
+    if first.last_line == first.first_line and separator != " ":
+        try:
+            return keep(_regular_grids(text, separator, skipped, names)), separator
+        except _IrregularError:
+            pass  # The two readers treat spaces differently, so one of them must read all of a file.
+    rows = _checked_rows(text, separator, first.first_line, origin)
+    return keep(_irregular_grids(islice(rows, has_header, None), separator, names, origin)), separator
 
 
-def _rows(content: bytes, separator: str, skipped: int = 0, strict: bool = False) -> Iterator[_Row]:
+def _lines(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", "ignore", newline="")
+
+
+def _rows(lines: Iterable[str], separator: str, skipped: int = 0, strict: bool = False) -> Iterator[_Row]:
+    """`skipped` lines came before these."""
     csv.field_size_limit(2**31 - 1)
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", "ignore", newline="")
-    reader = csv.reader(islice(lines, skipped, None), delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     done = skipped
     for cells in reader:
         yield _Row(done + 1, done := skipped + reader.line_num, cells)
 
 
 def _head(content: bytes, separator: str) -> list[_Row]:
-    rows = list(islice(_rows(content[:_HEAD_BYTES], separator), HEAD_ROWS))
+    rows = list(islice(_rows(_lines(content[:_HEAD_BYTES]), separator), HEAD_ROWS))
     # The last may have been cut short.
     return rows[:-1] if len(content) > _HEAD_BYTES and len(rows) > 1 else rows
 
@@ -93,11 +116,30 @@ def _width(header: list[str], body: list[list[str]]) -> int:
     return len(header) if surplus or (width > len(header) and any(len(row) == len(header) for row in body)) else width
 
 
-def _read_regular(content: bytes, separator: str, skipped: int, width: int) -> pa.Table | None:
+def _regular_grids(text: TextFile, separator: str, skipped: int, names: list[str]) -> Iterator[Grid]:
+    line, first = skipped + 1, b""
+    # The first batch must reach past the lines to skip, which all lie in the head.
+    blocks = text.blocks(BATCH_BYTES * (len(names) // _WIDE + 1))
+    for block in blocks:
+        first += block
+        if len(first) > _HEAD_BYTES or _line_count(first) > skipped:
+            break
+    for content in chain([first], blocks):
+        table = _read_regular(content, separator, skipped, len(names))
+        yield Grid(names, table.columns, np.arange(line, line + table.num_rows))
+        line, skipped = line + table.num_rows, 0
+    if _has_broken_quote(_last_line(content), separator):
+        raise _IrregularError
+
+
+def _read_regular(content: bytes, separator: str, skipped: int, width: int) -> pa.Table:
     quoted = b'"' in content
-    # Arrow does not see a quote that follows a space, nor take a run of spaces for one separator.
-    if separator == " " or (quoted and re.search(re.escape(separator.encode()) + b' +"', content)):
-        return None
+    # Arrow does not see a quote that follows a space.
+    if quoted and re.search(re.escape(separator.encode()) + b' +"', content):
+        raise _IrregularError
+    if not skipped and content.startswith(codecs.BOM_UTF8):
+        # Where files were joined. Arrow would drop it at the start of a batch, and nowhere else.
+        content, skipped = b"-\n" + content, 1
     names = [str(index) for index in range(width)]
     try:
         table = pyarrow.csv.read_csv(
@@ -106,10 +148,10 @@ def _read_regular(content: bytes, separator: str, skipped: int, width: int) -> p
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
-    except pa.ArrowException:
-        return None
-    if quoted and (skipped + table.num_rows != _line_count(content) or _ends_inside_quotes(content, separator)):
-        return None
+    except pa.ArrowException as error:
+        raise _IrregularError from error
+    if quoted and (skipped + table.num_rows != _line_count(content) or _runs_on(_last_line(content), separator)):
+        raise _IrregularError
     return table
 
 
@@ -118,44 +160,61 @@ def _line_count(content: bytes) -> int:
     return content.count(b"\n") + returns + (not content.endswith((b"\n", b"\r")))
 
 
-def _ends_inside_quotes(content: bytes, separator: str) -> bool:
-    last_line = content[-_HEAD_BYTES:].splitlines()[-1]
-    return _has_broken_quote(last_line + b"\n", separator)
+def _last_line(content: bytes) -> bytes:
+    return content[-_HEAD_BYTES:].splitlines()[-1] + b"\n"
+
+
+def _runs_on(line: bytes, separator: str) -> bool:
+    return next(_rows(_lines(line + b"\n"), separator)).last_line > 1
 
 
 def _has_broken_quote(content: bytes, separator: str) -> bool:
     try:
-        next(_rows(content, separator, strict=True), None)
+        next(_rows(_lines(content), separator, strict=True), None)
     except csv.Error:
         return True
     return False
 
 
-def _read_irregular(
-    content: bytes, separator: str, first_line: int, has_header: bool, width: int, origin: str
-) -> tuple[list[pa.ChunkedArray], NDArray[np.intp]]:
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    lines: list[int] = []
-    rows = islice(_checked_rows(content, separator, first_line, origin), has_header, None)
-    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
-        for row in batch:
-            if len(row.cells) != width and filled(row.cells):
-                raise RulecError(
-                    f"{origin}, line {row.first_line}: found {counted(len(row.cells), 'cell')} where the table has "
-                    f"{width:,}. Put quotes around values that hold {separator!r}, or pass the right --separator."
-                )
-        lines += (row.first_line for row in batch)
-        records = (row.cells if len(row.cells) == width else [""] * width for row in batch)
-        for column, cells in zip(chunks, zip(*records, strict=True), strict=True):
-            column.append(text_array(cells))
-    return [pa.chunked_array(column, pa.large_string()) for column in chunks], np.array(lines, np.intp)
+def _irregular_grids(rows: Iterable[_Row], separator: str, names: list[str], origin: str) -> Iterator[Grid]:
+    width = len(names)
+
+    def grid(batch: list[_Row]) -> Grid:
+        records = [row.cells if len(row.cells) == width else [""] * width for row in batch]
+        columns = zip(*records, strict=True) if records else [()] * width
+        lines = np.array([row.first_line for row in batch], np.intp)
+        return Grid(names, [pa.chunked_array([text_array(cells)]) for cells in columns], lines)
+
+    batch: list[_Row] = []
+    for row in rows:
+        if len(row.cells) != width and filled(row.cells):
+            raise RulecError(
+                f"{origin}, line {row.first_line}: found {counted(len(row.cells), 'cell')} where the table has "
+                f"{width:,}. Put quotes around values that hold {separator!r}, or pass the right --separator."
+            )
+        if len(batch) * width * _CELL_BYTES > BATCH_BYTES:
+            yield grid(batch)
+            batch = []
+        batch.append(row)
+    yield grid(batch)
 
 
-def _checked_rows(content: bytes, separator: str, first_line: int, origin: str) -> Iterator[_Row]:
+def _checked_rows(text: TextFile, separator: str, first_line: int, origin: str) -> Iterator[_Row]:
     """The rows, refusing a stray quote that would swallow the lines below it."""
-    lines = content.splitlines(keepends=True)
-    for row in _rows(content, separator, first_line - 1):
-        runs_on = row.last_line > row.first_line or (row.last_line == len(lines) and lines[-1].count(b'"') % 2)
-        if runs_on and _has_broken_quote(b"".join(lines[row.first_line - 1 : row.last_line]), separator):
+    own_lines: list[str] = []
+    at_end = False
+
+    def lines() -> Iterator[str]:
+        nonlocal at_end
+        every = chain.from_iterable(map(_lines, text.blocks(_HEAD_BYTES)))
+        for line, following in pairwise(chain(islice(every, first_line - 1, None), [""])):
+            own_lines.append(line)
+            at_end = not following
+            yield line
+
+    for row in _rows(lines(), separator, first_line - 1):
+        suspect = len(own_lines) > 1 or (at_end and own_lines[0].count('"') % 2)
+        if suspect and _has_broken_quote("".join(own_lines).encode(), separator):
             raise RulecError(f"{origin}, line {row.first_line}: a quote is opened and not properly closed.")
+        own_lines.clear()
         yield row

@@ -18,14 +18,16 @@ Cells: TypeAlias = pa.ChunkedArray | list[object]
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    # Untrimmed, and each in some row. Two may be alike, as those of 1 and "1" are.
+    # Untrimmed, in order of first appearance. Two may be alike, as those of 1 and "1" are.
     texts: list[str]
     # For each row, the index of its text.
     codes: NDArray[np.int32]
+    # How many rows each text stands for, where `codes` has only some of a column's rows.
+    tally: NDArray[np.intp] | None = None
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes, minlength=len(self.texts))
+        return np.bincount(self.codes, minlength=len(self.texts)) if self.tally is None else self.tally
 
     def spread(self, per_text: Sequence[object] | NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
         """From a value for each text to a value for each row."""

@@ -1,7 +1,7 @@
 """Tables that are already typed: dicts, rows, arrays, frames and Parquet."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,8 @@ from rulec.errors import RulecError, counted
 
 # Names and columns, not yet converted, and the number of rows.
 Frame = tuple[list[str], list[Any], int]
+
+PARQUET_BATCH_CELLS = 2**21
 
 
 def split_frame(data: Any) -> Frame:
@@ -39,13 +41,26 @@ def split_frame(data: Any) -> Frame:
     )
 
 
-def split_parquet(content: bytes, origin: str) -> Frame:
+def split_parquet(stream: IO[bytes], origin: str, in_batches: bool) -> Iterator[Frame]:
+    """At least one frame."""
     import pyarrow.parquet
 
+    stream.seek(0)
     try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_copy(content))).read()
+        if not in_batches:
+            yield _without_index(pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_copy(stream.read()))).read())
+            return
+        # No threads, since these buffers are Python's.
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
+        if not file.metadata.num_rows:
+            yield _without_index(file.read(use_threads=False))
+        for batch in file.iter_batches(PARQUET_BATCH_CELLS // (len(file.schema) or 1) + 1, use_threads=False):
+            yield _without_index(pa.Table.from_batches([batch]))
     except (pa.ArrowException, OSError) as error:
         raise RulecError(f"{origin} is not a readable Parquet file: {error}") from error
+
+
+def _without_index(table: pa.Table) -> Frame:
     # pandas saves an unnamed index as the last column, where it would be taken for the target.
     table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
     return table.column_names, table.columns, table.num_rows

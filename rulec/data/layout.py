@@ -1,9 +1,10 @@
 """Where the table lies among a file's rows, and what its columns are called."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from rulec.limits import MAX_COLUMNS
 
 # How many rows at the top of a file are studied for its layout.
 HEAD_ROWS = 100
+# And for its decimal mark.
+_TOP_ROWS = 200
 
 Record = Sequence[str]
 
@@ -29,6 +32,23 @@ class Grid:
     columns: list[pa.ChunkedArray]
     # Where each row starts in the file, counting from 1.
     lines: NDArray[np.intp]
+
+
+class Tidied(NamedTuple):
+    # The first rows.
+    top: Grid
+    # All of the rows, in at least one grid, each time that it is called.
+    grids: Callable[[], Iterator[Grid]]
+
+
+def joined(grids: Iterable[Grid]) -> Grid:
+    """One below the other. No cell is copied."""
+    parts = list(grids)
+    columns = [
+        pa.chunked_array([chunk for part in column for chunk in part.chunks], column[0].type)
+        for column in zip(*(part.columns for part in parts), strict=True)
+    ]
+    return Grid(parts[0].names, columns, np.concatenate([part.lines for part in parts]))
 
 
 def filled(record: Record) -> int:
@@ -73,26 +93,63 @@ def find_start(head: Sequence[Record], has_header: bool, origin: str) -> int:
     return start
 
 
-def tidy(grid: Grid, has_header: bool, origin: str) -> Grid:
-    """Without empty rows, repeats of the header, and empty columns that have no name."""
-    names = [name.strip() for name in grid.names]
-    kept = [index for index, name in enumerate(names) if name or not _is_blank(grid.columns[index])]
+def tidy(grids: Iterable[Grid], has_header: bool, origin: str) -> Tidied:
+    """Without empty rows, repeats of the header, and empty columns that have no name. `grids` is read repeatedly."""
+    kept, names = _kept_columns(grids, has_header)
+
+    def narrowed() -> Iterator[Grid]:
+        return (Grid(names, [grid.columns[index] for index in kept], grid.lines) for grid in grids)
+
+    untidy: set[int] = set()
+    top: list[Grid] = []
+    repeated, first_repeat, room = 0, 0, _TOP_ROWS
+    for at, grid in enumerate(narrowed()):
+        empty, repeats = _unwanted_rows(grid)
+        if len(repeats):
+            repeated, first_repeat = repeated + len(repeats), first_repeat or grid.lines[repeats[0]]
+        if len(empty) or len(repeats):
+            untidy.add(at)
+        if room:
+            rows = np.delete(np.arange(len(grid.lines)), np.concatenate([empty, repeats]))[:room]
+            top.append(_taken(grid, rows))
+            room -= len(rows)
+    if repeated:
+        notify(f"{origin}: skipped {counted(repeated, 'repeat')} of the header, from line {first_repeat}.")
+    head = joined(top)
+    if has_header and _header_looks_like_data(names, head.columns):
+        notify(f"{origin}: the column names look like a row of data. If there is no header, pass --no-header.")
+
+    def tidied(grid: Grid) -> Grid:
+        return _taken(grid, np.delete(np.arange(len(grid.lines)), np.concatenate(_unwanted_rows(grid))))
+
+    return Tidied(head, lambda: (tidied(grid) if at in untidy else grid for at, grid in enumerate(narrowed())))
+
+
+def _kept_columns(grids: Iterable[Grid], has_header: bool) -> tuple[list[int], list[str]]:
+    names = [name.strip() for name in next(iter(grids)).names]
+    blank = {index for index, name in enumerate(names) if not name}
+    for grid in grids:
+        if not (blank := {index for index in blank if _is_blank(grid.columns[index])}):
+            break
+    kept = [index for index in range(len(names)) if index not in blank]
     if not has_header:
         # Columns are then known by their position, which a gap must not shift.
         kept = list(range(max(kept, default=-1) + 1))
-    names = [names[index] or ("" if has_header else f"column{index + 1}") for index in kept]
-    columns, lines = [grid.columns[index] for index in kept], grid.lines
+    return kept, [names[index] or ("" if has_header else f"column{index + 1}") for index in kept]
+
+
+def _unwanted_rows(grid: Grid) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The empty ones, and the repeats of the header."""
     # In a lone column, an empty row is the only way to write a missing value.
-    if len(columns) > 1:
-        unwanted = _rows_equal_to([""] * len(names), columns)
-        if len(repeats := _rows_equal_to(names, columns)):
-            notify(f"{origin}: skipped {counted(len(repeats), 'repeat')} of the header, from line {lines[repeats[0]]}.")
-        if len(unwanted) or len(repeats):
-            rows = np.delete(np.arange(len(lines)), np.concatenate([unwanted, repeats]))
-            columns, lines = [column.take(from_numpy(rows)) for column in columns], lines[rows]
-    if has_header and _header_looks_like_data(names, columns):
-        notify(f"{origin}: the column names look like a row of data. If there is no header, pass --no-header.")
-    return Grid(names, columns, lines)
+    if len(grid.columns) < 2:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    return _rows_equal_to([""] * len(grid.names), grid.columns), _rows_equal_to(grid.names, grid.columns)
+
+
+def _taken(grid: Grid, rows: NDArray[np.intp]) -> Grid:
+    # Arrow joins all of a column's chunks before it takes from them.
+    end, indices = int(rows.max(initial=-1)) + 1, from_numpy(rows)
+    return Grid(grid.names, [column.slice(0, end).take(indices) for column in grid.columns], grid.lines[rows])
 
 
 def unique_names(names: Sequence[str], origin: str) -> list[str]:

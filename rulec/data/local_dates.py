@@ -1,7 +1,7 @@
 """Dates as files spell them: day first, month first, or with the month's name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import datetime
 
 from rulec.data.cells import calendar_day, day_of
@@ -32,13 +32,9 @@ _FIRST_SHORT_YEAR = 1969
 def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Spelled:
     day_first, month_first, short = [], [], None
     for text in texts:
-        one = other = _by_format(text, locale.date_format) if locale.date_format else None
-        if one is None:
-            one = other = day_of(text)
-        if one is None and (fields := _fields(text)):
-            one, other = _both_ways(fields)
-            if len(fields["year"]) == 2 and (one, other) != (None, None):
-                short = short or text
+        one, other, has_short_year = _readings(text, locale)
+        if has_short_year:
+            short = short or text
         day_first.append(one)
         month_first.append(other)
     notice = short and f"two-digit years, as in {short!r}, were read as 1969 to 2068."
@@ -53,6 +49,23 @@ def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale
         doubt = f"{rivals.ambiguous!r} could have the day or the month first. {_advice(rivals.ambiguous)}"
         return Spelled(day_first, doubt=doubt)
     return Spelled(rivals.winner, notice=notice)
+
+
+def date_form(text: str, locale: Locale) -> Hashable:
+    """All that `read_local_dates` can learn about a column from one of its texts."""
+    one, other, has_short_year = _readings(text, locale)
+    return one is None, other is None, one == other, has_short_year
+
+
+def _readings(text: str, locale: Locale) -> tuple[float | None, float | None, bool]:
+    """With the day first, with the month first, and whether the century had to be assumed."""
+    day = _by_format(text, locale.date_format) if locale.date_format else None
+    if day is None:
+        day = day_of(text)
+    if day is None and (fields := _fields(text)):
+        one, other = _both_ways(fields)
+        return one, other, len(fields["year"]) == 2 and (one, other) != (None, None)
+    return day, day, False
 
 
 def _by_format(text: str, pattern: str) -> float | None:

@@ -1,7 +1,8 @@
 """Numbers as files spell them: decimal commas, thousands separators, percent and currency signs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,12 +27,12 @@ _GROUPED = {
 }
 # A number in which the mark can only be a decimal one.
 _CLEARLY_DECIMAL = r"^ *[-+$€£]*(\d+[{0}](\d\d?|\d{{4,}})|(0|\d{{4,}})[{0}]\d+|\d+([{1}]\d{{3}})+[{0}]\d+)[ %€]*$"
-_HINT_ROWS = 200
+_ONES = str.maketrans("23456789", "1" * 8)
 
 
 def usual_decimal(columns: Sequence[pa.ChunkedArray]) -> str | None:
-    """The decimal mark at the top of a file, if it shows one and not the other."""
-    chunks = [chunk for column in columns for chunk in column.slice(0, _HINT_ROWS).chunks]
+    """The decimal mark in these first rows of a file, if they show one and not the other."""
+    chunks = [chunk for column in columns for chunk in column.chunks]
     if not chunks:
         return None
     cells = pa.concat_arrays(chunks)
@@ -81,6 +82,20 @@ def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Loca
         f"{rivals.ambiguous!r} was read as {example:.15g}, assuming a decimal {word}. If not, pass --decimal {other!r}."
     )
     return Spelled(values, notice=f"{notice} Also, {guess}" if notice else guess)
+
+
+def number_form(text: str) -> Hashable:
+    """All that `read_local_numbers` can learn about a column from one of its texts."""
+    # Short of overflow, it matters only whether a digit is 0, so most texts share a few shapes.
+    return _form(text if len(text) > 100 or "e" in text.lower() else text.translate(_ONES))
+
+
+@lru_cache(maxsize=2**12)
+def _form(text: str) -> Hashable:
+    digits, unit = _undress(text)
+    by_point, by_comma = (_value(digits, mark) for mark in ".,")
+    readable = tuple(value is not None for value in (number_of(text), by_point, by_comma))
+    return readable, by_point == by_comma, unit, bool(digits), bool(digits.strip("0.,")), "," in digits
 
 
 def _undress(text: str) -> tuple[str, str]:

@@ -6,12 +6,12 @@ from collections.abc import Collection
 from rulec.errors import notify
 
 # A column with more values than this holds identifiers, in which case may well matter.
-_MOST_VALUES = 20_000
+MOST_COMPARED = 20_000
 
 
 def warn_of_lookalikes(values: Collection[object], name: str, origin: str, known: Collection[object] = ()) -> None:
     """Warn of two values that differ only in case or accents, or of a new one that is so like a `known` one."""
-    if len(values) > _MOST_VALUES:
+    if len(values) > MOST_COMPARED:
         return
     seen = {_fold(value): value for value in known if isinstance(value, str)}
     exact = set(known)

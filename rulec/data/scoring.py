@@ -35,7 +35,10 @@ def read_labels(source: Source, name: str, classes: Sequence[Label], missing: Se
 
 def read_numbers(source: Source, name: str, missing: Sequence[str]) -> tuple[Labels, NDArray[np.float64]]:
     """A regression's true values, after labels that have no classes and say only which are missing."""
-    values = read_columns(source, [(source.find(name), "number")], missing)[0].values
+    return as_target(read_columns(source, [(source.find(name), "number")], missing)[0].values, name)
+
+
+def as_target(values: NDArray[np.float64], name: str) -> tuple[Labels, NDArray[np.float64]]:
     if (np.abs(values) > MAX_TARGET).any():
         raise RulecError(f"The target {name!r} has a number beyond the limit of {MAX_TARGET:g}. Rescale it.")
     return Labels((), np.where(np.isnan(values), MISSING_CODE, 0).astype(np.int32)), values

@@ -1,14 +1,12 @@
 """Any file or frame, opened as named columns of cells that are not yet typed."""
 
-import gzip
+import io
 import os
-import sys
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +15,16 @@ from rulec.data.arrays import from_numpy
 from rulec.data.delimited import read_delimited
 from rulec.data.distinct import Cells
 from rulec.data.frames import Frame, as_cells, split_frame, split_parquet
-from rulec.data.layout import check_width, tidy, unique_names
+from rulec.data.layout import Grid, check_width, joined, tidy, unique_names
 from rulec.data.local_numbers import usual_decimal
 from rulec.data.options import ReadOptions
 from rulec.data.spelling import Locale
+from rulec.data.spool import Spool, open_bytes, scratch_file
 from rulec.data.workbook import read_workbook
 from rulec.errors import RulecError, did_you_mean
-from rulec.files import FilePath, decode
+from rulec.files import FilePath, TextFile
 
-__all__ = ["Data", "ReadOptions", "Source", "open_source"]
+__all__ = ["Data", "ReadOptions", "Source", "open_source", "read_parts"]
 
 
 class ArrowStream(Protocol):
@@ -34,7 +33,6 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-_GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
 _DEFAULTS = ReadOptions.model_construct()
@@ -85,11 +83,30 @@ class Source:
         return f"{self.position_word} {self.positions[row]}"
 
     def take(self, rows: NDArray[np.intp]) -> "Source":
-        def taken(cells: Cells) -> Cells:
-            return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells.take(from_numpy(rows))
+        return replace(self, columns=_SomeRows(self, rows), positions=self.positions[rows])
 
-        columns = {name: taken(self.cells(name)) for name in self.columns}
-        return replace(self, columns=columns, positions=self.positions[rows])
+
+@dataclass(frozen=True, eq=False)
+class _SomeRows(Mapping[str, Cells]):
+    """Each column is taken when it is asked for, so that a large table is never copied whole."""
+
+    source: Source
+    rows: NDArray[np.intp]
+
+    def __getitem__(self, name: str) -> Cells:
+        cells = self.source.cells(name)
+        return (
+            [cells[row] for row in self.rows.tolist()] if isinstance(cells, list) else cells.take(from_numpy(self.rows))
+        )
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.source.columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.source.columns)
+
+    def __len__(self) -> int:
+        return len(self.source.columns)
 
 
 Data = Source | FilePath | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrowStream | NDArray[Any]
@@ -103,43 +120,55 @@ def open_source(data: Data, options: ReadOptions = _DEFAULTS) -> Source:
     """`data` is a path, "-" for standard input, a frame, a dict of columns or a list of rows."""
     if isinstance(data, Source):
         return data
-    options.check()
     if not isinstance(data, str | os.PathLike):
-        return _typed_source(split_frame(data), "the data")
-    origin = "standard input" if data == "-" else str(data)
-    content = _read_bytes(data, origin)
-    if content.startswith(_PARQUET) and (content.endswith(_PARQUET) or origin.endswith(".parquet")):
-        return _typed_source(split_parquet(content, origin), origin)
-    separator = None
-    if content.startswith(_WORKBOOKS):
-        grid = read_workbook(content, options.sheet, options.header, origin)
+        options.check()
+        return next(_typed_parts(lambda: [split_frame(data)], "the data")())
+    with ExitStack() as files:
+        return next(read_parts(data, options, files, in_batches=False)())
+
+
+def read_parts(
+    path: FilePath, options: ReadOptions, files: ExitStack, in_batches: bool
+) -> Callable[[], Iterator[Source]]:
+    """A function that goes through a file's rows, in one part or in batches, for as long as `files` is open."""
+    options.check()
+    origin = "standard input" if path == "-" else str(path)
+    stream = open_bytes(path, origin, files, scratch_file if in_batches else io.BytesIO)
+    start, separator = stream.read(len(_PARQUET)), None
+    if start == _PARQUET and (origin.endswith(".parquet") or _ending(stream) == _PARQUET):
+        return _typed_parts(partial(split_parquet, stream, origin, in_batches), origin)
+    grids: Iterable[Grid]
+    if start in _WORKBOOKS:
+        grids = [read_workbook(start + stream.read(), options.sheet, options.header, origin)]
     else:
-        # In two steps, so that no more than two copies of a large file are alive at once.
-        text = decode(content, origin, options.encoding)
-        del content
-        content = text.encode(errors="replace")
-        del text
-        grid, separator = read_delimited(content, options.separator_character, options.header, origin)
-    del content
-    grid = tidy(grid, options.header, origin)
+        keep = (lambda grids: Spool(files.enter_context(scratch_file()), grids)) if in_batches else list
+        text = TextFile(stream, origin, options.encoding)
+        grids, separator = read_delimited(text, options.separator_character, options.header, origin, keep)
+    top, tidied = tidy(grids, options.header, origin)
     # A workbook's own numbers arrive with points, and so say nothing about those that were typed as text.
-    decimal_hint = usual_decimal(grid.columns) if separator else None
-    locale = Locale(options.decimal, options.date_format, decimal_hint, separator)
-    columns = dict(zip(unique_names(grid.names, origin), grid.columns, strict=True))
-    return Source(origin, columns, grid.lines, "line" if separator else "row", locale)
+    locale = Locale(options.decimal, options.date_format, usual_decimal(top.columns) if separator else None, separator)
+    names, word = unique_names(top.names, origin), "line" if separator else "row"
+    return lambda: (
+        Source(origin, dict(zip(names, grid.columns, strict=True)), grid.lines, word, locale)
+        for grid in (tidied() if in_batches else [joined(tidied())])
+    )
 
 
-def _typed_source(frame: Frame, origin: str) -> Source:
-    names, columns, row_count = frame
-    check_width(len(names), origin)
-    return Source(origin, dict(zip(unique_names(names, origin), columns, strict=True)), np.arange(1, row_count + 1))
+def _ending(stream: IO[bytes]) -> bytes:
+    stream.seek(-len(_PARQUET), os.SEEK_END)
+    return stream.read()
 
 
-def _read_bytes(path: FilePath, origin: str) -> bytes:
-    try:
-        content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return gzip.decompress(content) if content.startswith(_GZIP) else content
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise RulecError(f"{origin} is a damaged or incomplete gzip file.") from error
-    except (OSError, ValueError) as error:
-        raise RulecError(f"Cannot read {origin}: {getattr(error, 'strerror', None) or error}.") from error
+def _typed_parts(frames: Callable[[], Iterable[Frame]], origin: str) -> Callable[[], Iterator[Source]]:
+    names: list[str] = []
+
+    def parts() -> Iterator[Source]:
+        row = 1
+        for given, columns, row_count in frames():
+            check_width(len(given), origin)
+            # Only once, since renaming gives a notice.
+            names[:] = names or unique_names(given, origin)
+            yield Source(origin, dict(zip(names, columns, strict=True)), np.arange(row, row + row_count))
+            row += row_count
+
+    return parts

@@ -27,16 +27,21 @@ class Scores:
     costs: Sequence[Cost] = ()
     # They bear on cost alone.
     weights: NDArray[np.float64] | None = None
+    # Where an entry stands for many rows: how many. Its weight is then their total.
+    counts: NDArray[np.intp] | None = None
 
     def confusion(self, weights: NDArray[np.float64] | None = None) -> NDArray[Any]:
         """Indexed by the actual class, then the predicted one."""
         count = len(self.classes)
-        return np.bincount(self.actual * count + self.predicted, weights, count * count).reshape(count, count)
+        totals = np.bincount(
+            self.actual * count + self.predicted, self.counts if weights is None else weights, count**2
+        )
+        return (totals.astype(np.intp) if weights is None else totals).reshape(count, count)
 
     def headline(self) -> dict[str, Any]:
         """Accuracy and, where errors or rows differ in price, the mean cost, each beside the best constant answer."""
         confusion = self.confusion()
-        rows, support = len(self.actual), confusion.sum(axis=1)
+        rows, support = int(confusion.sum()), confusion.sum(axis=1)
         report = {
             "rows": rows,
             "accuracy": float(confusion.trace() / rows),

@@ -168,7 +168,8 @@ import numpy as np
 from rulec.data import output, source, training
 opened = source.open_source({str(path)!r})
 training.read_training(opened, target=None, ignore=(), types={{}}, missing=())
-output.write_csv(io.BytesIO(), opened, {{"p": np.array(list("abc"), object), "q": np.ones(3), "r": np.ones(3, bool)}})
+added = {{"p": np.array(list("abc"), object), "q": np.ones(3), "r": np.ones(3, bool)}}
+output.write_csv(io.BytesIO(), [(opened, added)])
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)

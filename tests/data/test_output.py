@@ -11,7 +11,7 @@ from rulec.errors import RulecError, RulecWarning
 
 def written(source, **added):
     stream = io.BytesIO()
-    output.write_csv(stream, source, {name: np.array(values) for name, values in added.items()})
+    output.write_csv(stream, [(source, {name: np.array(values) for name, values in added.items()})])
     return stream.getvalue().decode()
 
 

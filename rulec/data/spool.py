@@ -1,0 +1,88 @@
+"""Lets a file be read more than once: a pipe or a gzip file by a copy, and parsed text from a scratch file."""
+
+import gzip
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from rulec.data.arrays import from_numpy, to_numpy
+from rulec.data.layout import Grid
+from rulec.errors import RulecError
+from rulec.files import FilePath
+
+_GZIP = b"\x1f\x8b"
+_IN_MEMORY_BYTES = 2**25
+
+
+def scratch_file() -> IO[bytes]:
+    """On disk only once it is large, and then under no name, so that nothing can be left behind."""
+    return tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)
+
+
+def _opened(path: FilePath, files: ExitStack) -> IO[bytes]:
+    return files.enter_context(Path(path).open("rb"))
+
+
+def open_bytes(path: FilePath, origin: str, files: ExitStack, scratch: Callable[[], IO[bytes]]) -> IO[bytes]:
+    """The file's content, unzipped, in a stream that can seek."""
+
+    def copy_of(stream: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
+        copy = files.enter_context(scratch())
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        return copy
+
+    try:
+        stream = copy_of(sys.stdin.buffer) if path == "-" else _opened(path, files)
+        stream = stream if stream.seekable() else copy_of(stream)
+        is_zipped = stream.read(len(_GZIP)) == _GZIP
+        stream.seek(0)
+        return copy_of(gzip.GzipFile(fileobj=stream, mode="rb")) if is_zipped else stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RulecError(f"{origin} is a damaged or incomplete gzip file.") from error
+    except (OSError, ValueError) as error:
+        raise RulecError(f"Cannot read {origin}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+class Spool:
+    """Grids that are kept in a file. Fetching one costs far less than parsing it again."""
+
+    def __init__(self, file: IO[bytes], grids: Iterable[Grid]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+        try:
+            for grid in grids:
+                self._names = grid.names
+                self._sizes.append(file.write(_packed(grid)))
+        except BaseException as error:
+            file.close()
+            if isinstance(error, OSError):
+                raise RulecError(
+                    f"Cannot copy the table to {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to another folder."
+                ) from error
+            raise
+
+    def __iter__(self) -> Iterator[Grid]:
+        start = 0
+        for size in self._sizes:
+            self._file.seek(start)
+            options = pa.ipc.IpcReadOptions(use_threads=False)
+            lines, *columns = pa.ipc.open_stream(self._file.read(size), options=options).read_all().columns
+            yield Grid(self._names, columns, to_numpy(lines, np.intp))
+            start += size
+
+
+def _packed(grid: Grid) -> pa.Buffer:
+    columns = [pa.chunked_array([from_numpy(grid.lines)]), *grid.columns]
+    table, sink = pa.Table.from_arrays(columns, [str(at) for at in range(len(columns))]), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()

@@ -1,0 +1,152 @@
+"""Types each batch just as if the table had been read whole.
+
+How a cell is read can hang on the rest of its column: one 25/12/2026 makes every date day-first. So the batches are
+surveyed first, for one example of each form of cell and how many cells have that form. The ordinary reader finds
+the same errors and notices in these examples as in the whole column, and reads a batch in their light.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.batches import Batches
+from rulec.data.columns import ColumnReader
+from rulec.data.distinct import Distinct
+from rulec.data.labels import encode_labels, label_type
+from rulec.data.lookalikes import MOST_COMPARED, warn_of_lookalikes
+from rulec.data.scoring import as_target, read_inputs, read_labels
+from rulec.data.source import Source
+from rulec.data.table import MISSING_CODE, Column, Table
+from rulec.errors import notify
+from rulec.ir.schema import Input, Label
+from rulec.workers import core_count, in_parallel
+
+
+class _Examples:
+    """The first cell of each form in a column, where it is, and how many cells it stands for."""
+
+    def __init__(self) -> None:
+        self.index_of: dict[Hashable, int] = {}
+        self.texts: list[str] = []
+        self.positions: list[int] = []
+        self.counts: list[int] = []
+
+    def add(self, reader: ColumnReader, forms: Sequence[Hashable]) -> None:
+        distinct, first_rows = reader.distinct, None
+        for code, (form, count) in enumerate(zip(forms, distinct.counts.tolist(), strict=True)):
+            index = self.index_of.setdefault(form, len(self.texts))
+            if index == len(self.texts):
+                if first_rows is None:
+                    first_rows = np.unique(distinct.codes, return_index=True)[1]
+                self.texts.append(distinct.texts[code])
+                self.positions.append(reader.source.positions[first_rows[code]])
+                self.counts.append(0)
+            self.counts[index] += count
+
+    def reader(self, like: Source, name: str, missing: Sequence[str]) -> ColumnReader:
+        source = replace(like, columns={name: self.texts}, positions=np.array(self.positions, np.intp))
+        codes = np.arange(len(self.texts), dtype=np.int32)
+        return ColumnReader(source, name, missing, Distinct(self.texts, codes, np.array(self.counts, np.intp)))
+
+    def before(self, batch: Distinct) -> Distinct:
+        """A batch's texts, below the examples, which already count them."""
+        counts = np.concatenate([self.counts, np.zeros(len(batch.texts), np.intp)])
+        return Distinct(self.texts + batch.texts, batch.codes + np.int32(len(self.texts)), counts)
+
+
+class _Survey:
+    """Of one input."""
+
+    def __init__(self, wanted: Input, name: str, missing: Sequence[str]) -> None:
+        self.wanted, self.name, self.missing = wanted, name, missing
+        self.examples = _Examples()
+        # Numbers or dates that every batch converts whole, and that so need no examples.
+        self.is_clean = wanted.type in ("number", "date")
+        self.needs_second_look = False
+
+    def look(self, source: Source) -> None:
+        reader, kind = ColumnReader(source, self.name, self.missing), self.wanted.type
+        if self.is_clean:
+            self.is_clean = reader.direct(kind, allow_codes=True) is not None
+            self.needs_second_look = not self.is_clean
+        elif kind == "boolean":
+            self.look_closely(source)
+        elif kind == "text" and self.wanted.values and len(self.examples.texts) <= MOST_COMPARED + len(reader.markers):
+            self.examples.add(reader, reader.texts)
+
+    def look_closely(self, source: Source) -> None:
+        reader = ColumnReader(source, self.name, self.missing)
+        self.examples.add(reader, reader.forms(self.wanted.type))
+
+    def read(self, source: Source) -> Column:
+        reader = ColumnReader(source, self.name, self.missing)
+        if self.needs_second_look:
+            reader = ColumnReader(source, self.name, self.missing, self.examples.before(reader.distinct))
+        return reader.read(self.wanted.type)
+
+
+def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[str]) -> Callable[[Source], Table]:
+    """`read_inputs` for each batch. The errors and notices of the whole table come now."""
+    first = batches.first
+    if not batches.parts:
+        table = read_inputs(first, inputs, missing)
+        return lambda _: table
+    surveys = [_Survey(each, first.find(each.name), missing) for each in inputs]
+
+    def by_column(step: Callable[[_Survey, Source], Any], chosen: list[_Survey], source: Source) -> list[Any]:
+        return in_parallel(lambda survey: step(survey, source), chosen, core_count())
+
+    for source in batches:
+        by_column(_Survey.look, surveys, source)
+    if doubtful := [survey for survey in surveys if survey.needs_second_look]:
+        for source in batches:
+            by_column(_Survey.look_closely, doubtful, source)
+    readers = [survey.examples.reader(first, survey.name, missing) for survey in surveys]
+    columns = [reader.read(each.type) for reader, each in zip(readers, inputs, strict=True)]
+    for notice in (notice for reader in readers for notice in reader.notices):
+        notify(notice)
+    for each, column in zip(inputs, columns, strict=True):
+        if each.values:
+            warn_of_lookalikes(column.categories, each.name, first.origin, each.values)
+    names = [each.name for each in inputs]
+    return lambda source: Table(
+        dict(zip(names, by_column(_Survey.read, surveys, source), strict=True)), source.row_count
+    )
+
+
+class TargetReader(NamedTuple):
+    # Empty in a regression.
+    classes: tuple[Label, ...]
+    # Each row of a batch: its number or NaN, or else the index of its class or MISSING_CODE.
+    values: Callable[[Source], NDArray[Any]]
+
+    def read(self, source: Source) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """The rows that have an answer, and those answers."""
+        values = self.values(source)
+        known = np.flatnonzero(~np.isnan(values) if values.dtype == np.float64 else values != MISSING_CODE)
+        return known, values[known]
+
+
+def target_reader(batches: Batches, name: str, classes: Sequence[Label] | None, missing: Sequence[str]) -> TargetReader:
+    """`read_labels` for each batch or, where `classes` is None, `read_numbers`."""
+    if classes is None:
+        numbers_of = input_reader(batches, [Input(name=name, type="number")], missing)
+        return TargetReader((), lambda source: as_target(numbers_of(source).columns[name].values, name)[1])
+    if not batches.parts:
+        whole = read_labels(batches.first, name, classes, missing)
+        return TargetReader(whole.classes, lambda _: whole.codes)
+    examples = _Examples()
+    for source in batches:
+        reader = ColumnReader(source, name, missing)
+        examples.add(reader, reader.texts)
+    reader = examples.reader(batches.first, name, missing)
+    labels = encode_labels(reader, type(classes[0]) if classes else label_type(reader), classes)
+
+    def codes_of(source: Source) -> NDArray[np.int32]:
+        reader = ColumnReader(source, name, missing)
+        return reader.distinct.spread(labels.codes[[examples.index_of[text] for text in reader.texts]], np.int32)
+
+    return TargetReader(labels.classes, codes_of)
