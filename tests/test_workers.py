@@ -31,7 +31,9 @@ def table(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    # Even with no dashboard, a scheduler would claim port 8787 for its health checks.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": scheduler}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **settings) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
@@ -104,6 +106,15 @@ def test_commands_take_a_scheduler(table, cluster, arguments, capfd, monkeypatch
     assert command(*arguments, "--scheduler", cluster.scheduler.address) == 0
     assert capfd.readouterr().out == expected
     assert sent
+
+
+def test_a_scheduler_that_does_not_answer(table, capfd, monkeypatch):
+    def refusing(*_, **__):
+        raise OSError("Timed out")
+
+    monkeypatch.setattr(pytest.importorskip("distributed"), "Client", refusing)
+    assert command("cv", table, "--scheduler", "unused") == 2
+    assert capfd.readouterr().err == "error: Cannot reach a Dask scheduler at unused: Timed out\n"
 
 
 def test_a_worker_with_another_version_is_refused(table, cluster, capfd, monkeypatch):

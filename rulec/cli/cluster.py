@@ -1,5 +1,6 @@
 """`--scheduler`: a command's trees and folds run on a Dask cluster."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ def on_cluster(address: str | None) -> Iterator[None]:
         distributed = import_module("distributed")
     except ImportError as error:
         raise RulecError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
+    # It would log a traceback for what is reported below in one line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -53,9 +53,15 @@ def _bits(buffer: pa.Buffer, chunk: pa.Array) -> NDArray[np.bool_]:
 
 def arrow_copy(content: bytes) -> pa.Buffer:
     """For Arrow's threaded readers. A worker that lets go of a Python buffer while Python exits aborts the process."""
-    buffer = pa.allocate_buffer(len(content), pa.system_memory_pool())
+    buffer = pa.allocate_buffer(len(content))
     np.frombuffer(buffer, np.uint8)[:] = np.frombuffer(content, np.uint8)
     return buffer
+
+
+def release_unused() -> None:
+    """Allocators keep the memory that was freed in small pieces, where a large array cannot use it."""
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def is_text(arrow_type: pa.DataType) -> bool:

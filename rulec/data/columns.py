@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulec.data.arrays import is_text
+from rulec.data.arrays import is_text, release_unused
 from rulec.data.cells import LEADING_ZERO, boolean_of, day_of, number_of, trim
 from rulec.data.direct import direct_days, direct_numbers
 from rulec.data.distinct import Distinct, distinct_of
@@ -29,6 +29,8 @@ _FEW_CELLS = 4
 _MANY_VALUES = 20
 _SAMPLE_TEXTS = 200
 _ROWS_FOR_THREADS = 10_000
+# A column takes several times its size while it is read, so long ones are read few at a time.
+_CELLS_AT_ONCE, _LONG_ROWS = 20_000_000, 500_000
 
 
 class ColumnReader:
@@ -186,13 +188,15 @@ def read_columns(
 
     def read(request: tuple[str, ColumnType | None]) -> tuple[Column, list[str]]:
         name, column_type = request
+        if source.row_count > _LONG_ROWS:
+            release_unused()
         reader = ColumnReader(source, name, missing)
         return reader.read(column_type) if column_type else reader.guess(), reader.notices
 
     if source.row_count < _ROWS_FOR_THREADS:
         results = list(map(read, wanted))
     else:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        with ThreadPoolExecutor(min(pa.cpu_count(), _CELLS_AT_ONCE // source.row_count or 1)) as pool:
             results = list(pool.map(read, wanted))
     for _, notices in results:
         for notice in notices:

@@ -32,7 +32,7 @@ def _values(content: bytes, sheet: str | None, origin: str) -> list[list[object]
     try:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError as error:
-        raise RulecError(f"Reading {origin} needs an extra package: pip install 'rulec[xlsx]'") from error
+        raise RulecError(f"Reading {origin} needs an extra package: pip install python-calamine") from error
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is None:

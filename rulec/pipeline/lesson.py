@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.arrays import release_unused
 from rulec.data.scoring import read_inputs, read_labels, read_numbers
 from rulec.data.source import Source
 from rulec.data.table import MISSING_CODE, Column, Labels, Rows, Table
@@ -75,6 +76,7 @@ def read_lessons(
     is_share = validation is None or isinstance(validation, int | float)
     options = LearnOptions.checked(**{**given, "validation": validation if is_share else None})
     lesson = read_lesson(opened(data), options)
+    release_unused()
     if is_share:
         return lesson, options, None
     inputs = tuple(Input(name=name, type=column.type) for name, column in lesson.table.columns.items())
