@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rulec.errors import RulecError, RulecWarning
+from rulec.errors import ExportMismatch, RulecError, RulecWarning
 
 if TYPE_CHECKING:
     from rulec.api import Model, cross_validate, from_sklearn, learn, load, read, tune
     from rulec.exporting import export
 
 __all__ = [
+    "ExportMismatch",
     "Model",
     "RulecError",
     "RulecWarning",

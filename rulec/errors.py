@@ -9,6 +9,10 @@ class RulecError(ValueError):
     """Bad input or usage. The message is complete, and written for the person who supplied it."""
 
 
+class ExportMismatch(RulecError):
+    """Exported code failed its verification. The message shows the row, or the engine's error."""
+
+
 class RulecWarning(UserWarning):
     """Something that the user should know, though the work went on."""
 

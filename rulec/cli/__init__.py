@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rulec.cli.compare import cv, tune
-from rulec.cli.export import export
+from rulec.cli.export import CONTEXT_SETTINGS, export
 from rulec.cli.learn import learn
 from rulec.cli.learning import LearnCommand
 from rulec.cli.score import evaluate, predict
@@ -22,7 +22,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 app.command(cls=LearnCommand)(learn)
 app.command("eval")(evaluate)
 app.command()(predict)
-app.command()(export)
+app.command(context_settings=CONTEXT_SETTINGS)(export)
 app.command()(show)
 app.command()(rules)
 app.command(cls=LearnCommand)(cv)

@@ -2,26 +2,63 @@
 
 from typing import Annotated
 
-from rulec.cli.arguments import Explain, ModelFile, Output, OutputColumn, Proba, check_output, option
-from rulec.cli.terminal import destination
-from rulec.errors import notify
+import typer
+
+from rulec.cli import arguments as shared
+from rulec.cli.arguments import Explain, ModelFile, Output, OutputColumn, Proba, check_output, open_data, option
+from rulec.cli.terminal import destination, say
+from rulec.errors import ExportMismatch, RulecError, notify
+
+# A stray argument may be a URL with a password, which the usual error would repeat.
+CONTEXT_SETTINGS = {"allow_extra_args": True}
 
 
 def export(
+    context: typer.Context,
     model: ModelFile,
     to: Annotated[str, option("The language to write.", metavar="python|sql")],
     output: Output = None,
-    dialect: Annotated[str, option("The SQL dialect: sqlite.", metavar="NAME")] = "sqlite",
+    dialect: Annotated[str, option("sqlite (the default), duckdb, postgres or spark.", metavar="NAME")] = "sqlite",
     table: Annotated[str, option("The table that the query reads. Default: data.", metavar="NAME")] = "data",
     output_column: OutputColumn = "prediction",
     proba: Proba = False,
     explain: Explain = False,
+    expression: Annotated[bool, option("Write only the SQL expression for the label.", "--expression")] = False,
+    verify: Annotated[
+        str | None, option("First run the code on these rows and generated ones. Exit 1 if it differs.", metavar="DATA")
+    ] = None,
+    connect: Annotated[str | None, option("The PostgreSQL server on which to verify.", metavar="URL")] = None,
+    separator: shared.Separator = None,
+    encoding: shared.Encoding = None,
+    no_header: shared.NoHeader = False,
+    sheet: shared.Sheet = None,
+    date_format: shared.DateFormat = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Write a model as a standalone Python module or one SQL query."""
-    from rulec import exporting
+    from rulec.exporting import export_and_report, refuse_url
 
-    check_output(output, model)
-    code = exporting.export(model, to, dialect, table, output_column=output_column, proba=proba, explain=explain)
+    if context.args:
+        raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
+    refuse_url(verify)
+    check_output(output, model, verify)
+    try:
+        code = export_and_report(
+            model=model,
+            to=to,
+            dialect=dialect,
+            table=table,
+            output_column=output_column,
+            proba=proba,
+            explain=explain,
+            expression=expression,
+            verify=None if verify is None else open_data(verify, context.params),
+            connect=connect,
+            report=say,
+        )
+    except ExportMismatch as mismatch:
+        say(f"{mismatch}\nNothing was written.")
+        raise typer.Exit(1) from None
     if to == "python" and (proba or explain or output_column != "prediction"):
         notify("--proba, --explain and --output-column shape SQL only. Give them to the Python script when you run it.")
     with destination(output) as stream:

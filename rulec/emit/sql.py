@@ -1,42 +1,24 @@
-"""A model as one SELECT: the table's columns, then the outputs."""
+"""A model as one SELECT of the table's columns and then the outputs, or as an expression for the label alone."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rulec.emit.dialects import Dialect, dialect_named
-from rulec.emit.source_text import (
-    comment_text,
-    general_comments,
-    listed,
-    outcome_comments,
-    remedy_for,
-    templates,
-    title_of,
-)
-from rulec.emit.sql_inputs import CleanInput, clean_inputs
-from rulec.emit.sql_spelling import chain, condition_sql, float_literal, literal, quote_name, quote_table
+from rulec.emit.source_text import general_comments, remedy_for, templates, title_of
+from rulec.emit.sql_inputs import SOURCE, WORKING_PREFIX, clean_inputs
+from rulec.emit.sql_nested import as_subquery, nested_query
+from rulec.emit.sql_rules import deciding_case
+from rulec.emit.sql_spelling import comment_lines, quote_name, quote_table
+from rulec.emit.sql_stages import staged_query
 from rulec.errors import RulecError
-from rulec.ir.conditions import Precondition
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, output_columns
-from rulec.ir.rules import Outcome, RuleList, probabilities
 
 if TYPE_CHECKING:
     from rulec.ir.models import AnyModel
-    from rulec.ir.trees import Tree
 
-_SOURCE = "source"
-# Where the lines of a WHEN after its first begin.
-_MARGIN = 8
-
-
-class _Branch(NamedTuple):
-    name: str
-    comments: list[str]
-    # Empty for the default.
-    test: str
-    result: str
+_RECORD = f"{WORKING_PREFIX}inputs"
 
 
 def emit_sql(
@@ -51,87 +33,52 @@ def emit_sql(
     """A query that scores every row of `table`, which may be schema-qualified."""
     engine = dialect_named(dialect)
     outputs = output_columns(model, output_column, proba=proba, explain=explain)
-    inputs = clean_inputs(model, engine, _SOURCE)
-    if len(inputs) + len(outputs) > engine.max_columns:
-        raise RulecError(
-            f"The inputs and outputs make {len(inputs) + len(outputs):,} columns, and {engine.title} allows "
-            f"{engine.max_columns:,}. Export without --proba and --explain."
-        )
+    inputs = clean_inputs(model, engine, SOURCE)
+    _require_room(len(inputs), outputs, engine)
     names = [quote_name(name, engine) for name in outputs]
-    outcomes: list[str] = []
-    from_votes: list[tuple[str, str]] = []
-    if model.kind == "rules" or model.kind == "tree":
-        # With several outputs the model gives a number, which is looked up in a table of outcomes.
-        outcomes = _outcome_rows(model, proba, engine) if proba or explain else []
-        results = [
-            str(number) if outcomes else literal(each.label, engine) for number, each in enumerate(model.outcomes, 1)
-        ]
-        if model.kind == "rules":
-            decision = _rules(model, results, inputs, engine)
-        else:
-            # On use, so that exporting rules never waits for NumPy.
-            from rulec.emit.sql_trees import tree_sql
+    layout = nested_query if engine.layout == "nested" else staged_query
+    query = layout(model, inputs, engine, quote_table(table, engine), names, proba=proba, explain=explain)
+    return _heading(model, engine) + query
 
-            decision = tree_sql(model, results, inputs, engine)
+
+def emit_expression(model: AnyModel, dialect: str = "sqlite") -> str:
+    """The label, as an expression on the columns of whatever query it stands in."""
+    engine = dialect_named(dialect)
+    if not (model.kind == "rules" or model.kind == "tree"):
+        raise RulecError(f"A {model.kind} model needs a whole query for its vote. Export it without --expression.")
+    inputs = clean_inputs(model, engine, None)
+    if engine.layout != "chained" or not inputs:
+        expression = as_subquery(deciding_case(model, inputs, engine, numbered=False), inputs, engine)
     else:
-        from rulec.emit.sql_votes import outputs_of_votes, vote_sql
+        # These engines would turn a subquery into a join. A lambda names the inputs at no such cost.
+        fields = {name: each._replace(alias=f"{_RECORD}.{each.alias}") for name, each in inputs.items()}
+        case = deciding_case(model, fields, engine, numbered=False)
+        macros = vars(templates().get_template(engine.macros).module)
+        expression = macros["with_inputs"](_RECORD, list(inputs.values()), case)
+    return f"{_heading(model, engine)}{expression.rstrip()}\n"
 
-        decision = vote_sql(model, proba, inputs, engine)
-        from_votes = list(zip(names, outputs_of_votes(model, engine), strict=True)) if proba else []
-    # Where each output stands in a row of outcomes.
-    positions = [3, *([2] if explain else []), *(range(4, 4 + len(model.classes)) if proba else [])]
-    template = templates().get_template("sql/query.sql.j2")
+
+def _heading(model: AnyModel, dialect: Dialect) -> str:
+    template = templates().get_template("sql/heading.sql.j2")
     return template.render(
-        engine=engine.title,
+        engine=dialect.title,
         kind=model.kind,
         title=title_of(model),
         remedy=remedy_for(model),
         fingerprint=model.fingerprint,
-        comments=general_comments(model),
-        table=quote_table(table, engine),
-        source=_SOURCE,
-        hidden_columns=[quote_name(name, engine) for name in inputs if name.lower() in engine.hidden_columns],
-        decision=decision.rstrip("\n"),
-        outputs=list(zip(positions, names, strict=True)),
-        proba=proba,
-        outcomes=outcomes,
-        from_votes=from_votes,
+        comments=comment_lines(general_comments(model), dialect),
     )
 
 
-def _rules(model: RuleList, results: list[str], inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
-    tests = [*(_precondition(rule.precondition, inputs, dialect) for rule in model.rules), ""]
-    branches = [
-        _Branch(comment_text(name), outcome_comments(model, name), test, result)
-        for name, test, result in zip(model.names, tests, results, strict=True)
-    ]
-    return templates().get_template("sql/rules.sql.j2").render(inputs=list(inputs.values()), branches=branches)
-
-
-def _outcome_rows(model: RuleList | Tree, proba: bool, dialect: Dialect) -> list[str]:
-    rows = []
-    for number, (name, outcome) in enumerate(zip(model.names, model.outcomes, strict=True), 1):
-        shares = _probabilities(model, outcome) if proba else []
-        rows.append(listed([str(number), literal(name, dialect), literal(outcome.label, dialect), *shares], "()", 2))
-    return rows
-
-
-def _precondition(precondition: Precondition, inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
-    terms = [
-        [condition_sql(each, inputs[each.column].alias, dialect, _MARGIN) for each in term] for term in precondition
-    ]
-    new_line = "\n" + " " * _MARGIN
-    if len(terms) == 1:
-        return chain(terms[0], f"{new_line}AND ", dialect)
-    alternatives = [f"({chain(term, ' AND ', dialect)})" if len(term) > 1 else term[0] for term in terms]
-    return chain(alternatives, f"{new_line}OR ", dialect)
-
-
-def _probabilities(model: RuleList | Tree, outcome: Outcome) -> list[str]:
-    """As fractions they are exact, and show how many rows stand behind them."""
-    counts = dict(outcome.counts or ())
-    total = sum(counts.values())
-    return [
-        f"{counts[label]}.0 / {total}" if 0 < share < 1 and total < 2**53 else float_literal(share)
-        for label, share in zip(model.classes, probabilities(outcome, model.classes), strict=True)
-    ]
+def _require_room(input_count: int, outputs: Sequence[str], dialect: Dialect) -> None:
+    if input_count + len(outputs) > dialect.max_columns:
+        raise RulecError(
+            f"The inputs and outputs make {input_count + len(outputs):,} columns, and {dialect.title} allows "
+            f"{dialect.max_columns:,}. Export without --proba and --explain."
+        )
+    for name in outputs:
+        if dialect.max_name_bytes and len(name.encode()) > dialect.max_name_bytes:
+            raise RulecError(
+                f"{dialect.title} would cut the output column {name!r} at {dialect.max_name_bytes} bytes. "
+                "Choose a shorter --output-column, or export without --proba."
+            )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.emit.dialects import Dialect
 from rulec.emit.source_text import comments_on, identifiers, templates
-from rulec.emit.sql_spelling import float_literal, literal, operand, quote_name
+from rulec.emit.sql_spelling import comment_lines, literal, operand, quote_name
 from rulec.errors import RulecError
 from rulec.ir.conditions import Membership
 from rulec.ir.rules import RuleList
@@ -26,6 +26,13 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 # Whatever an engine might print for a float.
 _FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf", re.IGNORECASE)
 
+# The alias of the scored table.
+SOURCE = "source"
+# Where working columns stand beside the table's own, their names start with this.
+WORKING_PREFIX = "rulec_"
+# An alias keeps within PostgreSQL's 63 bytes, with its prefix and a number.
+_ALIAS_BYTES = 48
+
 
 class CleanInput(NamedTuple):
     alias: str
@@ -33,25 +40,50 @@ class CleanInput(NamedTuple):
     expression: str
 
 
-def clean_inputs(model: AnyModel, dialect: Dialect, source: str) -> dict[str, CleanInput]:
-    """By name, each input that the model uses, read from the table whose alias is `source`."""
+# By the stage's name, its columns.
+Stages = dict[str, list[CleanInput]]
+
+
+def working_column(name: str, expression: str) -> CleanInput:
+    return CleanInput(WORKING_PREFIX + name, [], expression)
+
+
+def clean_inputs(model: AnyModel, dialect: Dialect, source: str | None) -> dict[str, CleanInput]:
+    """By name, each input that the model uses, read from the table whose alias is `source`, or from any in scope."""
     names = [column.name for column in model.used_inputs]
     _require_expressible(names, dialect)
-    aliases = identifiers(names, dialect.reserved_aliases)
-    readers = templates().get_template(dialect.readers).module
+    aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
+    readers = templates().get_template(dialect.macros).module
     markers = list(dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in model.header.missing))))
     mentioned = _mentioned_text(model)
     inputs = {}
     for column in model.used_inputs:
+        cell = quote_name(column.name, dialect, bare=source is None)
         arguments = {
-            "cell": f"{source}.{quote_name(column.name, dialect)}",
+            "cell": f"{source}.{cell}" if source else cell,
             "markers": [operand(value, dialect) for value in _marker_values(markers, column.type)],
             "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if column.type == "text" else None,
         }
         expression = str(getattr(readers, column.type)(**arguments))
-        comments = comments_on(model, ("input", column.name))
+        comments = comment_lines(comments_on(model, ("input", column.name)), dialect)
         inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
     return inputs
+
+
+def _aliases(names: Sequence[str], dialect: Dialect, beside_table: bool) -> dict[str, str]:
+    if not beside_table and dialect.max_name_bytes is None:
+        return identifiers(names, dialect.reserved_aliases)
+    prefix = f"{WORKING_PREFIX}in_" if beside_table else ""
+    words = (prefix + word for word in identifiers(names, ()).values())
+    stems = [
+        word if len(word.encode()) <= _ALIAS_BYTES else f"{_cut(word, _ALIAS_BYTES)}_{at}"
+        for at, word in enumerate(words)
+    ]
+    return dict(zip(names, identifiers(stems, names if beside_table else ()).values(), strict=True))
+
+
+def _cut(name: str, size: int | None) -> str:
+    return name.encode()[:size].decode(errors="ignore")
 
 
 def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
@@ -61,12 +93,15 @@ def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
             f"{dialect.max_columns:,} columns, the prediction included."
         )
     seen: dict[bytes, str] = {}
-    for name in names if dialect.names_ignore_case else ():
-        # Lowering bytes touches only ASCII letters, as the engine does.
-        if (other := seen.setdefault(name.encode().lower(), name)) != name:
+    for name in names:
+        kept = _cut(name.lower() if dialect.folds_case == "all" else name, dialect.max_name_bytes).encode()
+        # Lowering bytes touches only ASCII letters.
+        if (other := seen.setdefault(kept if dialect.folds_case == "none" else kept.lower(), name)) != name:
+            limit = dialect.max_name_bytes
+            habit = f"cuts names at {limit} bytes" if limit else "ignores letter case in names"
             raise RulecError(
-                f"{dialect.title} ignores letter case in names, so it cannot tell the inputs {other!r} and {name!r} "
-                "apart. Rename one of them."
+                f"{dialect.title} {habit}, so it cannot tell the inputs {other!r} and {name!r} apart. "
+                "Rename one of them."
             )
 
 
@@ -113,4 +148,4 @@ def _text_of(number: float) -> str:
 
 
 def _any_float(number: float, dialect: Dialect) -> str:
-    return float_literal(number) if math.isfinite(number) else ("-" if number < 0 else "") + dialect.infinity
+    return literal(number, dialect) if math.isfinite(number) else ("-" if number < 0 else "") + dialect.infinity

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -21,21 +21,38 @@ _TABLE = re.compile(rf"(?:{_TABLE_PART})(?:\.(?:{_TABLE_PART}))*")
 _TINY, _SCALE = 1e-280, 2.0**200
 
 
-def quote_name(name: str, dialect: Dialect) -> str:
+def quote_name(name: str, dialect: Dialect, *, bare: bool = False) -> str:
     if "\0" in name:
         raise RulecError(f"{dialect.title} cannot name a table or column {name!r}, which holds a NUL character.")
-    quote = dialect.name_quote
+    if dialect.variable_sign and dialect.variable_sign in name:
+        raise RulecError(
+            f"{dialect.title} takes {dialect.variable_sign} for a variable, so it cannot name a table or column "
+            f"{name!r}. Rename it."
+        )
+    quote = dialect.bare_name_quote if bare else dialect.name_quote
     return quote + name.replace(quote, quote * 2) + quote
 
 
 def quote_table(table: str, dialect: Dialect) -> str:
-    """`name` or `schema.name`. A part that holds a dot is given in double quotes."""
+    return ".".join(quote_name(part, dialect) for part in table_parts(table, dialect))
+
+
+def table_parts(table: str, dialect: Dialect) -> list[str]:
+    """Of `name` or `schema.name`. A part that holds a dot is given in double quotes."""
     if not _TABLE.fullmatch(table):
         raise RulecError(f'{table!r} is not a table name. Expected name, schema.name or "name.with.dots".')
     parts = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in re.findall(_TABLE_PART, table)]
     if len(parts) > dialect.max_table_parts:
         raise RulecError(f"{table!r} has too many parts for {dialect.title}. Put a name with dots in double quotes.")
-    return ".".join(quote_name(part, dialect) for part in parts)
+    return parts
+
+
+def comment_lines(lines: Iterable[str], dialect: Dialect) -> list[str]:
+    """Lines of users' text, each of which stays a comment after `--`."""
+    if not (sign := dialect.variable_sign):
+        return list(lines)
+    # In Spark a backslash at the end would make the next line a comment too.
+    return [line.replace(sign, " ".join(sign)) + ("." if line.endswith("\\") else "") for line in lines]
 
 
 def literal(value: Label | Value, dialect: Dialect) -> str:
@@ -45,12 +62,29 @@ def literal(value: Label | Value, dialect: Dialect) -> str:
         return _text(value, dialect)
     if isinstance(value, date):
         return dialect.date.format(value.isoformat())
-    return float_literal(value) if isinstance(value, float) else str(value)
+    return _double(value, dialect) if isinstance(value, float) else str(value)
+
+
+def _double(number: float, dialect: Dialect) -> str:
+    if dialect.doubles == "always":
+        return float_literal(number)
+    shortest = repr(number)
+    if dialect.doubles == "cast":
+        return f"{shortest}::float8"
+    return shortest if "e" in shortest else f"{shortest.removesuffix('.0')}e0"
 
 
 def operand(value: Value, dialect: Dialect) -> str:
     """A value in a test, where 18 compares just as 18.0 does."""
-    return literal(value, dialect).removesuffix(".0")
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    # A decimal that meets a double in PostgreSQL becomes the nearest double.
+    return repr(value) if isinstance(value, float) and dialect.doubles == "cast" else literal(value, dialect)
+
+
+def looked_up(values: Sequence[str], place: str, dialect: Dialect, indent: int) -> str:
+    """The value at `place`, which counts from 1."""
+    return dialect.element.format(dialect.array.format(listed(values, dialect.array_brackets, indent)), place)
 
 
 @lru_cache(maxsize=2**16)
@@ -75,11 +109,16 @@ def _is_safe(spelling: str, number: float) -> bool:
 
 
 def _text(text: str, dialect: Dialect) -> str:
+    if "\0" in text and not dialect.text_holds_nul:
+        raise RulecError(f"Text in {dialect.title} cannot hold a NUL character, and the model has {text!r}.")
     # Editors and clients rewrite line ends and stop at NUL, so no invisible character stands in a literal.
     parts: list[str] = []
-    for printable, letters in groupby(text, str.isprintable):
+    for printable, letters in groupby(text, lambda each: each.isprintable() and each not in dialect.coded_characters):
         if printable:
-            parts.append("'" + "".join(letters).replace("'", "''") + "'")
+            inside = "".join(letters)
+            for plain, escaped in dialect.escapes:
+                inside = inside.replace(plain, escaped)
+            parts.append(f"'{inside}'")
         else:
             parts += (dialect.character.format(ord(letter)) for letter in letters)
     return f"({chain(parts, ' || ', dialect)})" if len(parts) > 1 else "".join(parts) or "''"

@@ -6,22 +6,15 @@ import numpy as np
 
 from rulec.emit.dialects import Dialect
 from rulec.emit.sizes import require_few_leaves
-from rulec.emit.source_text import templates
 from rulec.emit.sql_inputs import CleanInput
 from rulec.emit.sql_spelling import chain, condition_sql
 from rulec.errors import RulecError
 from rulec.ir.conditions import Condition, Membership
 from rulec.ir.schema import Input
-from rulec.ir.trees import LEAF, Nodes, Tree
+from rulec.ir.trees import LEAF, Nodes
 
 # SQLite builds an index for each IN list. With more lists than this, values are compared one by one.
 _MOST_LISTS = 500
-
-
-def tree_sql(model: Tree, results: Sequence[str], inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
-    """A subquery that gives each leaf's result."""
-    (case,) = cases((model.nodes,), [results], model.used_inputs, inputs, dialect, 4)
-    return templates().get_template("sql/tree.sql.j2").render(case=case, inputs=list(inputs.values()))
 
 
 def cases(

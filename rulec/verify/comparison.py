@@ -1,0 +1,117 @@
+"""Compares an export's answers with the library's, on the user's rows and on generated ones."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rulec.analysis.space import Row
+from rulec.data.scoring import read_inputs
+from rulec.data.source import Source, open_source
+from rulec.data.table import Column
+from rulec.emit.sql_votes import has_fractional_votes
+from rulec.engine.answers import Decided, Voted, answer
+from rulec.errors import ExportMismatch, RulecWarning, counted
+from rulec.ir.models import AnyModel
+from rulec.verify.probes import probes_for
+from rulec.verify.running import Export, Run, run_export
+from rulec.workers import core_count
+
+_ROW_NUMBER = "rulec_row"
+_TYPES = {"number": pa.float64(), "text": pa.string(), "boolean": pa.bool_(), "date": pa.date32()}
+_MOST_NAMES = 20
+# Of probabilities that SQLite passes through text.
+_TEXT_TOLERANCE = 1e-13
+
+
+class Verdict(NamedTuple):
+    summary: str
+    # What the comparison did not cover.
+    gaps: list[str]
+
+
+def verify_export(model: AnyModel, export: Export, source: Source) -> Verdict:
+    """Raises ExportMismatch unless every output agrees on every row."""
+    probes = probes_for(model)
+    rows = _rows(model, source, probes.rows)
+    run = run_export(export, rows)
+    with warnings.catch_warnings():
+        # Generated rows are odd on purpose, and the user's have had their notices.
+        warnings.simplefilter("ignore", RulecWarning)
+        expected = answer(model, read_inputs(open_source(rows), model.used_inputs, model.header.missing), core_count())
+    _compare(model, export, expected, run, rows, source)
+    gaps = _unexercised(expected) if isinstance(expected, Decided) else []
+    if probes.skipped_tests:
+        gaps.append(f"The model has so many tests that {probes.skipped_tests:,} got no generated rows of their own.")
+    if run.renamed:
+        gaps.append("A temporary table has no schema, so the query was run with the table's name unqualified.")
+    summary = (
+        f"Verified in {run.runner}: all {counted(rows.num_rows, 'row')} agree with the model "
+        f"({source.row_count:,} from {source.origin}, {len(probes.rows):,} generated)."
+    )
+    if isinstance(expected, Decided):
+        reached = f"{len(np.unique(expected.decisions)):,} of {len(expected.outcomes):,}"
+        summary += f" They reach {reached} {'rules, counting otherwise' if model.kind == 'rules' else 'leaves'}."
+    return Verdict(summary, gaps)
+
+
+def _rows(model: AnyModel, source: Source, generated: Sequence[Row]) -> pa.Table:
+    """The row's number and each input in its own type: the user's rows, then the generated ones."""
+    table = read_inputs(source, model.used_inputs, model.header.missing)
+    number = _ROW_NUMBER
+    while number in {name.lower() for name in table.columns}:
+        number += "_"
+    columns = {number: pa.array(np.arange(table.row_count + len(generated), dtype=np.int64))}
+    for name, column in table.columns.items():
+        made = pa.array([row[name] for row in generated], _TYPES[column.type])
+        columns[name] = pa.chunked_array([_arrow(column), made])
+    return pa.table(columns)
+
+
+def _arrow(column: Column) -> pa.Array:
+    cells = pa.array(column.values, mask=column.missing())
+    if column.is_ordered:
+        return cells.cast(pa.int32()).cast(pa.date32()) if column.type == "date" else cells
+    return pa.array(column.categories, _TYPES[column.type]).take(cells)
+
+
+def _compare(
+    model: AnyModel, export: Export, expected: Decided | Voted, run: Run, rows: pa.Table, source: Source
+) -> None:
+    columns = [expected.labels().tolist(), *([expected.names().tolist()] if export.explain else [])]
+    exact = len(columns)
+    columns += expected.probabilities().T.tolist() if export.proba else []
+    through_text = export.dialect == "sqlite" and isinstance(expected, Voted) and has_fractional_votes(expected.model)
+    tolerance = _TEXT_TOLERANCE if through_text else 0
+
+    def agree(got: Sequence[Any], wanted: Sequence[Any]) -> bool:
+        if len(got) != len(wanted) or None in got or tuple(got[:exact]) != tuple(wanted[:exact]):
+            return False
+        return all(math.isclose(*pair, rel_tol=tolerance) for pair in zip(got[exact:], wanted[exact:], strict=True))
+
+    wanted = list(zip(*columns, strict=True))
+    wrong = [at for at, pair in enumerate(zip(run.answers, wanted, strict=True)) if not agree(*pair)]
+    if wrong:
+        at = wrong[0]
+        place = f"{source.place(at)} of {source.origin}" if at < source.row_count else "a generated row"
+        cells = ", ".join(f"{name} = {_shown(rows[name][at].as_py())}" for name in rows.column_names[1:])
+        raise ExportMismatch(
+            f"In {run.runner} the export disagrees with the model on {len(wrong):,} of "
+            f"{counted(rows.num_rows, 'row')}. The first is {place}:\n  {cells}\n"
+            f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {', '.join(map(_shown, run.answers[at]))}"
+        )
+
+
+def _shown(value: object) -> str:
+    return "missing" if value is None else repr(value) if isinstance(value, str) else str(value)
+
+
+def _unexercised(expected: Decided) -> list[str]:
+    reached = set(np.unique(expected.decisions).tolist())
+    names = [name for at, name in enumerate(expected.model.names) if at not in reached]
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    listing = ", ".join(names[:_MOST_NAMES]) + more
+    return [f"Not exercised, since no row was found to reach them: {listing}."] if names else []

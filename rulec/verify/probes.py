@@ -1,0 +1,142 @@
+"""Rows made to catch a faulty export: one for each rule, and those on and beside each test's values."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
+
+from rulec.analysis.axes import Axis, marker_values
+from rulec.analysis.search import Search
+from rulec.analysis.space import Reading, Row, Space, Undecided
+from rulec.ir.conditions import Condition, Presence
+from rulec.ir.knn import Knn
+from rulec.ir.models import AnyModel
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import Input, Value, as_date
+from rulec.ir.trees import LEAF, Forest, Nodes
+
+# Past this many tests, a seeded sample of them is probed.
+MOST_TESTS = 5000
+_TRAINING_ROWS = 100
+_UNSEEN = "never seen"
+
+
+class Probes(NamedTuple):
+    rows: list[Row]
+    # How many tests the sample left out.
+    skipped_tests: int
+
+
+# A row that reaches a rule or a node, and the tests that it meets there.
+_Site = tuple[Row, Sequence[Condition]]
+
+
+def probes_for(model: AnyModel) -> Probes:
+    inputs = {column.name: column for column in model.used_inputs}
+    sites = list(_sites(model))
+    rows = [row for row, _ in sites]
+    tests = [(row, test) for row, own in sites for test in own]
+    probed = tests if len(tests) <= MOST_TESTS else random.Random(0).sample(tests, MOST_TESTS)
+    if isinstance(model, Forest) and probed:
+        rows = [row for row, _ in probed]
+    for row, test in probed:
+        rows += ({**row, test.column: value} for value in (*_edges(test), None))
+    for column in inputs.values():
+        # Where the column is first tested, so that its odd values can make a difference.
+        row = next((row for row, test in tests if test.column == column.name), rows[0])
+        rows += ({**row, column.name: value} for value in _oddities(column, model.header.missing))
+    whole = (tuple(row.get(name) for name in inputs) for row in (*rows, {}))
+    return Probes([dict(zip(inputs, cells, strict=True)) for cells in dict.fromkeys(whole)], len(tests) - len(probed))
+
+
+def _sites(model: AnyModel) -> Iterable[_Site]:
+    if isinstance(model, RuleList):
+        return _rule_sites(model)
+    if isinstance(model, Knn):
+        return _training_sites(model)
+    if not isinstance(model, Forest):
+        return _node_sites(model.nodes, model.used_inputs, model.header.missing)
+    # Trees repeat one another's tests, and each is probed where it first stands.
+    first: dict[Sequence[Condition], Row] = {}
+    for nodes in model.trees:
+        for row, tests in _node_sites(nodes, model.used_inputs, model.header.missing):
+            first.setdefault(tests, row)
+    return [(row, tests) for tests, row in first.items()]
+
+
+def _rule_sites(model: RuleList) -> Iterator[_Site]:
+    try:
+        space = Space([model])
+    except Undecided:
+        yield {}, [test for rule in model.rules for test in rule.conditions]
+        return
+    reading, search = Reading(space, model), Search(space)
+    above: list[int] = []
+    for terms in (*(rule.precondition for rule in model.rules), ((),)):
+        for term in terms:
+            box = next(iter(reading.boxes((term,))), None)
+            reached = box or space.everything
+            search.next_question()
+            with suppress(Undecided):
+                reached = search.outside(reached, above) or reached
+            yield space.row(reached, whole=True), term
+            above += [box] if box else []
+
+
+def _node_sites(nodes: Nodes, inputs: Sequence[Input], markers: Sequence[str]) -> Iterator[_Site]:
+    inner = (nodes.feature != LEAF).nonzero()[0].tolist()
+    tests = {node: nodes.condition(node, inputs, left=True) for node in inner}
+    hidden = {column.name: marker_values(column.type, markers) for column in inputs}
+    named = {name: [*values] for name, values in hidden.items()}
+    for test in tests.values():
+        named[test.column] += () if isinstance(test, Presence) else test.values
+    axes = {column.name: Axis(column.type, named[column.name]) for column in inputs}
+    missing = {name: axis.listing(hidden[name]) | axis.missing for name, axis in axes.items()}
+
+    def example(name: str, mask: int) -> Value | None:
+        ordinary = mask & ~missing[name]
+        return axes[name].value(ordinary & -ordinary) if ordinary else None
+
+    # For each column, the values that reach the node, and one of them.
+    masks = {name: axis.full for name, axis in axes.items()}
+    pending = [(0, masks, {name: example(name, mask) for name, mask in masks.items()})]
+    while pending:
+        node, masks, row = pending.pop()
+        yield row, (tests[node],) if node in tests else ()
+        if node in tests:
+            name = tests[node].column
+            left = axes[name].passing(tests[node], missing[name])
+            for child, mask in ((nodes.left[node], masks[name] & left), (nodes.right[node], masks[name] & ~left)):
+                if mask:
+                    pending.append((int(child), {**masks, name: mask}, {**row, name: example(name, mask)}))
+
+
+def _training_sites(model: Knn) -> Iterator[_Site]:
+    def value(column: Input, cell: float) -> Value | None:
+        if math.isnan(cell):
+            return None
+        return as_date(cell) if column.type == "date" else cell if column.is_ordered else column.values[int(cell)]
+
+    for cells in model.columns.T[:: -(-len(model.answers) // _TRAINING_ROWS)].tolist():
+        yield {each.name: value(each, cell) for each, cell in zip(model.used_inputs, cells, strict=True)}, ()
+
+
+def _edges(test: Condition) -> Iterator[Value]:
+    for value in () if isinstance(test, Presence) else test.values:
+        yield value
+        if isinstance(value, bool):
+            yield not value
+        elif isinstance(value, str):
+            yield from (f" {value} ", value.swapcase(), _UNSEEN)
+        elif isinstance(value, date):
+            days = (value.toordinal() - 1, value.toordinal() + 1)
+            yield from (date.fromordinal(day) for day in days if 1 <= day <= date.max.toordinal())
+        else:
+            yield from (math.nextafter(value, -math.inf), math.nextafter(value, math.inf))
+
+
+def _oddities(column: Input, markers: Sequence[str]) -> list[Value | None]:
+    unusual: dict[str, list[Value]] = {"number": [math.nan, math.inf], "text": [_UNSEEN], "boolean": [False, True]}
+    return [None, *marker_values(column.type, markers), *unusual.get(column.type, ())]
