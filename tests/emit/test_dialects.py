@@ -157,10 +157,11 @@ def test_users_names_and_text_stay_text(dialect, expression):
     names = [*AWKWARD_NAMES[-14:], "select", "source", "rulec", "t", "cell", "rowid", "é" * 40, "é" * 25]
     texts = [text for text in [*AWKWARD_TEXT, "${env:HOME}", "$1", "\\'", "%s"] if "\0" not in text]
     tests = [(names[at % len(names)], text) for at, text in enumerate(texts)]
+    # A label is also part of a column's name, where Spark cannot have ${.
     model = parse_rules(
         "".join(
             f"# ${{env:HOME}} */ \\\nrule `{at}\\`: "
-            f"if `{name.replace('`', '``')}` = {quoted(text)} then {quoted(text)}\n"
+            f"if `{name.replace('`', '``')}` = {quoted(text)} then {quoted(text.replace('${', '{'))}\n"
             for at, (name, text) in enumerate(tests)
         )
         + 'otherwise "none"'
