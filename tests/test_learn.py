@@ -158,6 +158,46 @@ def test_stakes_steer_the_list(method, stakes):
     assert sum(count for outcome in rules_of(model).outcomes for _, count in outcome.counts or ()) == 3000
 
 
+def noise(rows):
+    rng = np.random.default_rng(rows)
+    return {**{f"x{at}": rng.normal(size=rows).round(2) for at in range(6)}, "y": rng.integers(2, size=rows)}
+
+
+@pytest.mark.parametrize("rows", [1000, 4000])
+def test_noise_does_not_become_a_long_list(rows):
+    assert learn_quietly(noise(rows)).condition_count < rows / 40
+
+
+def test_rows_of_no_weight_are_left_out():
+    data = {"x": [0, 1] * 30, "w": [1] * 40 + [0] * 20, "y": [0, 1] * 20 + [1, 0] * 10}
+    with pytest.warns(rulec.RulecWarning, match="Left out 20 rows whose 'w' is 0"):
+        model = rulec.learn(data, weight="w")
+    assert model.predict_proba({"x": [0, 1]}).tolist() == [[1, 0], [0, 1]]
+
+
+def test_categories_too_rare_to_name_get_a_notice():
+    codes = np.arange(1524) % 508
+    with pytest.warns(rulec.RulecWarning, match="'area' has 508 values, and only the 254 commonest.*50% of the rows"):
+        rulec.learn({"area": [f"a{code}" for code in codes], **loans(1524, 0)}, method="classic")
+
+
+def test_labels_too_large_for_an_integer_are_text(tmp_path):
+    labels = ["10000000000000000000", "10000000000000000001"]
+    rulec.learn({"x": [0, 1] * 20, "y": labels * 20}).save(tmp_path / "r.dsl")
+    assert rulec.load(tmp_path / "r.dsl").predict({"x": [0, 1]}).tolist() == labels
+
+
+def test_a_weighted_forest_scores_its_heavy_rows_too():
+    # Noise, so that the few heavy rows are all got wrong when they are out of bag.
+    data = noise(400) | {"y": np.arange(400) % 20 == 0}
+    assert learn_quietly(data, model="forest", class_weight="balanced", trees=30).describe()["out_of_bag"] <= 0.95
+
+
+def test_every_regression_rule_decides_a_real_row():
+    model = learn_quietly(EXAMPLES / "penguins.csv", target="bill_length_mm", simplicity=0.05)
+    assert all(rule.outcome.rows for rule in rules_of(model).rules)
+
+
 def test_an_empty_list_says_why():
     with pytest.warns(rulec.RulecWarning, match="No rule is worth keeping.*'good'.*--class-weight balanced"):
         assert rulec.learn(risky(3000, 0)).rule_count == 0

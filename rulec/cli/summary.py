@@ -44,6 +44,16 @@ def summary_text(summary: dict[str, Any], output: str | None, *, target_was_name
         scorer = f"{counted(trials, f'trial {noun}')}, learned the same way" if trials else f"the {noun}"
         how = _METHODS.get(forecast["method"], f" held out from {scorer}")
         lines += [*score_lines(forecast), ("Measured", f"on {counted(forecast['rows'], 'row')}{how}")]
+        if _no_better_than_constant(forecast):
+            lines.append(("Caution", f"on those rows, the {noun} is not clearly better than one constant answer"))
     else:
         lines.append(("Accuracy", "not measured: there are too few rows to hold any out"))
     return aligned(lines)
+
+
+def _no_better_than_constant(forecast: dict[str, Any]) -> bool:
+    if "best_constant" in forecast:
+        return bool(forecast["cost"] >= forecast["best_constant"]["cost"])
+    if "baseline" in forecast and "accuracy" in forecast:
+        return bool(forecast["accuracy_interval"][0] <= forecast["baseline"]["accuracy"])
+    return (forecast["r2"] or 0) <= 0

@@ -31,7 +31,10 @@ def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
     ):
         return str
     fractional = (_label(reader, text, int) is None and _label(reader, text, float) is not None for text in present)
-    return float if any(fractional) else int
+    if any(fractional):
+        return float
+    # No target holds a larger whole number exactly, so such codes are text.
+    return str if any(abs(number_of(text) or 0) >= 2**63 for text in present) and stated is None else int
 
 
 def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ()) -> Labels:

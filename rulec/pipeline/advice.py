@@ -10,8 +10,10 @@ from rulec.ir.trees import Tree
 from rulec.pipeline.lesson import Lesson
 from rulec.pipeline.options import LearnOptions
 from rulec.pipeline.screening import giveaways
+from rulec.train.binning import MOST_CATEGORIES
 
 _MOST_NAMED = 5
+_NOTABLE_SHARE = 0.05
 
 
 def advise(model: AnyModel, lesson: Lesson, options: LearnOptions) -> None:
@@ -20,6 +22,8 @@ def advise(model: AnyModel, lesson: Lesson, options: LearnOptions) -> None:
             f"{name!r} alone gives {lesson.target!r} away. If it is known only after the fact, "
             f"leave it out with --ignore '{name}'."
         )
+    if options.model != "knn":
+        _note_rare_values(lesson)
     classes, noun = lesson.labels.classes, "list" if model.kind == "rules" else "model"
     outcomes = model.outcomes if isinstance(model, RuleList | Tree) else ()
     answer = repr(label_text(outcomes[-1].label)) if outcomes else "the same"
@@ -40,6 +44,17 @@ def advise(model: AnyModel, lesson: Lesson, options: LearnOptions) -> None:
         ]
         more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
         notify(f"The {noun} never predicts {', '.join(named[:_MOST_NAMED])}{more}.{_remedies(options, True)}")
+
+
+def _note_rare_values(lesson: Lesson) -> None:
+    for name, column in lesson.table.columns.items():
+        if len(column.categories) > MOST_CATEGORIES:
+            counts = np.sort(np.bincount(column.values[~column.missing()]))
+            if (share := counts[:-MOST_CATEGORIES].sum() / lesson.table.row_count) >= _NOTABLE_SHARE:
+                notify(
+                    f"{name!r} has {len(column.categories):,} values, and only the {MOST_CATEGORIES} commonest can be "
+                    f"told apart. The others, in {share:.0%} of the rows, count as one. A coarser column may do better."
+                )
 
 
 def _remedies(options: LearnOptions, has_classes: bool) -> str:

@@ -74,9 +74,14 @@ def read_lessons(
     """What a Learner takes, from the user's options. Their `validation` is a share, or more data to open."""
     validation = given.get("validation")
     is_share = validation is None or isinstance(validation, int | float)
+    if isinstance(validation, str) and isinstance(data, str) and validation == data:
+        raise RulecError("--validation needs rows that are not in the training table. Give a fraction, such as 0.2.")
     options = LearnOptions.checked(**{**given, "validation": validation if is_share else None})
     lesson = read_lesson(opened(data), options)
     release_unused()
+    if lesson.weights is not None and (idle := int(np.count_nonzero(lesson.weights == 0))):
+        notify(f"Left out {counted(idle, 'row')} whose {options.weight!r} is 0.")
+        lesson = lesson.take(lesson.weights > 0)
     if is_share:
         return lesson, options, None
     inputs = tuple(Input(name=name, type=column.type) for name, column in lesson.table.columns.items())

@@ -35,6 +35,14 @@ def learner_around(
     if options.model != "rules":
         raise RulecError("--keep puts a policy above learned rules, so it needs --model rules.")
     header, source = policy.header, opened(data)
+    if options.max_rules:
+        if options.max_rules <= len(policy.rules):
+            raise RulecError(f"--max-rules counts the kept rules too, so it must be above {len(policy.rules)}.")
+        options = options.model_copy(update={"max_rules": options.max_rules - len(policy.rules)})
+    stated = {source.find(name): column_type for name, column_type in options.types.items()}
+    for column in policy.used_inputs:
+        if stated.get(source.find(column.name), column.type) != column.type:
+            raise RulecError(f"--type cannot change {column.name!r}, which the kept rules read as {column.type}.")
     markers = tuple(dict.fromkeys((*header.missing, *(each.strip(" ") for each in options.missing_values))))
     header = header.model_copy(update={"missing": markers})
     truth = read_truth(header, policy.classes, source, options.target)

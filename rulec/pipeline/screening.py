@@ -49,5 +49,5 @@ def _errors_alone(column: Column, labels: Labels) -> int:
     wrong = len(group) - counts.max(axis=1).sum()
     if column.is_ordered:
         changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))
-        return int(wrong + max(changes - np.count_nonzero(counts.sum(axis=0)), 0))
+        return int(wrong + max(changes - np.count_nonzero(counts.sum(axis=0) > 1), 0))
     return int(wrong + np.count_nonzero(counts.sum(axis=1) == 1))

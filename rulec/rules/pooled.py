@@ -9,21 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.rules.bintests import Candidate
-from rulec.rules.evidence import Evidence, Oracle, real_evidence, taught_evidence
+from rulec.rules.evidence import Evidence, real_evidence
 from rulec.rules.pool import grow_pool
 from rulec.rules.selection import Search, Terms
-from rulec.rules.sifting import drop_idle
+from rulec.rules.sifting import drop_idle, loss_of
+from rulec.rules.teaching import Oracle, Teaching
 from rulec.train.criteria import GINI
 from rulec.train.grower import grow_tree
-from rulec.train.sample import Sample
+from rulec.train.sample import Sample, stratified_share
 from rulec.train.splitting import Growth
 from rulec.train.workers import in_parallel, seeds
 
 # Up to this many rows, a teacher adds synthetic ones. Larger tables speak for themselves.
 _MOST_TAUGHT = 40_000
+# From this many, it is heeded only if its loss is at most this share of that of a list learned without it.
+_FEWEST_UNTAUGHT, _TEACHER_LEAD = 2_000, 0.9
 _SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW = 8_000, 3
 # The price of a comparison, in rows. Without a teacher it must also outweigh chance.
 _FLAT_TAUGHT, _FLAT_REAL, _FLAT_FAULTLESS = 0.04, 2.0, 0.2
+# It rises by up to this much where the teacher is not reliable, and where a few rows carry most of the weight.
+_FLAT_DOUBTED, _FLAT_UNEVEN = 0.8, 0.4
+_RELIABLE, _ROWS_TO_DOUBT = 0.8, 500
 # The share of all rows that a list must win to grow e-fold. Past 1,000 rows it falls as this power of their number.
 _RELATIVE, _SIZE_POWER = 0.011, 1 / 3
 _ROUNDS, _FIRST_STAGE_ROUNDS = 3, 2
@@ -56,8 +62,10 @@ def learn_pooled(
     oracle: Oracle | None = None,
 ) -> tuple[list[Candidate], int]:
     """The rules in order, and the default class. An oracle labels the synthetic rows of a table that gets any."""
+    # Uneven weights make a table act as fewer, heavier rows. One of those is the unit of all prices and estimates.
+    sample = replace(sample, weights=sample.weights * (sample.weights.sum() / np.square(sample.weights).sum()))
     run = _Run(sample, goal, criterion, rng, jobs, progress)
-    ledger = (run.taught(oracle) if len(sample) <= _MOST_TAUGHT else run.in_stages()).ledger
+    ledger = run.best(oracle).ledger
     return drop_idle(ledger.candidates(), sample.binned)[0], ledger.default
 
 
@@ -70,15 +78,31 @@ class _Run:
     jobs: int
     progress: Callable[[str], None]
 
-    def taught(self, oracle: Oracle | None) -> Search:
-        sample = self.sample
+    def best(self, oracle: Oracle | None) -> Search:
+        if len(self.sample) > _MOST_TAUGHT:
+            return self.in_stages()
         self.progress("Training the teacher")
+        teaching = Teaching(self.sample, self.rng, self.jobs)
+        if oracle or len(self.sample) < _FEWEST_UNTAUGHT or self._has_much_to_teach(teaching):
+            return self._taught(teaching, oracle)
+        return self.in_stages()
+
+    def _has_much_to_teach(self, teaching: Teaching) -> bool:
+        """A teacher that is little better than a list learned without it would only blur the list."""
+        held = stratified_share(self.sample.labels, 1 / 4, self.rng)
+        trial = replace(self, sample=self.sample.take(~held), goal=Goal()).in_stages().ledger
+        return teaching.loss(held) <= _TEACHER_LEAD * loss_of(trial.candidates(), trial.default, self.sample.take(held))
+
+    def _taught(self, teaching: Teaching, oracle: Oracle | None) -> Search:
+        sample = self.sample
         count = min(max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), _MOST_CELLS // 4 // sample.class_count)
-        evidence = taught_evidence(sample, count, self.rng, self.jobs, oracle)
+        evidence, reliability = teaching.evidence(count, oracle), teaching.teacher.reliability
         pool = self._pool(sample, _TREES, 1_000)
         pool += self._pool(evidence.as_sample(sample.reward), _TREES_ON_EVIDENCE, max(200, len(sample) // 10))
         self.progress("Choosing and tuning rules")
-        search = self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT), _ROUNDS)
+        # A teacher that has memorised noise repeats it, so rules must then outweigh chance much as if there were none.
+        doubt = max(1 - reliability / _RELIABLE, 0) * min(len(sample) / _ROWS_TO_DOUBT, 1) ** 2
+        search = self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT + doubt * _FLAT_DOUBTED), _ROUNDS)
         return self._faultless(search, pool) or search
 
     def _faultless(self, taught: Search, pool: list[Candidate]) -> Search | None:
@@ -87,7 +111,7 @@ class _Run:
         evidence, terms = real_evidence(sample), self._terms(sample, _FLAT_FAULTLESS)._replace(relative=0)
         on_real_rows = Search(evidence, terms, taught.ledger.default, self.rng)
         on_real_rows.adopt(taught.ledger.candidates())
-        if on_real_rows.ledger.loss > _NEARLY_FAULTLESS * len(sample):
+        if on_real_rows.ledger.loss > _NEARLY_FAULTLESS * sample.weights.sum():
             return None
         longest = min(len(sample) / _ROWS_PER_COMPARISON, 1.5 * taught.length + 5)
         found = []
@@ -158,11 +182,10 @@ class _Run:
     def _terms(self, sample: Sample, flat: float) -> Terms:
         """More rows lower the price of length, since smaller gains are then real."""
         goal, stake = self.goal, float(sample.weights.sum()) or 1
-        # Uneven weights make a table act as fewer, heavier rows.
-        heavy_row = float(sample.weights @ sample.weights) / stake or 1
-        relative = _RELATIVE * stake * min(1, 1000 * heavy_row / stake) ** _SIZE_POWER
+        flat += _FLAT_UNEVEN * max(1 - stake / len(sample), 0)
+        relative = _RELATIVE * stake * min(1, 1000 / stake) ** _SIZE_POWER
         limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
-        return Terms(goal.simplicity * flat * heavy_row, goal.simplicity * relative, *limits)
+        return Terms(goal.simplicity * flat, goal.simplicity * relative, *limits)
 
 
 def _commonest(evidence: Evidence) -> list[int]:

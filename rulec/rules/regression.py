@@ -12,9 +12,9 @@ from rulec.ir.rules import Outcome, RuleList
 from rulec.ir.schema import Schema
 from rulec.rules.bintests import MOST_LISTED, comparisons, merge
 from rulec.rules.bitsets import Bits, bit_planes, first_rows, rows_passing
-from rulec.rules.evidence import Oracle
 from rulec.rules.paths import Path, node_paths
 from rulec.rules.pooled import Goal
+from rulec.rules.teaching import Oracle
 from rulec.rules.wording import worded_list
 from rulec.train.binning import Binned, Feature
 from rulec.train.forest import leaf_answers
@@ -84,7 +84,7 @@ def regression_list(
     for leaf in order[:-1]:
         harm = weights * ((values - means[leaf]) ** 2 - (values - current) ** 2)
         tests, decided = _shortened(paths[leaf], rows_passing(paths[leaf], planes), undecided, harm, test_price)
-        if decided.any():
+        if (_rows_in(decided) < len(real)).any():
             kept[leaf], deciders[_rows_in(decided)], undecided = merge(tests), leaf, undecided ^ decided
     # Dropped tests have moved some rows, so the numbers are taken again.
     totals, sizes = (np.bincount(deciders, each, len(means)) for each in (weights * values, weights))

@@ -1,4 +1,4 @@
-"""Removes the rules of a list that never get to decide."""
+"""What a finished list does on binned rows: which rules get to decide, and what it loses."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.rules.bintests import Candidate
-from rulec.rules.bitsets import bit_planes, first_rows, rows_passing
+from rulec.rules.bitsets import Bits, bit_planes, first_rows, rows_passing
 from rulec.train.binning import Binned
+from rulec.train.sample import Sample
 
 
 def drop_idle(rules: Sequence[Candidate], binned: Binned) -> tuple[list[Candidate], NDArray[np.bool_]]:
@@ -22,4 +23,16 @@ def drop_idle(rules: Sequence[Candidate], binned: Binned) -> tuple[list[Candidat
         if decided.any():
             kept.append(rule)
             uncovered ^= decided
-    return kept, np.unpackbits(uncovered.view(np.uint8), count=binned.row_count, bitorder="little").view(np.bool_)
+    return kept, _flags(uncovered, binned.row_count)
+
+
+def loss_of(rules: Sequence[Candidate], default: int, sample: Sample) -> float:
+    """The stake that a list loses on these rows."""
+    planes, decisions = bit_planes(sample.binned.codes), np.full(len(sample), default)
+    for rule in reversed(rules):
+        decisions[_flags(np.bitwise_and.reduce(rows_passing(rule.tests, planes)), len(sample))] = rule.label
+    return float((sample.weights * (1 - sample.reward[sample.labels, decisions])).sum())
+
+
+def _flags(rows: Bits, count: int) -> NDArray[np.bool_]:
+    return np.unpackbits(rows.view(np.uint8), count=count, bitorder="little").view(np.bool_)

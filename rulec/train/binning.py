@@ -16,6 +16,8 @@ from rulec.train.workers import in_parallel
 
 MISSING_BIN = 0
 MAX_BINS = 256
+# One bin is for missing values, and one for all rarer categories.
+MOST_CATEGORIES = MAX_BINS - 2
 
 # One byte each, unless a feature has more than MAX_BINS bins.
 Codes = NDArray[Any]
@@ -121,7 +123,7 @@ def _describe(name: str, column: Column, most_cuts: int) -> Feature:
         return Feature(name, column.type, has_missing, *_cuts(np.sort(present), most_cuts))
     counts = np.bincount(present, minlength=len(column.categories))
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    named = np.sort(commonest[: MAX_BINS - 2])
+    named = np.sort(commonest[:MOST_CATEGORIES])
     categories = tuple(column.categories[code] for code in named)
     return Feature(name, column.type, has_missing, np.empty(0), np.empty(0), categories, len(named) < len(commonest))
 

@@ -90,7 +90,7 @@ def grow_forest(
 
 def _grow_member(plan: _Plan, seed: int) -> _Member:
     sample, rng = plan.sample, np.random.default_rng(seed)
-    times = np.bincount(rng.choice(len(sample), len(sample), p=plan.chances), minlength=len(sample))
+    times = _bootstrap(len(sample), plan.chances, rng)
     tree = grow_tree(sample, plan.growth, times=times, seed=seed)
     answers, unseen = leaf_answers(tree, sample, times), np.flatnonzero(times == 0)
     predicted = answers[tree.leaves(plan.by_row.take(unseen, axis=0))]
@@ -106,6 +106,15 @@ def _grow_member(plan: _Plan, seed: int) -> _Member:
             harms[feature] = _loss(sample, rows, answers[tree.leaves(probes)]) - usual
             probes[:, feature] = plan.by_row[rows, feature]
     return _Member(draft_nodes(tree, sample.binned.features, answers), unseen, predicted, gains, harms)
+
+
+def _bootstrap(rows: int, chances: NDArray[np.float64] | None, rng: np.random.Generator) -> NDArray[np.intp]:
+    """How often each row is drawn."""
+    if chances is not None:
+        # Heavy rows would be in every tree and never be scored, so each tree first sets a third of all rows aside.
+        allowed = chances * (rng.random(rows) < 2 / 3)
+        chances = allowed / allowed.sum() if allowed.any() else chances
+    return np.bincount(rng.choice(rows, rows, p=chances), minlength=rows)
 
 
 def leaf_answers(tree: BinnedTree, sample: Sample, times: NDArray[Any]) -> NDArray[np.float64]:

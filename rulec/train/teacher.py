@@ -39,16 +39,17 @@ class Teacher:
         for tree in self.trees:
             unseen = np.delete(np.arange(len(sample)), tree.rows)
             votes[unseen, tree.labels(by_row[unseen])] += 1
-        # The share of the weight that the trees get wrong, each row judged by those that did not see it.
+        # Each row's probabilities by the trees that did not see it, and the share of the weight that they get wrong.
+        self.unseen = votes / votes.sum(axis=1, keepdims=True)
         self.error = float(np.average(votes.argmax(axis=1) != sample.labels, weights=sample.weights))
 
         rows = np.sort(rng.permutation(len(sample))[:_SMOOTH_ROWS])
         self._smooth = SmoothModel(sample.take(rows), rng)
-        shares = votes[rows] / votes[rows].sum(axis=1, keepdims=True)
-        missed, offered = np.eye(self._classes)[sample.labels[rows]] - shares, self._smooth.unseen - shares
-        self._smooth_share = _SMOOTH_DISCOUNT * float(
-            np.clip((missed * offered).sum() / ((offered**2).sum() + 1e-9), 0, 1)
-        )
+        shares = self.unseen[rows]
+        truth = np.eye(self._classes)[sample.labels[rows]]
+        self._smooth_share = _SMOOTH_DISCOUNT * _slope(truth - shares, self._smooth.unseen - shares)
+        # How much of what the trees claim to know, beyond the classes' shares, holds on unseen rows. 0 on pure noise.
+        self.reliability = _slope(truth - truth.mean(axis=0), shares - truth.mean(axis=0))
 
     def probabilities(self, by_row: Codes) -> NDArray[np.float64]:
         votes = np.zeros(len(by_row) * self._classes)
@@ -59,6 +60,11 @@ class Teacher:
         if self._smooth_share:
             shares += self._smooth_share * (self._smooth.probabilities(by_row) - shares)
         return shares
+
+
+def _slope(outcome: NDArray[np.float64], cause: NDArray[np.float64]) -> float:
+    """By least squares through the origin, and between 0 and 1."""
+    return float(np.clip((outcome * cause).sum() / ((cause**2).sum() + 1e-9), 0, 1))
 
 
 def _grow_trees(sample: Sample, by_row: Codes, rng: np.random.Generator, jobs: int) -> list[BinnedTree]:

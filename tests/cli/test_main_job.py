@@ -60,6 +60,7 @@ def test_the_forecast_is_not_flattered_by_rows_that_the_list_saw(rulec_command, 
     eager = ["--simplicity", 0.05] if method == "pooled" else ["--validation", 0.5]
     summary = json.loads(rulec_command("learn", "noise.csv", "-o", "r.dsl", "--json", "--method", method, *eager).out)
     assert summary["estimate"]["accuracy"] == pytest.approx(0.5, abs=0.09)
+    assert "not clearly better than one constant answer" in rulec_command("learn", "noise.csv", "--method", method).err
     if method == "pooled":
         assert json.loads(rulec_command("eval", "r.dsl", "noise.csv", "--json").out)["accuracy"] > 0.8
 
@@ -104,6 +105,9 @@ def test_users_text_is_not_terminal_markup(rulec_command):
         (["learn", "penguins.csv", "--target", "specie"], "Did you mean 'species'?"),
         (["learn", "penguins.csv", "--type", "sex"], "COLUMN=TYPE"),
         (["learn", "penguins.csv", "--error-cost", "Adelie", "Gentoo", "dear"], "--error-cost"),
+        (["learn", "penguins.csv", "--validation", "penguins.csv"], "not in the training table"),
+        (["learn", "penguins.csv", "--keep", "penguins-edited.dsl", "--max-rules", "3"], "counts the kept rules"),
+        (["learn", "penguins.csv", "--keep", "penguins-edited.dsl", "--type", "island=date"], "read as text"),
         (["learn", "kept.txt"], "would replace the input"),
         (["predict", "penguins-edited.dsl", "tennis.csv"], "has no column 'island'"),
         (["predict", "tennis.csv", "tennis.csv"], "tennis.csv:1:1"),

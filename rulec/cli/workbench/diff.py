@@ -52,7 +52,10 @@ def change_lines(changes: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str]]
         if heading == "Changed":
             yield from ((heading, name), ("", f"- {old}"), ("", f"+ {new}"))
         elif heading == "Moved":
-            yield heading, f"{name}, from place {old} to {new}"
+            yield (
+                heading,
+                f"{name}, from place {old} to {new}" if old != new else f"{name}, past others, still at {new}",
+            )
         else:
             yield heading, f"{old} to {new}" if heading == "Renamed" else f"{name}: {old or new}"
 
