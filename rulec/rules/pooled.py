@@ -28,7 +28,7 @@ _SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW = 8_000, 3
 # The price of a comparison, in rows. Without a teacher it must also outweigh chance.
 _FLAT_TAUGHT, _FLAT_REAL, _FLAT_FAULTLESS = 0.04, 2.0, 0.2
 # It rises by up to this much where the teacher is not reliable, and where a few rows carry most of the weight.
-_FLAT_DOUBTED, _FLAT_UNEVEN = 0.8, 0.4
+_FLAT_DOUBTED, _FLAT_DOUBTED_REAL, _FLAT_UNEVEN = 0.8, 5.0, 0.4
 _RELIABLE, _ROWS_TO_DOUBT = 0.8, 500
 # The share of all rows that a list must win to grow e-fold. Past 1,000 rows it falls as this power of their number.
 _RELATIVE, _SIZE_POWER = 0.011, 1 / 3
@@ -83,9 +83,11 @@ class _Run:
             return self.in_stages()
         self.progress("Training the teacher")
         teaching = Teaching(self.sample, self.rng, self.jobs)
+        # Where the teacher's claims fail on unseen rows, most patterns are chance, and rules must earn more.
+        doubt = max(1 - teaching.teacher.reliability / _RELIABLE, 0) * min(len(self.sample) / _ROWS_TO_DOUBT, 1) ** 2
         if oracle or len(self.sample) < _FEWEST_UNTAUGHT or self._has_much_to_teach(teaching):
-            return self._taught(teaching, oracle)
-        return self.in_stages()
+            return self._taught(teaching, oracle, _FLAT_TAUGHT + _FLAT_DOUBTED * doubt)
+        return self.in_stages(_FLAT_REAL + _FLAT_DOUBTED_REAL * doubt**2)
 
     def _has_much_to_teach(self, teaching: Teaching) -> bool:
         """A teacher that is little better than a list learned without it would only blur the list."""
@@ -93,16 +95,14 @@ class _Run:
         trial = replace(self, sample=self.sample.take(~held), goal=Goal()).in_stages().ledger
         return teaching.loss(held) <= _TEACHER_LEAD * loss_of(trial.candidates(), trial.default, self.sample.take(held))
 
-    def _taught(self, teaching: Teaching, oracle: Oracle | None) -> Search:
+    def _taught(self, teaching: Teaching, oracle: Oracle | None, flat: float) -> Search:
         sample = self.sample
         count = min(max(_SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW * len(sample)), _MOST_CELLS // 4 // sample.class_count)
-        evidence, reliability = teaching.evidence(count, oracle), teaching.teacher.reliability
+        evidence = teaching.evidence(count, oracle)
         pool = self._pool(sample, _TREES, 1_000)
         pool += self._pool(evidence.as_sample(sample.reward), _TREES_ON_EVIDENCE, max(200, len(sample) // 10))
         self.progress("Choosing and tuning rules")
-        # A teacher that has memorised noise repeats it, so rules must then outweigh chance much as if there were none.
-        doubt = max(1 - reliability / _RELIABLE, 0) * min(len(sample) / _ROWS_TO_DOUBT, 1) ** 2
-        search = self._search_afresh(evidence, pool, self._terms(sample, _FLAT_TAUGHT + doubt * _FLAT_DOUBTED), _ROUNDS)
+        search = self._search_afresh(evidence, pool, self._terms(sample, flat), _ROUNDS)
         return self._faultless(search, pool) or search
 
     def _faultless(self, taught: Search, pool: list[Candidate]) -> Search | None:
@@ -130,7 +130,7 @@ class _Run:
         search.adopt(shortest.candidates())
         return search if search.ledger.loss == 0 else None
 
-    def in_stages(self) -> Search:
+    def in_stages(self, flat: float = _FLAT_REAL) -> Search:
         """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times more."""
         sample = self.sample
         pool = self._pool(sample, _TREES, min(max(len(sample) // 500, 200), 500))
@@ -142,7 +142,7 @@ class _Run:
         def stage(size: int) -> tuple[Evidence, Terms]:
             self.progress(f"Choosing and tuning rules on {size:,} rows")
             part = sample.take(together[draw < size])
-            return real_evidence(part), self._terms(part, _FLAT_REAL)
+            return real_evidence(part), self._terms(part, flat)
 
         evidence, terms = stage(sizes[0])
         search = self._search_afresh(evidence, pool, terms, _FIRST_STAGE_ROUNDS)
