@@ -198,6 +198,14 @@ def test_every_regression_rule_decides_a_real_row():
     assert all(rule.outcome.rows for rule in rules_of(model).rules)
 
 
+def test_rules_for_a_very_rare_class_are_found_in_a_large_table():
+    x = np.random.default_rng(0).random((6, 200_000)).round(2)
+    fraud = (x[:3] > 0.9).all(axis=0) | (x[3:] < 0.09).all(axis=0)
+    data = {**{f"x{at}": column for at, column in enumerate(x)}, "loan": fraud}
+    model = rulec.learn(data)
+    assert (model.rule_count, accuracy(model, data)) == (2, 1)
+
+
 def test_an_empty_list_says_why():
     with pytest.warns(rulec.RulecWarning, match="No rule is worth keeping.*'good'.*--class-weight balanced"):
         assert rulec.learn(risky(3000, 0)).rule_count == 0

@@ -32,6 +32,7 @@ _FLAT_DOUBTED, _FLAT_DOUBTED_REAL, _FLAT_UNEVEN = 0.8, 5.0, 0.4
 _RELIABLE, _ROWS_TO_DOUBT = 0.8, 500
 # The share of all rows that a list must win to grow e-fold. Past 1,000 rows it falls as this power of their number.
 _RELATIVE, _SIZE_POWER = 0.011, 1 / 3
+_MOST_PER_ERROR = 20
 _ROUNDS, _FIRST_STAGE_ROUNDS = 3, 2
 # A faultless list is sought where the taught one errs on this share of rows at most, and trusted on so many rows.
 _NEARLY_FAULTLESS, _ROWS_PER_COMPARISON = 0.02, 25
@@ -183,7 +184,9 @@ class _Run:
         """More rows lower the price of length, since smaller gains are then real."""
         goal, stake = self.goal, float(sample.weights.sum()) or 1
         flat += _FLAT_UNEVEN * max(1 - stake / len(sample), 0)
-        relative = _RELATIVE * stake * min(1, 1000 / stake) ** _SIZE_POWER
+        # Where nearly all rows are of one class, there is little to win, and a share of all rows would be too much.
+        to_win = stake - np.bincount(sample.labels, sample.weights).max()
+        relative = _RELATIVE * min(stake, _MOST_PER_ERROR * to_win) * min(1, 1000 / stake) ** _SIZE_POWER
         limits = goal.max_rules or math.inf, min(goal.max_conditions or _ANY_LENGTH, _ANY_LENGTH)
         return Terms(goal.simplicity * flat, goal.simplicity * relative, *limits)
 
