@@ -8,6 +8,7 @@ from rulec.errors import ExportMismatch, RulecError, RulecWarning
 if TYPE_CHECKING:
     from rulec.api import Model, cross_validate, from_sklearn, learn, load, read, tune
     from rulec.exporting import export
+    from rulec.workers import using
 
 __all__ = [
     "ExportMismatch",
@@ -21,7 +22,10 @@ __all__ = [
     "load",
     "read",
     "tune",
+    "using",
 ]
+
+_HOMES = {"export": "rulec.exporting", "using": "rulec.workers"}
 
 
 def __getattr__(name: str) -> Any:
@@ -30,9 +34,7 @@ def __getattr__(name: str) -> Any:
         return import_module("rulec.sklearn")
     if name not in __all__:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")
-    from rulec import api, exporting
-
-    return getattr(exporting if name == "export" else api, name)
+    return getattr(import_module(_HOMES.get(name, "rulec.api")), name)
 
 
 def __dir__() -> list[str]:
