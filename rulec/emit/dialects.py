@@ -60,7 +60,8 @@ class Dialect:
     max_sum_terms: int = 500
     # CASEs inside one another, in the deepest place where a tree stands.
     max_nested_cases: int = 20
-    # What the engine prepares in seconds rather than minutes: leaves of all trees, and cells of training rows.
+    # What the engine prepares in seconds rather than minutes: trees, their leaves, and cells of training rows.
+    max_trees: int = 2000
     max_leaves: int = 250_000
     max_stored_cells: int = 2_000_000
 
@@ -91,8 +92,8 @@ DIALECTS = {
         macros="sql/duckdb.sql.j2",
         layout="chained",
         without="EXCLUDE",
-        max_leaves=100_000,
-        max_stored_cells=500_000,
+        max_leaves=50_000,
+        max_stored_cells=100_000,
     ),
     "postgres": Dialect(
         title="PostgreSQL",
@@ -106,6 +107,7 @@ DIALECTS = {
         coded_characters="\\",
         text_holds_nul=False,
         max_columns=1664,
+        max_leaves=100_000,
         max_stored_cells=500_000,
     ),
     "spark": Dialect(
@@ -123,8 +125,9 @@ DIALECTS = {
         array="array{}",
         array_brackets="()",
         element="element_at({}, {})",
-        max_leaves=50_000,
-        max_stored_cells=200_000,
+        max_trees=500,
+        max_leaves=5000,
+        max_stored_cells=30_000,
     ),
 }
 

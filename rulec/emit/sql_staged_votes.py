@@ -32,8 +32,8 @@ def vote_stages(
         return stages, outputs + votes
     total = literal(float(voting.voter_count(model)), dialect)
     if voting.is_weighted(model):
-        stages["totals"] = [working_column("total", voting.ordered_sum(votes))]
-        total = stages["totals"][0].alias
+        stages["tallies"].append(working_column("total", voting.ordered_sum(tallies)))
+        total = stages["tallies"][-1].alias
     return stages, outputs + [f"{each} / {total}" for each in votes]
 
 

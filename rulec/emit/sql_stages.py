@@ -9,7 +9,7 @@ from rulec.emit.dialects import Dialect
 from rulec.emit.source_text import listed, templates
 from rulec.emit.sql_inputs import SOURCE, WORKING_PREFIX, CleanInput, Stages, working_column
 from rulec.emit.sql_rules import deciding_case
-from rulec.emit.sql_spelling import literal, looked_up
+from rulec.emit.sql_spelling import literal, looked_up, quote_name
 from rulec.ir.rules import RuleList, probabilities
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def staged_query(
     return template.render(
         table=table,
         source=SOURCE,
+        cells=[f"{SOURCE}.{quote_name(name, dialect)}" for name in inputs],
         stages=stages,
         without=dialect.without,
         working=listed([column.alias for columns in stages.values() for column in columns], "()", 2),

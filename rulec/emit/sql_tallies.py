@@ -77,10 +77,8 @@ def ordered_sum(terms: Sequence[str], block: int = SUM_BLOCK) -> str:
 
 
 def tree_cases(model: Forest, inputs: Mapping[str, CleanInput], dialect: Dialect) -> list[str]:
-    if len(model.trees) > dialect.max_columns:
-        raise RulecError(
-            f"Each tree is a column, and the limit for {dialect.title} is {dialect.max_columns:,}. Learn fewer --trees."
-        )
+    if len(model.trees) > (most := min(dialect.max_trees, dialect.max_columns)):
+        raise RulecError(f"Each tree is a column, and the limit for {dialect.title} is {most:,}. Learn fewer --trees.")
     results = [_answers(model, nodes.answer[nodes.leaves].tolist(), dialect) for nodes in model.trees]
     return list(cases(model.trees, results, model.used_inputs, inputs, dialect, 6))
 

@@ -132,6 +132,11 @@ def test_the_longest_sum_in_sequence_runs(dialect):
     assert_agrees(forest.model_copy(update={"in_sequence": True}), ROWS, dialect)
 
 
+@pytest.mark.parametrize("name", ["duckdb", "postgres"])
+def test_thousands_of_tests_on_one_input_run(name):
+    assert_agrees(forest_of(CLASSES, [bushy(500, [0, 1, 2], seed) for seed in range(10)]), ROWS, name)
+
+
 @pytest.mark.filterwarnings("ignore::rulec.errors.RulecWarning")
 @pytest.mark.parametrize("kind", ["rules", "knn"])
 def test_a_model_with_no_inputs(dialect, kind):
