@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import rulec
-from rulec import RulecError, workers
+from rulec import RulecError, using, workers
 from rulec.cli import run
-from rulec.workers import farm_out, using
+from rulec.workers import farm_out
 
 FOREST = {"model": "forest", "trees": 12}
 
