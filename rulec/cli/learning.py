@@ -147,7 +147,7 @@ def warn_of_suffix(output: str | None, kind: str) -> None:
 
 @contextmanager
 def learning_progress() -> Iterator[Callable[[str], None]]:
-    from rulec.train.jit import announcing_compilation
+    from rulec.jit import announcing_compilation
 
     with (
         progress() as show,

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import kernel
 from rulec.rules.bintests import BinTest
 from rulec.train.binning import Codes
-from rulec.train.jit import kernel
 
 WORD = 64
 Bits = NDArray[np.uint64]

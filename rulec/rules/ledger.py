@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import kernel, lowest_one
 from rulec.rules.bintests import BinTest, Candidate
 from rulec.rules.bitsets import WORD, Bits
 from rulec.rules.evidence import Evidence
 from rulec.train.estimates import smoothed_accuracy
-from rulec.train.jit import kernel, lowest_one
 
 Floats = NDArray[np.float32]
 _UNCLAIMED = -1.0

@@ -9,9 +9,9 @@ from rulec.rules.bintests import MOST_LISTED, Candidate
 from rulec.rules.paths import paths_of
 from rulec.rules.pruning import prune_rules
 from rulec.train.grower import grow_tree
-from rulec.train.sample import Sample
+from rulec.train.sample import Sample, seeds
 from rulec.train.splitting import Growth
-from rulec.train.workers import in_parallel, seeds
+from rulec.workers import in_parallel
 
 _MAX_DEPTH = 14
 # Candidates are only starting points for tuning, so a tree needs no more rows than this, nor its pruning.

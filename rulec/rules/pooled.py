@@ -16,9 +16,9 @@ from rulec.rules.sifting import drop_idle, loss_of
 from rulec.rules.teaching import Oracle, Teaching
 from rulec.train.criteria import GINI
 from rulec.train.grower import grow_tree
-from rulec.train.sample import Sample, stratified_share
+from rulec.train.sample import Sample, seeds, stratified_share
 from rulec.train.splitting import Growth
-from rulec.train.workers import in_parallel, seeds
+from rulec.workers import in_parallel
 
 # Up to this many rows, a teacher adds synthetic ones. Larger tables speak for themselves.
 _MOST_TAUGHT = 40_000

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import kernel, lowest_one, step
 from rulec.rules.bintests import MOST_LISTED
 from rulec.rules.bitsets import WORD, Bits
 from rulec.train.binning import MISSING_BIN, Codes
-from rulec.train.jit import kernel, lowest_one, step
 
 Floats = NDArray[np.float32]
 

@@ -6,15 +6,13 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import count_ones, kernel, step
 from rulec.rules.bintests import Candidate, merge
 from rulec.rules.bitsets import WORD, Bits, bit_planes, conjunctions
 from rulec.rules.paths import Path
 from rulec.train.binning import Codes
 from rulec.train.estimates import pessimistic_accuracy, smoothed_accuracy
-from rulec.train.jit import count_ones, kernel, step
 from rulec.train.sample import Sample
-
-__all__ = ["pessimistic_accuracy", "prune_rules", "smoothed_accuracy"]
 
 
 def prune_rules(paths: Sequence[tuple[Path, int]], judge: Sample, *, pessimistic: bool = False) -> list[Candidate]:

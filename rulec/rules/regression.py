@@ -20,12 +20,12 @@ from rulec.train.binning import Binned, Feature
 from rulec.train.forest import leaf_answers
 from rulec.train.grower import grow_tree
 from rulec.train.pruning import cut_back, prune_by_loss
-from rulec.train.sample import Sample
+from rulec.train.sample import Sample, seeds
 from rulec.train.splitting import Growth
 from rulec.train.synthetic import blend_rows
 from rulec.train.totals import grown_totals, readable, routed_totals
 from rulec.train.tree import LEAF, BinnedTree
-from rulec.train.workers import in_parallel, seeds
+from rulec.workers import in_parallel
 
 # Up to this many rows, a forest labels synthetic ones, which together weigh this much for each real one.
 _MOST_TAUGHT, _SYNTHETIC_ROWS, _SYNTHETIC_PER_ROW, _TEACHER_WEIGHT = 40_000, 10_000, 2, 2.0

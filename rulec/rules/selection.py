@@ -13,7 +13,7 @@ from rulec.rules.bitsets import conjunctions
 from rulec.rules.evidence import Evidence
 from rulec.rules.ledger import Entry, Ledger
 from rulec.rules.tuning import Offer, Tuner
-from rulec.train.workers import in_parallel
+from rulec.workers import in_parallel
 
 # Added to the list's length, so that its first few comparisons are not the dearest by far.
 _FREE_LENGTH = 10

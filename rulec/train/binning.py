@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from rulec.data.table import Column, Rows, Table
 from rulec.ir.schema import ColumnType
-from rulec.train.jit import kernel
+from rulec.jit import kernel
 from rulec.train.rounding import roundest_near
-from rulec.train.workers import in_parallel
+from rulec.workers import in_parallel
 
 MISSING_BIN = 0
 MAX_BINS = 256

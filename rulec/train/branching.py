@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import kernel
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
 from rulec.train.choosing import Scratch, choose_feature, gather, new_scratch
-from rulec.train.jit import kernel
 from rulec.train.sample import Sample
 from rulec.train.splitting import FRACTIONAL, Growth, Histogram, new_histogram
 from rulec.train.toolbox import Toolbox, new_toolbox

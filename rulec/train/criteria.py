@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.train.jit import step
+from rulec.jit import step
 
 GAIN, GAIN_RATIO, GINI, GAIN_PER_COST, DISCOUNTED_GAIN = range(5)
 CRITERIA = {

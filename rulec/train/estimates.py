@@ -2,7 +2,7 @@
 
 import math
 
-from rulec.train.jit import step
+from rulec.jit import step
 
 # C4.5's default confidence, and the normal deviate with that much above it.
 _CONFIDENCE = 0.25

@@ -11,11 +11,10 @@ from rulec.ir.schema import Schema
 from rulec.ir.trees import Forest, Nodes
 from rulec.train.binning import Codes
 from rulec.train.grower import grow_tree
-from rulec.train.sample import Sample
+from rulec.train.sample import Sample, seeds
 from rulec.train.splitting import Growth
 from rulec.train.tree import BinnedTree
 from rulec.train.unbinning import draft_nodes, finish_nodes, gain_by_feature, shares_of
-from rulec.train.workers import seeds
 from rulec.workers import farm_out
 
 # Each tree measures permutation importance on about this many predictions, so a large table pays little for it.

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import step
 from rulec.train.binning import MAX_BINS
 from rulec.train.criteria import GAIN, GINI, impurity_after
-from rulec.train.jit import step
 from rulec.train.splitting import Growth, Histogram
 
 

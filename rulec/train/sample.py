@@ -64,3 +64,8 @@ def _places_by_class(labels: NDArray[np.int32], rng: np.random.Generator) -> NDA
     # Sixteen bits hold any class, and get numpy's radix sort.
     places[shuffled[np.argsort(labels[shuffled].astype(np.int16), kind="stable")]] = np.arange(len(labels))
     return places
+
+
+def seeds(rng: np.random.Generator, count: int) -> list[int]:
+    """One for each task, drawn before any of them runs."""
+    return [int(seed) for seed in rng.integers(2**62, size=count)]

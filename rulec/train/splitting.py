@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import lowest_one, step
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
 from rulec.train.criteria import GAIN, GINI, bits, impurity_of_sides
-from rulec.train.jit import lowest_one, step
 from rulec.train.tree import BY_CATEGORY
 
 # With many classes, categories are ranked by their share of each of this many in turn.

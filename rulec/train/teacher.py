@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from rulec.train.binning import Codes
 from rulec.train.criteria import GINI
 from rulec.train.grower import grow_tree
-from rulec.train.sample import Sample
+from rulec.train.sample import Sample, seeds
 from rulec.train.smooth import SmoothModel
 from rulec.train.splitting import Growth
 from rulec.train.tree import BinnedTree
-from rulec.train.workers import in_parallel, seeds
+from rulec.workers import in_parallel
 
 # Trees of each kind. A large table gets fewer, for about so many rows in all.
 _MOST_TREES, _FEWEST_TREES, _ROWS_IN_ALL = 40, 12, 300_000

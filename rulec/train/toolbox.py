@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import step
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
 from rulec.train.criteria import bits, impurity_after
-from rulec.train.jit import step
 from rulec.train.multiway import branch_by_category, branch_by_interval
 from rulec.train.splitting import FRACTIONAL, LEARNED, MOST_COMMON, Growth, Histogram, best_split
 from rulec.train.tree import goes_left

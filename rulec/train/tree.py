@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.ir.trees import LEAF
+from rulec.jit import kernel, step
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
-from rulec.train.jit import kernel, step
 
 __all__ = ["BY_CATEGORY", "LEAF", "NODE", "BinnedTree", "compacted", "goes_left"]
 

@@ -141,7 +141,7 @@ def test_the_hash_seed_does_not_change_the_rules():
 def test_kernels_run_and_say_so_where_numba_cannot_cache():
     script = (
         "import numba.core.caching as caching; caching.CacheImpl._locator_classes = []\n"
-        "from rulec.train.jit import announcing_compilation\n"
+        "from rulec.jit import announcing_compilation\n"
         "from tests.samples import numbers, sample_of\n"
         "with announcing_compilation(lambda: print('compiling')):\n"
         "    print(sample_of({'x': numbers([5, 3])}, [0, 1]).binned.codes)"

@@ -5,8 +5,9 @@ import pytest
 
 from rulec.rules.bintests import BinTest, Candidate, merge
 from rulec.rules.paths import paths_of
-from rulec.rules.pruning import pessimistic_accuracy, prune_rules, smoothed_accuracy
+from rulec.rules.pruning import prune_rules
 from rulec.rules.sifting import drop_idle
+from rulec.train.estimates import pessimistic_accuracy, smoothed_accuracy
 from rulec.train.grower import grow_tree
 from rulec.train.splitting import Growth
 from tests.samples import mixed_table, numbers, passes, sample_of
