@@ -53,7 +53,7 @@ def run(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="rulec")
         except (RulecError, OSError, MemoryError) as error:
-            say(f"error: {error or 'There is not enough memory.'}")
+            say(f"error: {str(error) or 'There is not enough memory.'}")
             sys.exit(2)
 
 

@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +10,10 @@ import typer
 from rulec.errors import RulecError
 
 if TYPE_CHECKING:
+    from rulec.data.options import ReadOptions
     from rulec.data.source import Source
+
+Command = Callable[..., None]
 
 
 def option(help: str, *names: str, metavar: str | None = None, panel: str | None = None) -> Any:
@@ -32,14 +36,38 @@ NoHeader = Annotated[bool, option("The first row is data.", "--no-header", panel
 Sheet = Annotated[str | None, option("The sheet of a workbook.", metavar="NAME", panel=_READING)]
 DateFormat = Annotated[str | None, option("Such as %d/%m/%Y.", metavar="PATTERN", panel=_READING)]
 Decimal = Annotated[str | None, option("The decimal mark: . or ,", metavar="CHAR", panel=_READING)]
-READING_ARGUMENTS = ("separator", "encoding", "sheet", "date_format", "decimal")
+_READING_OPTIONS = {
+    "separator": Separator,
+    "encoding": Encoding,
+    "no_header": NoHeader,
+    "sheet": Sheet,
+    "date_format": DateFormat,
+    "decimal": Decimal,
+}
 
 
-def open_data(path: str, arguments: Mapping[str, Any]) -> "Source":
-    """Open a file by the command's reading options."""
-    from rulec.api import read
+def reads_data(command: Command, more: Mapping[str, Any] | None = None) -> Command:
+    """Give a command the reading options, after any `more`. They all arrive in its `**options`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    added = {**(more or {}), **_READING_OPTIONS}
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    own += [inspect.Parameter(name, keyword, default=None, annotation=each) for name, each in added.items()]
+    vars(command)["__signature__"] = inspect.Signature(own)
+    command.__annotations__ |= added
+    return command
 
-    return read(path, header=not arguments["no_header"], **{name: arguments[name] for name in READING_ARGUMENTS})
+
+def read_options(options: Mapping[str, Any]) -> "ReadOptions":
+    from rulec.data.options import ReadOptions
+
+    given = {name: options[name] for name in _READING_OPTIONS}
+    return ReadOptions(header=not given.pop("no_header"), **given)
+
+
+def open_data(path: str, options: Mapping[str, Any]) -> "Source":
+    from rulec.data.source import open_source
+
+    return open_source(path, read_options(options))
 
 
 def check_output(output: str | None, *inputs: str | None) -> None:

@@ -1,14 +1,13 @@
 """`rulec cv` and `rulec tune`."""
 
-import json
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from rulec.cli.arguments import AsJson, DataFile, check_output, open_data, option
 from rulec.cli.cluster import Scheduler, on_cluster
-from rulec.cli.learning import KINDS, keywords_of, learning_progress, pairs, warn_of_suffix, with_options
+from rulec.cli.learning import KINDS, keywords_of, learning_progress, learns, pairs, warn_of_suffix
 from rulec.cli.reports import aligned, number, print_table, score_lines
-from rulec.cli.terminal import destination, harmless
+from rulec.cli.terminal import destination, show, show_json
 from rulec.errors import RulecError, counted
 
 Time = Annotated[str | None, option("Learn only from rows that are earlier by this column.", metavar="COLUMN")]
@@ -21,7 +20,7 @@ _METHODS = {
 }
 
 
-@with_options()
+@learns()
 def cv(
     data: DataFile,
     model: Annotated[list[str] | None, option("Repeat it to compare. Default: rules.", metavar=KINDS)] = None,
@@ -41,12 +40,12 @@ def cv(
             open_data(data, options), _listed(model) or ["rules"], given, folds, loo, time, progress
         )
     if as_json:
-        print(json.dumps(report, indent=2))
+        show_json(report)
     else:
         _print_comparison(report, report["models"])
 
 
-@with_options()
+@learns()
 def tune(
     data: DataFile,
     output: Annotated[str | None, option("Save the winner here.", "--output", "-o", metavar="FILE")] = None,
@@ -77,13 +76,13 @@ def tune(
             write_model(stream, winner)
         warn_of_suffix(output, winner.kind)
     if as_json:
-        print(json.dumps(report, indent=2))
+        show_json(report)
         return
     _print_comparison(report, report["candidates"])
     saved = f", in {output}" if output else ". Pass -o to save it"
     tested = f"once, on {counted(report['test']['rows'], 'more row')} that had no part in the choice or the model"
     lines = [("Winner", _title(report["candidates"][report["winner"]]) + saved), *score_lines(report["test"])]
-    print("\n" + harmless(aligned([*lines, ("Measured", tested)])))
+    show("\n" + aligned([*lines, ("Measured", tested)]))
 
 
 def _listed(texts: Sequence[str] | None) -> list[str]:
@@ -100,7 +99,7 @@ def _title(entry: dict[str, Any]) -> str:
 
 def _print_comparison(report: dict[str, Any], entries: list[dict[str, Any]]) -> None:
     target = f"{report['target']} ({report['task']}, {counted(report['rows'], 'row')})"
-    print(harmless(aligned([("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")])))
+    show(aligned([("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")]))
     main, *others = (measure for measure in _STYLES if measure in entries[0])
     rows = [
         [

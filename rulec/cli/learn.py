@@ -1,6 +1,5 @@
 """`rulec learn`."""
 
-import json
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Annotated, Any
@@ -11,15 +10,15 @@ from rulec.cli.learning import (
     KINDS,
     keywords_of,
     learning_progress,
+    learns,
     require_room_for_json,
     warn_of_suffix,
-    with_options,
 )
-from rulec.cli.terminal import destination, say
+from rulec.cli.terminal import destination, say, show_json
 from rulec.errors import RulecError
 
 
-@with_options()
+@learns()
 def learn(
     data: DataFile,
     output: Output = None,
@@ -42,19 +41,18 @@ def learn(
     from rulec.pipeline.advice import advise
     from rulec.pipeline.fitting import Learner
     from rulec.pipeline.lesson import read_lessons
-    from rulec.storage import write_model
+    from rulec.storage import read_rules, write_model
 
     with on_cluster(scheduler), learning_progress() as show:
         show(f"Reading {data}")
         given = keywords_of(options) | {"model": model}
-        opened: Callable[[str], Source] = partial(open_data, arguments=options)
+        opened: Callable[[str], Source] = partial(open_data, options=options)
         if keep or report:
             # These read the table again, which standard input allows only once. Otherwise its text can be freed.
             opened = cache(opened)
         if keep is None:
             learner = Learner(*read_lessons(data, given, opened))
         else:
-            from rulec.dsl.parser import read_rules
             from rulec.pipeline.refit_extension import learner_around
 
             learner = learner_around(read_rules(keep), data, given, opened)
@@ -73,6 +71,6 @@ def learn(
     advise(learned, learner.lesson, learner.options)
     summary = summary_of(learned, learner.lesson, forecast)
     if as_json:
-        print(json.dumps(summary, indent=2))
+        show_json(summary)
     else:
         say(summary_text(summary, output, target_was_named=options["target"] is not None))

@@ -1,16 +1,15 @@
 """The learning options, which `learn`, `cv` and `tune` share."""
 
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from rulec.cli import arguments as shared
-from rulec.cli.arguments import option
+from rulec.cli.arguments import Command, option, reads_data
 from rulec.cli.terminal import progress, say
 from rulec.errors import RulecError, notify
 
@@ -78,14 +77,6 @@ LEARNING: dict[str, Any] = {
     "distance": _takes(str, "NAME", _KNN, "manhattan (the default) or euclidean."),
     "votes": _takes(str, "NAME", _KNN, "distance (the default), where nearer rows count more, or plain."),
 }
-_READING: dict[str, Any] = {
-    "separator": shared.Separator,
-    "encoding": shared.Encoding,
-    "no_header": shared.NoHeader,
-    "sheet": shared.Sheet,
-    "date_format": shared.DateFormat,
-    "decimal": shared.Decimal,
-}
 
 
 class LearnCommand(TyperCommand):
@@ -96,19 +87,9 @@ class LearnCommand(TyperCommand):
         next(parameter for parameter in self.params if parameter.name == "error_costs").nargs = 3
 
 
-def with_options(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command these learning options, or all, and the reading options. They arrive in its `**options`."""
-
-    def extend(command: Callable[..., None]) -> Callable[..., None]:
-        *own, _ = inspect.signature(command).parameters.values()
-        added = {name: LEARNING[name] for name in names or LEARNING} | _READING
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        own += [inspect.Parameter(name, keyword, default=None, annotation=each) for name, each in added.items()]
-        vars(command)["__signature__"] = inspect.Signature(own)
-        command.__annotations__ |= added
-        return command
-
-    return extend
+def learns(*names: str) -> Callable[[Command], Command]:
+    """Give a command these learning options, or all, and the reading options."""
+    return partial(reads_data, more={name: LEARNING[name] for name in names or LEARNING})
 
 
 def keywords_of(options: Mapping[str, Any]) -> dict[str, Any]:

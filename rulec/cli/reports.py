@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from rulec.cli.terminal import harmless
+from rulec.cli.terminal import harmless, show
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
 
@@ -32,7 +32,7 @@ def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
 
 def print_evaluation(report: dict[str, Any]) -> None:
     lines = [("Target", f"{report['target']} ({counted(report['rows'], 'row')})")]
-    print(harmless(aligned(lines + score_lines(report))))
+    show(aligned(lines + score_lines(report)))
     if "rmse" in report:
         _print_rules(report, "RMSE", lambda rule: number(rule["rmse"], ".6g"))
         return

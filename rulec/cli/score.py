@@ -1,24 +1,18 @@
 """`rulec predict` and `rulec eval`."""
 
-import json
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from rulec.cli import arguments as shared
-from rulec.cli.arguments import READING_ARGUMENTS, check_output, option
-from rulec.cli.terminal import destination
+from rulec.cli.arguments import check_output, option, read_options, reads_data
+from rulec.cli.terminal import destination, show_json
 from rulec.cli.workbench.segments import print_segments
 
 if TYPE_CHECKING:
-    from rulec.data.batches import Batches
     from rulec.data.source import Source
 
 
+@reads_data
 def predict(
-    context: typer.Context,
     model_file: shared.ModelFile,
     data: shared.DataFile,
     output: shared.Output = None,
@@ -26,14 +20,10 @@ def predict(
     explain: Annotated[bool, option("Add the deciding rule, and the reason in words.", "--explain")] = False,
     why_not: Annotated[bool, option("Also add the condition on which each earlier rule failed.", "--why-not")] = False,
     output_column: shared.OutputColumn = "prediction",
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
-    no_header: shared.NoHeader = False,
-    sheet: shared.Sheet = None,
-    date_format: shared.DateFormat = None,
-    decimal: shared.Decimal = None,
+    **options: Any,
 ) -> None:
     """Write the table as CSV, with each row's prediction after its own columns."""
+    from rulec.data.batches import open_batches
     from rulec.data.output import write_csv
     from rulec.data.survey import input_reader
     from rulec.engine.answers import answer
@@ -43,7 +33,7 @@ def predict(
 
     check_output(output, model_file, data)
     model = read_model(model_file)
-    with _batches(data, context.params) as batches:
+    with open_batches(data, read_options(options)) as batches:
         taken = batches.first.names
         label, *shares = output_columns(model, output_column, proba=proba, taken=taken)
         inputs_of = input_reader(batches, model.used_inputs, model.header.missing)
@@ -65,40 +55,28 @@ def predict(
             write_csv(stream, ((source, added_to(source)) for source in batches))
 
 
+@reads_data
 def evaluate(
-    context: typer.Context,
     model_file: shared.ModelFile,
     data: shared.DataFile,
     target: Annotated[str | None, option("The true answers. Default: the model's target.", metavar="COLUMN")] = None,
     weight: Annotated[str | None, option("How much each row counts in the cost.", metavar="COLUMN")] = None,
     by: Annotated[str | None, option("Break the scores down by its values.", metavar="COLUMN")] = None,
     as_json: shared.AsJson = False,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
-    no_header: shared.NoHeader = False,
-    sheet: shared.Sheet = None,
-    date_format: shared.DateFormat = None,
-    decimal: shared.Decimal = None,
+    **options: Any,
 ) -> None:
     """Score a model on a table with known answers: accuracy, confusion, and each class's and rule's record."""
     from rulec.cli.reports import print_evaluation
+    from rulec.data.batches import open_batches
     from rulec.evaluate import testing
     from rulec.storage import read_model
 
     model = read_model(model_file)
-    with _batches(data, context.params) as batches:
+    with open_batches(data, read_options(options)) as batches:
         report = testing.evaluate(model, batches, target, weight, by)
     if as_json:
-        print(json.dumps(report, indent=2))
+        show_json(report)
     else:
         print_evaluation(report)
         if by is not None:
             print_segments(report["by"])
-
-
-def _batches(path: str, arguments: Mapping[str, Any]) -> AbstractContextManager["Batches"]:
-    from rulec.data.batches import open_batches
-    from rulec.data.options import ReadOptions
-
-    given = {name: arguments[name] for name in READING_ARGUMENTS}
-    return open_batches(path, ReadOptions(header=not arguments["no_header"], **given))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.arguments import AsJson, ModelFile, Output, check_output, open_data, option
-from rulec.cli.learning import keywords_of, learning_progress, warn_of_suffix, with_options
+from rulec.cli.learning import keywords_of, learning_progress, learns, warn_of_suffix
 from rulec.cli.terminal import destination, harmless, say
 from rulec.errors import RulecError
 
@@ -38,7 +38,7 @@ def show(
         stream.write(harmless(text).encode())
 
 
-@with_options("seed", "jobs", "simplicity", "max_rules", "max_conditions")
+@learns("seed", "jobs", "simplicity", "max_rules", "max_conditions")
 def rules(
     model: ModelFile,
     data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="Rows to prune or to distil on.")] = None,

@@ -1,5 +1,6 @@
 """Where results, notices and progress go. Users' text is shown as text, never as markup or escape codes."""
 
+import json
 import re
 import sys
 import time
@@ -17,6 +18,14 @@ def harmless(text: str) -> str:
 
 def say(message: str) -> None:
     print(harmless(message), file=sys.stderr)
+
+
+def show(text: str) -> None:
+    print(harmless(text))
+
+
+def show_json(report: dict[str, Any]) -> None:
+    print(json.dumps(report, indent=2))
 
 
 def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

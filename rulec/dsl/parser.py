@@ -5,7 +5,6 @@ import threading
 from collections import deque
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.parsers.lalr_interactive_parser import InteractiveParser
@@ -18,10 +17,9 @@ from rulec.dsl.spelling import LANGUAGE_VERSION
 from rulec.dsl.statements import Statement
 from rulec.dsl.transformer import StatementBuilder, span_of
 from rulec.errors import RulecError
-from rulec.files import FilePath, decode
 from rulec.ir.rules import RuleList
 from rulec.ir.written import Span
-from rulec.limits import MAX_NESTING, MAX_RULE_FILE_BYTES
+from rulec.limits import MAX_NESTING
 
 _VERSION = re.compile(r"(?:[\s\ufeff]|#[^\r\n]*)*+rulec\s++([1-9][0-9]*)", re.IGNORECASE)
 _NESTING = ("OPEN", "NOT")
@@ -31,25 +29,8 @@ _BEFORE_A_TEST = ("IF", "_AND", "_OR", *_NESTING)
 _PARSING = threading.Lock()
 
 
-def read_rules(path: FilePath) -> RuleList:
-    try:
-        with Path(path).open("rb") as stream:
-            content = stream.read(MAX_RULE_FILE_BYTES + 1)
-    except OSError as error:
-        raise RulecError(f"Cannot read {path}: {error.strerror}.") from error
-    return parse_rule_file(content, str(path))
-
-
-def parse_rule_file(content: bytes, origin: str) -> RuleList:
-    if content.lstrip().startswith(b"{"):
-        raise RulecError(f"{origin} is JSON, not a rule file. `rulec rules` turns a tree, a forest or a KNN into one.")
-    _limit_size(len(content), origin)
-    return parse_rules(decode(content, origin), origin)
-
-
 def parse_rules(text: str, origin: str = "<rules>") -> RuleList:
     """The rule list that the text describes. `origin` names the text in messages."""
-    _limit_size(len(text), origin)
     try:
         _refuse_foreign_text(text)
         with _PARSING:
@@ -57,11 +38,6 @@ def parse_rules(text: str, origin: str = "<rules>") -> RuleList:
         return assemble(text, statements, comments)
     except Mistake as mistake:
         raise RulecError(locate(text, origin, mistake.span, str(mistake))) from None
-
-
-def _limit_size(size: int, origin: str) -> None:
-    if size > MAX_RULE_FILE_BYTES:
-        raise RulecError(f"{origin} is larger than the limit for a rule file, {MAX_RULE_FILE_BYTES // 2**20} MB.")
 
 
 def _refuse_foreign_text(text: str) -> None:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 
 from rulec.dsl.dnf import to_dnf
-from rulec.dsl.spelling import LANGUAGE_VERSION, format_condition, format_label, format_name, format_precondition
+from rulec.dsl.spelling import LANGUAGE_VERSION, format_condition, format_label, format_name
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label, Schema, Value
 from rulec.ir.written import And, Expression, Group, Leaf, Not, Or, StatementKey
-
-__all__ = ["format_condition", "format_label", "format_name", "format_precondition", "print_rules"]
 
 _WIDTH = 100
 _INDENT = "    "

@@ -1,5 +1,6 @@
 """Every kind of model, and the reading of model.json."""
 
+import json
 from typing import Any
 
 from pydantic import ValidationError
@@ -19,7 +20,7 @@ _KINDS: dict[Any, type[Tree | Forest | Knn]] = {"tree": Tree, "bagging": Forest,
 def parse_model(content: bytes, origin: str) -> Tree | Forest | Knn:
     """The model in a JSON file, checked so well that nothing which runs it can loop or read out of bounds."""
     try:
-        fields = from_json(content, allow_inf_nan=False)
+        fields = from_json(content.decode(json.detect_encoding(content)), allow_inf_nan=False)
     except ValueError as error:
         raise RulecError(f"{origin} is damaged: it is not valid JSON ({error}).") from None
     version = fields.pop("rulec", None) if isinstance(fields, dict) else None

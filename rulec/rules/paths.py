@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from rulec.ir.trees import LEAF
 from rulec.rules.bintests import BinTest, all_bits, value_bits
 from rulec.train.binning import Feature
-from rulec.train.tree import BY_CATEGORY, LEAF, BinnedTree
+from rulec.train.tree import BY_CATEGORY, BinnedTree
 
 Path = tuple[BinTest, ...]
 

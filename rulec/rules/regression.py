@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulec.ir.rules import Outcome, RuleList
 from rulec.ir.schema import Schema
+from rulec.ir.trees import LEAF
 from rulec.rules.bintests import MOST_LISTED, comparisons, merge
 from rulec.rules.bitsets import Bits, bit_planes, first_rows, rows_passing
 from rulec.rules.paths import Path, node_paths
@@ -24,7 +25,7 @@ from rulec.train.sample import Sample, seeds
 from rulec.train.splitting import Growth
 from rulec.train.synthetic import blend_rows
 from rulec.train.totals import grown_totals, readable, routed_totals
-from rulec.train.tree import LEAF, BinnedTree
+from rulec.train.tree import BinnedTree
 from rulec.workers import in_parallel
 
 # Up to this many rows, a forest labels synthetic ones, which together weigh this much for each real one.

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ir.trees import LEAF
 from rulec.jit import kernel
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
 from rulec.train.choosing import Scratch, choose_feature, gather, new_scratch
 from rulec.train.sample import Sample
 from rulec.train.splitting import FRACTIONAL, Growth, Histogram, new_histogram
 from rulec.train.toolbox import Toolbox, new_toolbox
-from rulec.train.tree import BY_CATEGORY, LEAF, NODE, BinnedTree
+from rulec.train.tree import BY_CATEGORY, NODE, BinnedTree
 
 # A row that has been shared out this thinly no longer bears on any split.
 _LEAST_FRACTION = 1e-4

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ir.trees import LEAF
 from rulec.jit import step
 from rulec.train.binning import Codes
 from rulec.train.criteria import GAIN_RATIO, bits, impurity_after, priced_gain
 from rulec.train.splitting import Growth, Histogram, best_split, clear, draw, tally
 from rulec.train.toolbox import Toolbox, best_branches
-from rulec.train.tree import LEAF, NODE
+from rulec.train.tree import NODE
 
 
 class Scratch(NamedTuple):

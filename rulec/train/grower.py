@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ir.trees import LEAF
 from rulec.jit import kernel, step
 from rulec.train.binning import Codes
 from rulec.train.branching import grow_by_node
@@ -12,7 +13,7 @@ from rulec.train.choosing import Scratch, choose_feature, gather, new_scratch
 from rulec.train.criteria import GINI
 from rulec.train.sample import Sample
 from rulec.train.splitting import LEARNED, Growth, Histogram, new_histogram
-from rulec.train.tree import BY_CATEGORY, LEAF, NODE, BinnedTree, compacted, goes_left
+from rulec.train.tree import BY_CATEGORY, NODE, BinnedTree, compacted, goes_left
 from rulec.workers import in_parallel
 
 # A subtree of fewer rows is not worth sharing among threads.

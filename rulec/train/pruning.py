@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ir.trees import LEAF
 from rulec.train.estimates import pessimistic_accuracy, pessimistic_variance
 from rulec.train.sample import Sample
 from rulec.train.totals import grown_totals, routed_totals
-from rulec.train.tree import LEAF, BinnedTree, compacted
+from rulec.train.tree import BinnedTree, compacted
 
 
 def prune_reduced_error(tree: BinnedTree, growing: Sample, validation: Sample) -> BinnedTree:

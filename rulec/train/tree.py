@@ -10,8 +10,6 @@ from rulec.ir.trees import LEAF
 from rulec.jit import kernel, step
 from rulec.train.binning import MAX_BINS, MISSING_BIN, Codes
 
-__all__ = ["BY_CATEGORY", "LEAF", "NODE", "BinnedTree", "compacted", "goes_left"]
-
 # In place of a cut, on a split by categories.
 BY_CATEGORY = -1
 

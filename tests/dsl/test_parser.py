@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from rulec.dsl.parser import parse_rules, read_rules
-from rulec.dsl.printer import format_precondition, print_rules
+from rulec.dsl.parser import parse_rules
+from rulec.dsl.printer import print_rules
+from rulec.dsl.spelling import format_precondition
 from rulec.errors import RulecError
 from rulec.ir.schema import Cost
 from rulec.limits import MAX_NESTING, MAX_RULE_FILE_BYTES
+from rulec.storage import read_rules
 
 CREDIT = Path(__file__).with_name("credit.dsl").read_text(encoding="utf-8")
 

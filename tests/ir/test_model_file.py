@@ -32,6 +32,13 @@ def test_long_arrays_are_packed_exactly(tmp_path):
     assert np.array_equal(rulec.load(tmp_path / "any name")._ir.columns[1], data["debt"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_model_saved_by_a_windows_shell(tmp_path, encoding):
+    model = rulec.learn(loans(100, 0), model="tree")
+    (tmp_path / "model.json").write_text(str(model), encoding, newline="\r\n")
+    assert rulec.load(tmp_path / "model.json") == model
+
+
 def damaged(fields, path, value):
     *parents, last = path
     fields = inner = json.loads(json.dumps(fields))

@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from rulec.ir.trees import LEAF
 from rulec.rules.paths import paths_of
 from rulec.train.criteria import GAIN, GAIN_RATIO, GINI
 from rulec.train.grower import grow_tree
 from rulec.train.splitting import Growth
-from rulec.train.tree import LEAF
 from tests.samples import mixed_table, numbers, passes, sample_of, texts
 
 

@@ -8,13 +8,13 @@ import pytest
 
 import rulec
 from rulec.data.table import Table
+from rulec.ir.trees import LEAF
 from rulec.train.binning import bin_table
 from rulec.train.criteria import GAIN, GAIN_RATIO, GINI, impurity_after
 from rulec.train.grower import grow_tree
 from rulec.train.pruning import prune_reduced_error
 from rulec.train.sample import Sample
 from rulec.train.splitting import FRACTIONAL, MOST_COMMON, Growth
-from rulec.train.tree import LEAF
 from tests.samples import mixed_table, numbers, sample_of, texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.errors.RulecWarning")

@@ -1,28 +1,30 @@
 """`rulec check`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rulec.cli.arguments import AsJson, RuleFile, option
-from rulec.cli.workbench.shared import OptionalData, Target, optional_data, reads_data, rule_text, show, show_json
+from rulec.cli.arguments import AsJson, RuleFile, option, reads_data
+from rulec.cli.terminal import show, show_json
+from rulec.cli.workbench.shared import OptionalData, Target, optional_data
 from rulec.errors import counted
 
 
 @reads_data
 def check(
-    context: typer.Context,
     rules: RuleFile,
     data: OptionalData = None,
     strict: Annotated[bool, option("Exit 1 on warnings too.", "--strict")] = False,
     target: Target = None,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
     """Find rules that can never fire, misspelled values and other faults. Exits 1 on an error."""
     from rulec.analysis.check import check_rules
+    from rulec.storage import read_rule_text
 
-    text = rule_text(rules)
-    faults = check_rules(text, rules, optional_data(data, context), target)
+    text = read_rule_text(rules)
+    faults = check_rules(text, rules, optional_data(data, target, options), target)
     errors = sum(fault.severity == "error" for fault in faults)
     warnings = len(faults) - errors
     if as_json:

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.cli.arguments import AsJson
+from rulec.cli.arguments import AsJson, reads_data
 from rulec.cli.reports import aligned, print_table
-from rulec.cli.workbench.shared import OptionalData, Target, optional_data, reads_data, rule_list, show, show_json
+from rulec.cli.terminal import show, show_json
+from rulec.cli.workbench.shared import OptionalData, Target, optional_data
 from rulec.errors import counted
 
 _MOST_PLACES = 10
@@ -23,17 +24,18 @@ _SCORES = {
 
 @reads_data
 def diff(
-    context: typer.Context,
     old: Annotated[str, typer.Argument(metavar="OLD", help="The rule file before the edit.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The rule file after it.")],
     data: OptionalData = None,
     target: Target = None,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
     """Show what an edit changes. Exits 1 unless every possible row, or every row of DATA, keeps its label."""
     from rulec.evaluate.diff import diff as compare
+    from rulec.storage import read_rules
 
-    report = compare(rule_list(old), rule_list(new), optional_data(data, context), target)
+    report = compare(read_rules(old), read_rules(new), optional_data(data, target, options), target)
     if as_json:
         show_json(report)
     else:

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.cli.arguments import AsJson, DataFile, RuleFile, open_data, option
+from rulec.cli.arguments import AsJson, DataFile, RuleFile, open_data, option, reads_data
 from rulec.cli.reports import aligned, number, print_table
-from rulec.cli.workbench.shared import Target, reads_data, rule_list, show, show_json
+from rulec.cli.terminal import show, show_json
+from rulec.cli.workbench.shared import Target
 from rulec.errors import counted
 
 _ALARMS = {
@@ -23,19 +24,20 @@ _MEASURES = {"share": ("share", ".1%"), "error_rate": ("errors", ".1%"), "rmse":
 
 @reads_data
 def drift(
-    context: typer.Context,
     rules: RuleFile,
     data: DataFile,
     reference: Annotated[str | None, option("Compare with this table, not the file's counts.", metavar="DATA")] = None,
     threshold: Annotated[float, option("The largest change to allow. Default: 0.05.", metavar="SHARE")] = 0.05,
     target: Target = None,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
     """Compare a new table with the one that the rules were made for. Needs no answers. Exits 1 on drift."""
     from rulec.evaluate.drift import drift as measure
+    from rulec.storage import read_rules
 
-    model, source = rule_list(rules), open_data(data, context.params)
-    earlier = None if reference is None else open_data(reference, context.params)
+    model, source = read_rules(rules), open_data(data, options)
+    earlier = None if reference is None else open_data(reference, options)
     report = measure(model, source, earlier, target, threshold)
     if as_json:
         show_json(report)

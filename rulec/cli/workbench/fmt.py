@@ -6,7 +6,6 @@ import typer
 
 from rulec.cli.arguments import RuleFile, option
 from rulec.cli.terminal import destination, say
-from rulec.cli.workbench.shared import rule_text
 
 
 def fmt(
@@ -16,8 +15,9 @@ def fmt(
     """Rewrite a rule file in the standard layout. Its rules, their order and its comments stay."""
     from rulec.analysis.faithful import faithful_text
     from rulec.dsl.parser import parse_rules
+    from rulec.storage import read_rule_text
 
-    text = rule_text(rules)
+    text = read_rule_text(rules)
     formatted = faithful_text(parse_rules(text, rules), like=text)
     if formatted == text:
         say(f"{rules} is already formatted.")

@@ -2,14 +2,12 @@
 
 from typing import Annotated, Any
 
-import typer
-
-from rulec.cli.arguments import DataFile, Output, RuleFile, check_output, open_data, option
+from rulec.cli.arguments import DataFile, Output, RuleFile, check_output, open_data, option, reads_data
 from rulec.cli.learning import learning_progress, require_room_for_json
 from rulec.cli.reports import aligned
-from rulec.cli.terminal import destination, say
+from rulec.cli.terminal import destination, say, show_json
 from rulec.cli.workbench.diff import change_lines
-from rulec.cli.workbench.shared import Target, reads_data, rule_text, show_json
+from rulec.cli.workbench.shared import Target
 from rulec.errors import counted
 
 _SCORES = {"accuracy": ("Accuracy", ".1%"), "cost": ("Cost", ".4g"), "rmse": ("RMSE", ".6g")}
@@ -18,7 +16,6 @@ _MOST_LINES = 30
 
 @reads_data
 def refit(
-    context: typer.Context,
     rules: RuleFile,
     data: DataFile,
     output: Output = None,
@@ -29,22 +26,24 @@ def refit(
     target: Target = None,
     weight: Annotated[str | None, option("How much each row counts.", metavar="COLUMN")] = None,
     as_json: Annotated[bool, option("Print the summary as JSON. Needs -o.", "--json")] = False,
+    **options: Any,
 ) -> None:
     """Measure a rule file's facts afresh. Rules change only on request, and `keep` rules never do."""
     from rulec.analysis.changes import changes
     from rulec.analysis.faithful import faithful_text
     from rulec.dsl.parser import parse_rules
     from rulec.pipeline.options import LearnOptions
+    from rulec.storage import read_rule_text
 
     require_room_for_json(as_json, output)
     check_output(output, data)
-    text = rule_text(rules)
-    old, options = parse_rules(text, rules), LearnOptions.checked(target=target, ignore=ignore, weight=weight)
+    text = read_rule_text(rules)
+    old, chosen = parse_rules(text, rules), LearnOptions.checked(target=target, ignore=ignore, weight=weight)
     with learning_progress() as show:
         from rulec.pipeline.refit import refit as fit
 
         show(f"Refitting to {data}")
-        new, summary = fit(old, open_data(data, context.params), options, prune=prune, sort=sort, extend=extend)
+        new, summary = fit(old, open_data(data, options), chosen, prune=prune, sort=sort, extend=extend)
     content = faithful_text(new, like=text).encode()
     with destination(output) as stream:
         stream.write(content)
