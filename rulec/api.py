@@ -156,7 +156,8 @@ def read(
     decimal: str | None = None,
 ) -> Source:
     """Open a file whose look is not enough to read it. The result goes wherever data is taken."""
-    from rulec.data.source import ReadOptions, open_source
+    from rulec.data.options import ReadOptions
+    from rulec.data.source import open_source
 
     options = ReadOptions(
         separator=separator, encoding=encoding, header=header, sheet=sheet, date_format=date_format, decimal=decimal

@@ -8,9 +8,9 @@ from itertools import count, pairwise
 from typing import Any
 
 from rulec.data.cells import day_of, number_of, trim
-from rulec.data.table import BOOLEANS, as_date
+from rulec.data.table import BOOLEANS
 from rulec.ir.conditions import Condition, Interval, Presence
-from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Value
+from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Value, as_date
 
 
 class Axis:

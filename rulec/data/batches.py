@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from rulec.data.distinct import Cells
-from rulec.data.source import ReadOptions, Source, read_parts
+from rulec.data.options import ReadOptions
+from rulec.data.source import Source, read_parts
 from rulec.files import FilePath
 
 

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from rulec.data.table import as_number
+from rulec.ir.schema import as_number
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from rulec.data.arrays import is_text, text_array, to_numpy
 from rulec.data.cells import LEADING_ZERO
-from rulec.data.table import as_number
-from rulec.ir.schema import USUAL_MARKERS
+from rulec.ir.schema import USUAL_MARKERS, as_number
 
 # A failing cast is slow, so a column of words is given few cells to fail on.
 _PROBE_ROWS = 16

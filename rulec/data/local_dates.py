@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rulec.data.cells import calendar_day, day_of
 from rulec.data.spelling import Locale, Rivals, Spelled
-from rulec.data.table import as_number
+from rulec.ir.schema import as_number
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}

@@ -24,8 +24,6 @@ from rulec.data.workbook import read_workbook
 from rulec.errors import RulecError, did_you_mean
 from rulec.files import FilePath, TextFile
 
-__all__ = ["Data", "ReadOptions", "Source", "open_source", "read_parts"]
-
 
 class ArrowStream(Protocol):
     """A pandas, polars or Arrow table."""

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.ir.schema import ColumnType, Label, Value, as_date, as_number
-
-__all__ = ["BOOLEANS", "MISSING_CODE", "Column", "Labels", "Rows", "Table", "as_date", "as_number"]
+from rulec.ir.schema import ColumnType, Label, Value
 
 MISSING_CODE = -1
 BOOLEANS = (False, True)

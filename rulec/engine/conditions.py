@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.table import MISSING_CODE, Column, as_number
+from rulec.data.table import MISSING_CODE, Column
 from rulec.ir.conditions import Condition, Interval, Membership, Presence
+from rulec.ir.schema import as_number
 
 Mask = NDArray[np.bool_]
 Test = Callable[[NDArray[Any]], Mask]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.table import Column, Table, as_date
+from rulec.data.table import Column, Table
 from rulec.dsl.spelling import format_condition, format_label, format_name
 from rulec.engine.answers import answer
 from rulec.engine.conditions import compile_condition
@@ -17,6 +17,7 @@ from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import RULE_COLUMN
 from rulec.ir.rules import RuleList
+from rulec.ir.schema import as_date
 from rulec.ir.trees import Forest, Tree
 
 Texts = NDArray[np.object_]

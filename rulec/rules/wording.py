@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from datetime import date
 
-from rulec.data.table import as_date
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
 from rulec.ir.rules import Outcome, Rule, RuleList
-from rulec.ir.schema import Input, Schema
+from rulec.ir.schema import Input, Schema, as_date
 from rulec.rules.bintests import MISSING_BIT, BinTest, Candidate, listed_bits, run_of, value_bits
 from rulec.train.binning import Feature
 from rulec.train.thresholds import threshold_after

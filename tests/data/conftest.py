@@ -1,10 +1,10 @@
 import pytest
 
+from rulec.data.options import ReadOptions
 from rulec.data.scoring import read_inputs
-from rulec.data.source import ReadOptions, open_source
-from rulec.data.table import as_date
+from rulec.data.source import open_source
 from rulec.data.training import read_training
-from rulec.ir.schema import Input
+from rulec.ir.schema import Input, as_date
 
 
 def _values(column):

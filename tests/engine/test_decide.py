@@ -2,10 +2,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulec.data.table import MISSING_CODE, Column, Table, as_number
+from rulec.data.table import MISSING_CODE, Column, Table
 from rulec.dsl.parser import parse_rules
 from rulec.engine.answers import Decided
 from rulec.engine.rules import decide
+from rulec.ir.schema import as_number
 from tests.engine.naive import holds
 from tests.strategies import VALUES, rule_lists
 
