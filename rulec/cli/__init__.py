@@ -1,10 +1,8 @@
 """The command line. Commands import their work when they run, so that each pays only for what it uses."""
 
-import gc
-import os
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -17,6 +15,9 @@ from rulec.cli.show import rules, show
 from rulec.cli.terminal import say, show_warning
 from rulec.cli.workbench import register
 from rulec.errors import RulecError, RulecWarning
+
+# What a shell reports for a program that SIGPIPE ends.
+_CLOSED_PIPE = 141
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 app.command(cls=LearnCommand)(learn)
@@ -51,18 +52,23 @@ def run(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("always", RulecWarning)
         warnings.showwarning = show_warning
         try:
-            app(arguments, prog_name="rulec")
-        except (RulecError, OSError, MemoryError) as error:
-            say(f"error: {str(error) or 'There is not enough memory.'}")
-            sys.exit(2)
+            try:
+                app(arguments, prog_name="rulec")
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            sys.exit(_CLOSED_PIPE)
+        except SystemExit as stop:
+            # Typer and Rich would exit with 1, which here means that a check found a fault.
+            sys.exit(_CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else stop.code)
+        except OSError as error:
+            _fail(f"{error.strerror}." if error.strerror and not error.filename else str(error))
+        except MemoryError:
+            _fail("There is not enough memory.")
+        except RulecError as error:
+            _fail(str(error))
 
 
-def main() -> None:
-    # Nothing here multiplies large matrices, and idle BLAS threads spin on the cores that the learner needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports create most of a command's objects and no garbage, so frequent collections only cost time.
-    gc.set_threshold(500_000)
-    try:
-        run()
-    finally:
-        gc.freeze()
+def _fail(message: str) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(2)
