@@ -21,12 +21,14 @@ from rulec.data.table import BOOLEANS, MISSING_CODE, Column
 from rulec.errors import RulecError, counted, notify
 from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, ColumnType
 
+_CODE = re.compile(LEADING_ZERO)
+_WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]*\s?([^\s0-9.,][^0-9]{0,11}[23]?)")
 _STRICT: dict[str, Callable[[str], float | None]] = {"number": number_of, "date": day_of, "boolean": boolean_of}
 # Up to this share of a number or date column may be unreadable. So may one cell beside _FEW_CELLS good ones.
 _RARE_SHARE = 0.05
 _FEW_CELLS = 4
 # Text with more distinct numbers or dates than this is more likely a damaged column than a set of categories.
-_MANY_VALUES = 20
+MANY_VALUES = 20
 _SAMPLE_TEXTS = 200
 _ROWS_FOR_THREADS = 10_000
 # A column takes several times its size while it is read, so long ones are read few at a time.
@@ -68,23 +70,44 @@ class ColumnReader:
     def read(self, column_type: ColumnType) -> Column:
         if column_type == "text":
             return self._text()
-        return self.direct(column_type, allow_codes=True) or self._accept(column_type, self._spell(column_type))
+        return self.direct(column_type, allow_codes=True) or self._accept(column_type, self.spell(column_type))
 
     def guess(self) -> Column:
-        if not isinstance(self.cells, list) and pa.types.is_dictionary(self.cells.type):
-            return self.read("boolean" if self.looks_boolean() else "text")
         if column := self.direct("number", allow_codes=False) or self.direct("date", allow_codes=False):
             return column
         if self.looks_boolean():
-            return self.read("boolean")
-        return self._try("number") or self._try("date") or self._text()
+            return self._accept("boolean", self.spell("boolean"), self.way_to_keep)
+        if not isinstance(self.cells, list) and pa.types.is_dictionary(self.cells.type):
+            return self._text()
+        if column := self._try("number") or self._try("date"):
+            return column
+        self.note_units()
+        return self._text()
+
+    def note_units(self) -> None:
+        """Of text that is all numbers with one unit."""
+        sample = [text for text in self.texts[:_SAMPLE_TEXTS] if text not in self.markers]
+        matches = [_WITH_UNIT.fullmatch(text) for text in sample if text.lower() not in USUAL_MARKERS]
+        if len(matches) > MANY_VALUES and all(matches) and len({match[1] for match in matches if match}) == 1:
+            remark = f"read as text, since its numbers have a unit, as in {sample[0]!r}. To compare them, remove it."
+            self.notices.append(self.about(remark))
+
+    @property
+    def way_to_keep(self) -> str:
+        return f" To keep such cells, pass --type {self.name}=text."
 
     def looks_boolean(self) -> bool:
-        spelled = self._booleans(self.texts) if len(self.texts) < _SAMPLE_TEXTS else ()
-        has_words = any(text.lower() in ("true", "false") for text in self.texts[: len(spelled)])
-        return has_words and all(
-            value is not None or absent for value, absent in zip(spelled, self.absent, strict=True)
-        )
+        if len(self.texts) >= _SAMPLE_TEXTS or not any(text.lower() in ("true", "false") for text in self.texts):
+            return False
+        return self.fits(self.spell("boolean"), rare_share=0)
+
+    def fits(self, spelled: Spelled, rare_share: float = _RARE_SHARE) -> bool:
+        """Whether so few cells are unreadable that they are slips, and not values of a text column."""
+        good, bad = self._rows(spelled.readable), self._rows(~spelled.readable & ~self.absent)
+        return bad <= rare_share * (good + bad) or (bad == 1 and good >= _FEW_CELLS)
+
+    def _rows(self, flagged: NDArray[np.bool_]) -> int:
+        return int(self.distinct.counts[flagged].sum())
 
     def forms(self, column_type: ColumnType) -> list[Hashable]:
         """For each text, all that bears on how a column of numbers, dates or booleans is read and reported."""
@@ -92,7 +115,7 @@ class ColumnReader:
         if locale and column_type != "boolean":
             forms = [number_form(text) if column_type == "number" else date_form(text, locale) for text in texts]
         else:
-            forms = [value is None for value in self._spell(column_type).values]
+            forms = [value is None for value in self.spell(column_type).values]
         return list(zip(forms, self.absent.tolist(), strict=True))
 
     def describe(self, flagged: NDArray[np.bool_]) -> str:
@@ -102,7 +125,7 @@ class ColumnReader:
         return f"{text if len(text) <= 40 else text[:40] + '...'!r} on {self.source.place(row)}"
 
     def report_unreadable(self, flagged: NDArray[np.bool_], expected: str, advice: str = "") -> None:
-        if count := int(self.distinct.counts[flagged].sum()):
+        if count := self._rows(flagged):
             remark = f"{counted(count, 'cell')} taken as missing for not being {expected}"
             self.notices.append(
                 self.about(f"{remark}{',' if count == 1 else ', first'} {self.describe(flagged)}.{advice}")
@@ -135,7 +158,7 @@ class ColumnReader:
             texts = [re.sub(r"^([01])[.,]0+$", r"\1", text) for text in texts]
         return [boolean_of(text) for text in texts]
 
-    def _spell(self, column_type: ColumnType, step: int = 1) -> Spelled:
+    def spell(self, column_type: ColumnType, step: int = 1) -> Spelled:
         """The value of every `step`th text."""
         if column_type == "boolean":
             return Spelled(self._booleans(self.texts))
@@ -147,32 +170,38 @@ class ColumnReader:
 
     def _try(self, column_type: ColumnType) -> Column | None:
         """The column as numbers or as dates, if nearly all of its cells are."""
-        if (step := len(self.texts) // _SAMPLE_TEXTS) > 1:
-            sample = self._spell(column_type, step).values
-            if 4 * sum(value is not None for value in sample) < len(sample):
-                return None
-        spelled = self._spell(column_type)
-        readable = np.array([value is not None for value in spelled.values], np.bool_)
-        if column_type == "number" and any(re.match(LEADING_ZERO, self.texts[i]) for i in np.flatnonzero(readable)):
+        if (step := len(self.texts) // _SAMPLE_TEXTS) > 1 and self.spell(column_type, step).readable.mean() < 0.25:
             return None
-        unreadable = ~readable & ~self.absent
-        good, bad = (int(self.distinct.counts[flags].sum()) for flags in (readable, unreadable))
-        if bad <= _RARE_SHARE * (good + bad) or (bad == 1 and good >= _FEW_CELLS):
-            return self._accept(column_type, spelled, f" To keep such cells, pass --type {self.name}=text.")
-        if good > bad and readable.sum() > _MANY_VALUES:
-            self.notices.append(
-                self.about(
-                    f"read as text, with {counted(bad, 'cell')} that are not {column_type}s, first "
-                    f"{self.describe(unreadable)}. To take those as missing, pass --type {self.name}={column_type}."
-                )
-            )
-        return None
+        spelled = self.spell(column_type)
+        return self._accept(column_type, spelled, self.way_to_keep) if self.holds(column_type, spelled) else None
 
-    def _accept(self, column_type: ColumnType, spelled: Spelled, advice: str = "") -> Column:
+    def holds(self, column_type: ColumnType, spelled: Spelled) -> bool:
+        """Whether these are numbers, or dates. A column that narrowly is not gets a notice."""
+        readable, unreadable = spelled.readable, ~spelled.readable & ~self.absent
+        good, bad, is_varied = self._rows(readable), self._rows(unreadable), readable.sum() > MANY_VALUES
+        option = f"pass --type {self.name}={column_type}."
+        codes = readable & np.array([bool(_CODE.match(text)) for text in self.texts], np.bool_)
+        if column_type == "number" and codes.any():
+            if is_varied and self._rows(codes) <= _RARE_SHARE * good:
+                remark = f"read as text, since {self.describe(codes)} has a leading zero. For quantities, {option}"
+                self.notices.append(self.about(remark))
+            return False
+        if self.fits(spelled):
+            return True
+        if is_varied and (good > bad or readable.sum() > unreadable.sum()):
+            remark = f"read as text, with {counted(bad, 'cell')} that are not {column_type}s, first"
+            self.notices.append(self.about(f"{remark} {self.describe(unreadable)}. To take those as missing, {option}"))
+        return False
+
+    def heed(self, spelled: Spelled) -> None:
+        """The remarks about a reading count once it is chosen."""
         if spelled.doubt:
             raise RulecError(self.about(spelled.doubt))
         if spelled.notice:
             self.notices.append(self.about(spelled.notice))
+
+    def _accept(self, column_type: ColumnType, spelled: Spelled, advice: str = "") -> Column:
+        self.heed(spelled)
         values = np.array(spelled.values, np.float64)
         expected = "true or false" if column_type == "boolean" else f"a {column_type}"
         self.report_unreadable(np.isnan(values) & ~self.absent, expected, advice)

@@ -1,22 +1,21 @@
 """The target column becomes Labels, which all share one type."""
 
-import re
 from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
 
-from rulec.data.cells import LEADING_ZERO, boolean_of, number_of
-from rulec.data.columns import ColumnReader
+from rulec.data.cells import boolean_of, number_of
+from rulec.data.columns import MANY_VALUES, ColumnReader
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.table import MISSING_CODE, Labels
 from rulec.errors import RulecError, counted, notify
-from rulec.ir.schema import ColumnType, Label
+from rulec.ir.schema import USUAL_MARKERS, ColumnType, Label
 from rulec.limits import MAX_CLASSES
 
 _EXPECTED: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
-# Three digits after a comma could be thousands.
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,(?:\d\d?|\d{4,})")
+# "None" is as often a real class.
+_GAP_WORDS = set(USUAL_MARKERS) - {"none"}
 
 
 def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
@@ -25,24 +24,32 @@ def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
         return str
     if stated == "boolean" or (stated is None and reader.looks_boolean()):
         return bool
-    present = [text for text, absent in zip(reader.texts, reader.absent, strict=True) if not absent]
-    if stated is None and (
-        not present or any(_label(reader, text, float) is None or re.match(LEADING_ZERO, text) for text in present)
-    ):
+    spelled = reader.spell("number")
+    numbers = [number for number in spelled.values if number is not None]
+    kind = float if any(number % 1 for number in numbers) else int
+    if stated:
+        return kind
+    if not numbers or not reader.holds("number", spelled):
+        reader.note_units()
         return str
-    fractional = (_label(reader, text, int) is None and _label(reader, text, float) is not None for text in present)
-    if any(fractional):
-        return float
+    # Beside a few numbers, a word that recurs is a class, however rare.
+    if len(numbers) <= MANY_VALUES and not reader.fits(spelled, rare_share=0):
+        return str
     # No target holds a larger whole number exactly, so such codes are text.
-    return str if any(abs(number_of(text) or 0) >= 2**63 for text in present) and stated is None else int
+    return str if kind is int and max(map(abs, numbers)) >= 2**63 else kind
 
 
 def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ()) -> Labels:
     """The classes are the `known` ones, then the others in sorted order."""
-    labels = [_label(reader, text, kind) for text in reader.texts]
-    reader.report_unreadable(np.array([label is None for label in labels], np.bool_) & ~reader.absent, _EXPECTED[kind])
+    labels = _labels(reader, kind)
+    unreadable = np.array([label is None for label in labels], np.bool_) & ~reader.absent
+    reader.report_unreadable(unreadable, _EXPECTED[kind], "" if known else reader.way_to_keep)
+    if kind is str and not known:
+        _note_gap_words(reader)
     hidden = {number_of(marker) for marker in reader.markers} if kind in (int, float) else set()
     new = {label for label in labels if label is not None} - hidden - set(known)
+    for notice in reader.notices:
+        notify(notice)
     if len(new) > MAX_CLASSES:
         raise RulecError(
             f"The target {reader.name!r} has {counted(len(new), 'new class' if known else 'class')}; "
@@ -50,30 +57,42 @@ def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ())
             "If it is a quantity, pass --task regression."
         )
     classes = (*known, *sorted(label for label in new if label is not None))
-    for notice in reader.notices:
-        notify(notice)
     warn_of_lookalikes(classes, reader.name, reader.source.origin, known)
     code_of: dict[Label | None, int] = {label: code for code, label in enumerate(classes) if label not in hidden}
     return Labels(classes, reader.distinct.spread([code_of.get(label, MISSING_CODE) for label in labels], np.int32))
 
 
-def _label(reader: ColumnReader, text: str, kind: type) -> Label | None:
-    if kind is bool and (truth := boolean_of(text)) is not None:
-        return truth
-    if text in reader.markers:
-        return None
+def _note_gap_words(reader: ColumnReader) -> None:
+    flagged = np.array([text.lower() in _GAP_WORDS and text not in reader.markers for text in reader.texts], np.bool_)
+    if flagged.any():
+        word = reader.texts[int(flagged.argmax())]
+        remark = (
+            f"{reader.describe(flagged)} is taken as a class. If it means no answer, pass --missing-value {word!r}."
+        )
+        reader.notices.append(reader.about(remark))
+
+
+def _labels(reader: ColumnReader, kind: type) -> list[Label | None]:
+    """One for each distinct text."""
     if kind is str:
-        return str.__str__(text)
-    if reader.source.locale and _DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(",", ".")
-    number = number_of(text)
-    if number is None and kind is int:
-        number = boolean_of(text)
-    if number is None or kind is float:
-        return number
+        return [None if text in reader.markers else str.__str__(text) for text in reader.texts]
+    spelled = reader.spell("number")
+    reader.heed(spelled)
+    return [
+        _label(text, number, kind, text in reader.markers)
+        for text, number in zip(reader.texts, spelled.values, strict=True)
+    ]
+
+
+def _label(text: str, number: float | None, kind: type, is_marker: bool) -> Label | None:
+    truth = boolean_of(text)
     if kind is bool:
-        return bool(number) if number in (0, 1) else None
-    if number != int(number):
+        return bool(number) if number in (0, 1) else truth
+    if number is None:
+        return int(truth) if kind is int and truth is not None and not is_marker else None
+    if kind is float:
+        return number
+    if number % 1:
         return None
     # A float would round the last digits of a long code.
-    return int(number if abs(number) < 2**53 else Decimal(text))
+    return int(Decimal(text) if abs(number) >= 2**53 and number == number_of(text) else number)

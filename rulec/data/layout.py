@@ -1,5 +1,6 @@
 """Where the table lies among a file's rows, and what its columns are called."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from rulec.limits import MAX_COLUMNS
 HEAD_ROWS = 100
 # And for its decimal mark.
 _TOP_ROWS = 200
+_TOTALS = re.compile(r"(?:grand )?totals?:?", re.IGNORECASE)
 
 Record = Sequence[str]
 
@@ -83,6 +85,9 @@ def find_start(head: Sequence[Record], has_header: bool, origin: str) -> int:
         if filled(record) >= fullest or (fullest == 2 and len(record) == 2 and not record[0].strip()):
             return False
         stands_apart = index + 1 not in used and any(filled(below) == fullest for below in head[index + 2 : index + 4])
+        # pandas leaves the names of an index blank.
+        if len(record) == width and not stands_apart and 1 < filled(record) == filled(record[-filled(record) :]):
+            return False
         return 2 * filled(record) <= fullest or (stands_apart and filled(record) <= 2)
 
     start = next((index for index in used if not is_title(index)), used[0])
@@ -102,19 +107,23 @@ def tidy(grids: Iterable[Grid], has_header: bool, origin: str) -> Tidied:
 
     untidy: set[int] = set()
     top: list[Grid] = []
-    repeated, first_repeat, room = 0, 0, _TOP_ROWS
+    repeated, first_repeat, room, totals = 0, 0, _TOP_ROWS, 0
     for at, grid in enumerate(narrowed()):
         empty, repeats = _unwanted_rows(grid)
         if len(repeats):
             repeated, first_repeat = repeated + len(repeats), first_repeat or grid.lines[repeats[0]]
         if len(empty) or len(repeats):
             untidy.add(at)
+        rows = np.delete(np.arange(len(grid.lines)), np.concatenate([empty, repeats]))
+        if len(rows):
+            totals = grid.lines[rows[-1]] if _is_totals(grid, int(rows[-1])) else 0
         if room:
-            rows = np.delete(np.arange(len(grid.lines)), np.concatenate([empty, repeats]))[:room]
-            top.append(_taken(grid, rows))
-            room -= len(rows)
+            top.append(_taken(grid, rows[:room]))
+            room -= len(top[-1].lines)
     if repeated:
         notify(f"{origin}: skipped {counted(repeated, 'repeat')} of the header, from line {first_repeat}.")
+    if totals:
+        notify(f"{origin}: line {totals} looks like a row of totals. If it is one, delete it.")
     head = joined(top)
     if has_header and _header_looks_like_data(names, head.columns):
         notify(f"{origin}: the column names look like a row of data. If there is no header, pass --no-header.")
@@ -144,6 +153,11 @@ def _unwanted_rows(grid: Grid) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     if len(grid.columns) < 2:
         return np.empty(0, np.intp), np.empty(0, np.intp)
     return _rows_equal_to([""] * len(grid.names), grid.columns), _rows_equal_to(grid.names, grid.columns)
+
+
+def _is_totals(grid: Grid, row: int) -> bool:
+    cells = (column[row].as_py().strip() for column in grid.columns)
+    return bool(_TOTALS.fullmatch(next(filter(None, cells), "")))
 
 
 def _taken(grid: Grid, rows: NDArray[np.intp]) -> Grid:
@@ -183,9 +197,14 @@ def _is_blank(column: pa.ChunkedArray) -> bool:
 
 def _rows_equal_to(record: Record, columns: Sequence[pa.ChunkedArray]) -> NDArray[np.intp]:
     rows = None
-    for cell, column in zip(text_array(record), columns, strict=True):
-        candidates = pc.ascii_trim(column if rows is None else column.take(from_numpy(rows)), " ")
-        equal = np.flatnonzero(to_numpy(pc.equal(candidates, cell.cast(column.type)), np.bool_))
+    cells = text_array(record)
+    # The first column is the dearest to compare, so it comes when few rows are left.
+    for at in reversed(range(len(columns))):
+        column = columns[at] if rows is None else columns[at].take(from_numpy(rows))
+        if at == 0:
+            # Where files were joined, a byte-order mark starts the row, and hides any quotes from the parser.
+            column = pc.replace_substring_regex(column, '^\ufeff(?:"(.*)"$)?', r"\1")
+        equal = np.flatnonzero(to_numpy(pc.equal(pc.ascii_trim(column, " "), cells[at].cast(column.type)), np.bool_))
         rows = equal if rows is None else rows[equal]
         if not len(rows):
             break

@@ -25,6 +25,8 @@ _SPELLINGS = [
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY}(?:, ?|[ /-]){_YEAR}",
     )
 ]
+# A pattern that starts with the year, or names the month, says nothing about 01/02/2026.
+_STATED_ORDER = re.compile(r"(?:[^%]|%[^dmYy])*%([dm])[^%]*%[dm]")
 # As in strptime: 69 is 1969, and 68 is 2068.
 _FIRST_SHORT_YEAR = 1969
 
@@ -37,10 +39,21 @@ def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale
             short = short or text
         day_first.append(one)
         month_first.append(other)
-    notice = short and f"two-digit years, as in {short!r}, were read as 1969 to 2068."
-    if order := re.search("%[dm]", locale.date_format or ""):
-        return Spelled(day_first if order[0] == "%d" else month_first, notice=notice)
+    notice = short and (
+        f"two-digit years, as in {short!r}, were read as 1969 to 2068. "
+        "If the year comes first, pass a --date-format such as '%y/%m/%d'."
+    )
     rivals = Rivals(texts, counts, day_first, month_first)
+    if order := _STATED_ORDER.match(locale.date_format or ""):
+        stated = int(order[1] == "m")
+        values, against = rivals.readings[stated], rivals.votes[1 - stated]
+        fitting = sum(count for count, value in zip(counts, values, strict=True) if value is not None)
+        # A rare date the other way round is a slip, and is reported as unreadable.
+        if against >= max(fitting, 1) or (against > 1 and 20 * against > fitting):
+            example = rivals.examples[1 - stated]
+            doubt = f"{example!r} does not fit --date-format {locale.date_format!r}. Swap %d and %m, or leave it out."
+            return Spelled(rivals.either, doubt=doubt)
+        return Spelled(values, notice=notice)
     if rivals.clash:
         day, month = rivals.examples
         doubt = f"it mixes day-first and month-first dates, as in {day!r} and {month!r}. {_advice(day)}"

@@ -10,15 +10,19 @@ import pyarrow.compute as pc
 from rulec.data.cells import number_of
 from rulec.data.spelling import Locale, Rivals, Spelled
 
-_UNIT = r"[%$¢£¥\u20a0-\u20bf]|(?:US|R|A|C|NZ|HK)\$|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)(?=\s|$)"
+# A word must stand apart from the digits that follow it, since EUR12 may be a code.
+_UNIT = (
+    r"[%$¢£¥\u20a0-\u20bf]|(?:US|R|A|C|NZ|HK)\$"
+    r"|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|BRL|MXN|NZD|ZAR|SEK|NOK|DKK|PLN|CZK|HUF|kr\.?|zł|Kč|Rs\.?)(?=\s|$)"
+)
 _DRESSED = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner_sign>[+-]?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)(?:\s*(?P<after>{_UNIT}))?(?P<last_sign>-?)"
 )
-# The minus sign, the curly apostrophe, narrow and no-break spaces, and full-width forms.
+# The minus sign, the en dash, the curly apostrophe, narrow and no-break spaces, and full-width forms.
 _TYPOGRAPHY = str.maketrans(
-    "\u2212\u2019\u00a0\u202f\u2009" + "".join(map(chr, range(0xFF01, 0xFF1A))),
-    "-'   " + "".join(map(chr, range(0x21, 0x3A))),
+    "\u2212\u2013\u2019\u00a0\u202f\u2009" + "".join(map(chr, range(0xFF01, 0xFF1A))),
+    "--'   " + "".join(map(chr, range(0x21, 0x3A))),
 )
 # By decimal mark. Groups have three digits, or two in the Indian way: 12,34,567.
 _GROUPED = {

@@ -1,33 +1,50 @@
 """Values that a person would take for one, and that a model keeps apart."""
 
+import re
 import unicodedata
 from collections.abc import Collection
+from decimal import Decimal
 
 from rulec.errors import notify
 
 # A column with more values than this holds identifiers, in which case may well matter.
 MOST_COMPARED = 20_000
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.0+)?")
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def warn_of_lookalikes(values: Collection[object], name: str, origin: str, known: Collection[object] = ()) -> None:
-    """Warn of two values that differ only in case or accents, or of a new one that is so like a `known` one."""
+    """Warn of two values that differ only in their spelling, or of a new one that is so like a `known` one."""
     if len(values) > MOST_COMPARED:
         return
-    seen = {_fold(value): value for value in known if isinstance(value, str)}
+    seen = {_meaning(value): value for value in known if isinstance(value, str)}
     exact = set(known)
     for value in values:
         if not isinstance(value, str) or value in exact:
             continue
-        key = _fold(value)
+        key = _meaning(value)
         if key in seen:
             twin = f"the model's {seen[key]!r}" if known else repr(seen[key])
-            notify(
-                f"Column {name!r} of {origin}: {value!r} and {twin} differ only in case, accents or spacing, "
-                "and count as different values."
-            )
+            if _fold(value) == _fold(seen[key]):
+                remark = "differ only in case, accents or spacing, and count as different values"
+            else:
+                remark = "may mean the same, but the column is text, so they count as different values"
+            notify(f"Column {name!r} of {origin}: {value!r} and {twin} {remark}.")
             return
         if not known:
             seen[key] = value
+    if seen and known and len(values) > 1 and exact.isdisjoint(values):
+        notify(
+            f"Column {name!r} of {origin} has none of the model's values: it has {next(iter(values))!r}, "
+            f"where the model has {next(iter(known))!r}. They must be spelled alike."
+        )
+
+
+def _meaning(text: str) -> str | Decimal:
+    """The same for spellings that other programs swap: 01234 and 1234, 1.0 and 1, yes and TRUE."""
+    folded = _fold(text).removesuffix(".")
+    folded = _TRUTHS.get(folded, folded)
+    return Decimal(folded) if _PLAIN_NUMBER.fullmatch(folded) else folded
 
 
 def _fold(text: str) -> str:

@@ -9,7 +9,7 @@ from rulec.data.columns import ColumnReader, read_columns
 from rulec.data.labels import encode_labels, label_type
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.source import Source
-from rulec.data.table import MISSING_CODE, Labels, Table
+from rulec.data.table import MISSING_CODE, Column, Labels, Table
 from rulec.errors import RulecError
 from rulec.ir.schema import Input, Label
 from rulec.limits import MAX_TARGET
@@ -21,10 +21,14 @@ def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str])
         # An empty list of rows names no columns, and lacks none.
         source = Source(source.origin, {each.name: [] for each in inputs}, source.positions)
     columns = read_columns(source, [(source.find(each.name), each.type) for each in inputs], missing)
+    compare_with_model(inputs, columns, source.origin)
+    return Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
+
+
+def compare_with_model(inputs: Sequence[Input], columns: Sequence[Column], origin: str) -> None:
     for each, column in zip(inputs, columns, strict=True):
         if each.values:
-            warn_of_lookalikes(column.categories, each.name, source.origin, each.values)
-    return Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
+            warn_of_lookalikes(column.categories, each.name, origin, each.values)
 
 
 def read_labels(source: Source, name: str, classes: Sequence[Label], missing: Sequence[str]) -> Labels:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 Values = Sequence[float | None]
 
 
@@ -27,6 +30,10 @@ class Spelled(NamedTuple):
     # Why the values cannot be trusted: an error.
     doubt: str | None = None
     notice: str | None = None
+
+    @property
+    def readable(self) -> NDArray[np.bool_]:
+        return np.array([value is not None for value in self.values], np.bool_)
 
 
 class Rivals:

@@ -16,8 +16,8 @@ from rulec.data.batches import Batches
 from rulec.data.columns import ColumnReader
 from rulec.data.distinct import Distinct
 from rulec.data.labels import encode_labels, label_type
-from rulec.data.lookalikes import MOST_COMPARED, warn_of_lookalikes
-from rulec.data.scoring import as_target, read_inputs, read_labels
+from rulec.data.lookalikes import MOST_COMPARED
+from rulec.data.scoring import as_target, compare_with_model, read_inputs, read_labels
 from rulec.data.source import Source
 from rulec.data.table import MISSING_CODE, Column, Table
 from rulec.errors import notify
@@ -108,9 +108,7 @@ def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[st
     columns = [reader.read(each.type) for reader, each in zip(readers, inputs, strict=True)]
     for notice in (notice for reader in readers for notice in reader.notices):
         notify(notice)
-    for each, column in zip(inputs, columns, strict=True):
-        if each.values:
-            warn_of_lookalikes(column.categories, each.name, first.origin, each.values)
+    compare_with_model(inputs, columns, first.origin)
     names = [each.name for each in inputs]
     return lambda source: Table(
         dict(zip(names, by_column(_Survey.read, surveys, source), strict=True)), source.row_count

@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.columns import ColumnReader, read_columns
+from rulec.data.columns import MANY_VALUES, ColumnReader, read_columns
 from rulec.data.labels import encode_labels, label_type
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.scoring import read_numbers
@@ -15,8 +15,6 @@ from rulec.data.source import Source
 from rulec.data.table import MISSING_CODE, Labels, Table
 from rulec.errors import RulecError, counted, notify
 from rulec.ir.schema import ColumnType
-
-_MANY_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +81,7 @@ def _read_target(
         kind = label_type(reader, stated)
         if task or kind is not float:
             labels = encode_labels(reader, kind)
-            if not task and kind is int and len(labels.classes) > _MANY_CLASSES:
+            if not task and kind is int and len(labels.classes) > MANY_VALUES:
                 notify(
                     f"The target {name!r} has {len(labels.classes)} whole numbers, each taken as a class. "
                     "If they are quantities, pass --task regression."

@@ -48,9 +48,21 @@ def test_a_title_is_skipped(learned, title):
         assert learned(title + CLEAN) == TABLE
 
 
-def test_a_repeated_header_is_skipped(learned):
+@pytest.mark.parametrize("part", [CLEAN, "\ufeff" + CLEAN, "\ufeff" + CLEAN.replace("age", '"age"')])
+def test_a_repeated_header_is_skipped(learned, part):
     with pytest.warns(RulecWarning, match="1 repeat of the header, from line 4"):
-        assert learned(CLEAN + CLEAN) == {name: values * 2 for name, values in TABLE.items()}
+        assert learned(part + part) == {name: values * 2 for name, values in TABLE.items()}
+
+
+def test_a_last_row_of_totals_gets_a_notice(scored):
+    with pytest.warns(RulecWarning, match="line 4 looks like a row of totals"):
+        assert scored("city,x\na,1\nb,2\nGrand Total,3\n,\n", "number") == [1, 2, 3]
+    assert scored("brand,x\nTotal,1\nShell,2\n", "number") == [1, 2]
+
+
+def test_a_header_with_unnamed_index_columns_is_no_title(learned):
+    with pytest.warns(RulecWarning, match="blank or repeated"):
+        assert learned(",,x,y\nu,v,1,a\n") == {"column1": ["u"], "column2": ["v"], "x": [1], "y": ["a"]}
 
 
 def test_no_header(learned):

@@ -141,3 +141,19 @@ def test_a_label_of_another_type_is_missing(opened):
 def test_a_lookalike_of_a_known_value_gets_a_warning(opened):
     with pytest.warns(RulecWarning, match="'PARIS' and the model's 'Paris'"):
         read_inputs(opened({"x": ["PARIS"]}), [Input(name="x", type="text", values=("Paris",))], ())
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "notice"),
+    [
+        (("01234", "90210"), ["1234", "90210"], "'1234' and the model's '01234' may mean the same"),
+        (("1", "5more"), ["1.0"], "'1.0' and the model's '1' may mean the same"),
+        (("no", "yes"), ["TRUE"], "'TRUE' and the model's 'yes' may mean the same"),
+        (("Ltd",), ["Ltd."], "'Ltd.' and the model's 'Ltd' may mean the same"),
+        (("no", "yes"), ["N", "Y"], "none of the model's values: it has 'N', where the model has 'no'"),
+    ],
+)
+def test_a_respelled_text_column_gets_a_warning(opened, known, cells, notice):
+    with pytest.warns(RulecWarning, match=notice):
+        table = read_inputs(opened({"x": cells}), [Input(name="x", type="text", values=known)], ())
+    assert table.columns["x"].categories == tuple(cells)

@@ -19,6 +19,8 @@ def column(*cells):
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
         (["$1,200.50", "-$3", "($4)", "$-5"], [1200.5, -3, -4, -5]),
         (["3,50 €", "\u22122 €", "\uff15 €"], [3.5, -2, 5]),
+        (["12,50 zł", "\u20133 zł"], [12.5, -3]),
+        (["kr. 12", "kr. 7,5"], [12, 7.5]),
         (["1.234", "2.345"], [1.234, 2.345]),
         (["1", "NA", "n/a", "Null", "?", ""], [1, None, None, None, None, None]),
     ],
@@ -58,6 +60,33 @@ def test_an_ambiguous_column_names_its_option(learned, scored, cells, column_typ
     with pytest.raises(RulecError, match=flag):
         scored(column(*cells), column_type)
     assert learned(column(*cells), **options)["x"] == scored(column(*cells), column_type, **options) == values
+
+
+def test_a_date_format_that_the_column_contradicts_is_refused(learned, scored):
+    content = column("12/25/2020", "12/26/2020", *["01/02/2020"] * 5)
+    with pytest.raises(RulecError, match="'12/25/2020' does not fit --date-format"):
+        learned(content, date_format="%d/%m/%Y")
+    with pytest.raises(RulecError, match="'12/25/2020' does not fit --date-format"):
+        scored(content, "date", date_format="%d/%m/%Y")
+    with pytest.warns(RulecWarning, match="'12/25/2020' on line 2"):
+        assert scored(column("12/25/2020", *["01/02/2020"] * 2), "date", date_format="%d/%m/%Y")[:2] == [
+            None,
+            "2020-02-01",
+        ]
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%b %d %Y"])
+def test_the_format_of_another_column_does_not_order_day_and_month(learned, pattern):
+    with pytest.raises(RulecError, match="could have the day or the month first"):
+        learned(column("01/02/2020"), date_format=pattern)
+    assert learned(column("25/12/2020"), date_format=pattern)["x"] == ["2020-12-25"]
+    assert learned(column("12/25/2020"), date_format=pattern)["x"] == ["2020-12-25"]
+
+
+def test_a_short_year_may_come_first(learned):
+    with pytest.warns(RulecWarning, match="If the year comes first.*--date-format"):
+        learned(column("24/01/05"))
+    assert learned(column("24/01/05"), date_format="%y/%m/%d")["x"] == ["2024-01-05"]
 
 
 @pytest.mark.parametrize("cells", [["1.5", "1,5"], ["25/12/2020", "12/25/2020"]])

@@ -1,5 +1,6 @@
 import pytest
 
+from rulec.data.scoring import read_labels
 from rulec.data.training import read_training
 from rulec.errors import RulecError, RulecWarning
 from rulec.limits import MAX_CLASSES
@@ -7,6 +8,13 @@ from rulec.limits import MAX_CLASSES
 
 def csv(x, y=None):
     return "x,y\n" + "".join(f"{left},{right}\n" for left, right in zip(x, y or "a" * len(x), strict=True))
+
+
+def target_of(source):
+    training = read_training(source, target=None, ignore=(), types={}, missing=())
+    if training.values is not None:
+        return training.values.tolist()
+    return [training.labels.classes[code] for code in training.labels.codes]
 
 
 def typed(values):
@@ -36,7 +44,70 @@ def test_a_rare_bad_cell_is_reported_with_its_line(learned):
 
 
 def test_a_late_code_makes_the_column_text(learned):
-    assert learned(csv([7] * 20_000 + ["007"]))["x"][-2:] == ["7", "007"]
+    with pytest.warns(RulecWarning, match="'7' and '007' may mean the same"):
+        assert learned(csv([7] * 20_000 + ["007"]))["x"][-2:] == ["7", "007"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "notice"),
+    [
+        ([*range(100, 140), "05"], "'05' on line 42 has a leading zero.*--type {}=number"),
+        ([*range(30), *"-" * 60], "60 cells that are not numbers, first '-' on line 32.*--type {}=number"),
+        ([f"{at}.5 mm" for at in range(30)], "have a unit, as in '0.5 mm'"),
+    ],
+)
+def test_numbers_do_not_become_text_in_silence(learned, cells, notice):
+    texts = list(map(str, cells))
+    with pytest.warns(RulecWarning, match="read as text.*" + notice.format("x")):
+        assert learned(csv(cells))["x"] == texts
+    with pytest.warns(RulecWarning, match="read as text.*" + notice.format("y")):
+        assert learned(csv(range(len(cells)), cells))["y"] == texts
+
+
+def test_one_bad_cell_does_not_turn_booleans_into_text(learned):
+    with pytest.warns(RulecWarning, match="'tru' on line 6.*--type x=text"):
+        assert learned(csv(["TRUE", "FALSE"] * 2 + ["tru"]))["x"] == [True, False, True, False, None]
+    assert learned(csv(["true", "false"] * 50 + ["maybe"] * 2))["x"][-3:] == ["false", "maybe", "maybe"]
+
+
+@pytest.mark.parametrize("good", [[0, 1] * 2, [True, False] * 2, [0.5, 1.5] * 2])
+def test_one_bad_cell_does_not_turn_a_target_into_text(opened, good):
+    with pytest.warns(RulecWarning) as notices:
+        values = target_of(opened(csv("abcde", [*good, "12kg"])))
+    assert any("'12kg' on line 6" in str(notice.message) for notice in notices)
+    assert typed(values) == typed(good)
+
+
+def test_a_rare_word_among_few_numbers_is_a_class(learned):
+    assert learned(csv(range(102), [1, 2] * 50 + ["3+"] * 2))["y"][-3:] == ["2", "3+", "3+"]
+
+
+@pytest.mark.filterwarnings("ignore:The target 'y' has fractional numbers")
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$1,200.50", "($3)"], [1200.5, -3.0]),
+        (["1.200,5", "0,125"], [1200.5, 0.125]),
+        (["12.5%", "3%"], [12.5, 3.0]),
+        (["1,200,000", "5"], [1_200_000, 5]),
+    ],
+)
+def test_a_target_may_be_spelled_locally(opened, cells, values):
+    source = opened(csv("ab", [f'"{cell}"' for cell in cells]))
+    assert typed(target_of(source)) == typed(values)
+    assert read_labels(source, "y", values, ()).codes.tolist() == [0, 1]
+
+
+def test_an_ambiguous_target_names_its_option(learned):
+    with pytest.raises(RulecError, match=r"'y'.*--decimal"):
+        learned(csv("ab", ['"1,200"', 5]))
+
+
+def test_a_class_that_may_be_a_gap_gets_a_notice(learned):
+    with pytest.warns(RulecWarning, match="'NA' on line 4 is taken as a class.*--missing-value 'NA'"):
+        assert typed(learned(csv("abc", ["1", "U", "NA"]))["y"]) == typed(["1", "U", "NA"])
+    with pytest.warns(RulecWarning, match="Left out 1 row"):
+        assert learned(csv("abc", ["U", "None", "NA"]), missing=["NA"])["y"] == ["U", "None"]
 
 
 def test_a_badly_damaged_column_is_text_with_a_notice(learned):
@@ -62,7 +133,7 @@ def test_categories_and_classes_are_sorted(opened):
         (["1.0", "1", "-1"], [1, 1, -1]),
         (["TRUE", "false", "1"], [True, False, True]),
         (["01", "2"], ["01", "2"]),
-        (["1", "U", "NA"], ["1", "U", "NA"]),
+        (["1", "U", "None"], ["1", "U", "None"]),
         (["+", "-"], ["+", "-"]),
         (["9007199254740993", "0"], [9007199254740993, 0]),
     ],
@@ -72,7 +143,7 @@ def test_labels_share_one_type(learned, cells, labels):
 
 
 def test_rows_without_a_target_have_no_say(learned):
-    with pytest.warns(RulecWarning, match="Left out 3 rows.*from line 3"):
+    with pytest.warns(RulecWarning, match="totals"), pytest.warns(RulecWarning, match="Left out 3 rows.*from line 3"):
         table = learned(csv([1, 2, 3, "Total"], [1, "NA", "-9.0", ""]), missing=["-9"])
     assert table == {"x": [1], "y": [1]}
 
