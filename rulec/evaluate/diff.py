@@ -13,10 +13,9 @@ from rulec.data.scoring import read_inputs
 from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.engine.rules import decide
+from rulec.evaluate.scores import NORMAL_95
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Cost
-
-_NORMAL_95 = 1.959964
 
 _Decisions = NDArray[np.intp]
 
@@ -94,7 +93,7 @@ def _paired(before: NDArray[np.float64], after: NDArray[np.float64]) -> dict[str
     """Both lists meet the same rows, so only the spread of each row's own change is in doubt."""
     steps = after - before
     change = float(steps.mean())
-    margin = _NORMAL_95 * float(steps.std(ddof=len(steps) > 1)) / math.sqrt(len(steps))
+    margin = NORMAL_95 * float(steps.std(ddof=len(steps) > 1)) / math.sqrt(len(steps))
     interval = [change - margin, change + margin]
     return {"old": float(before.mean()), "new": float(after.mean()), "change": change, "interval": interval}
 
@@ -102,5 +101,5 @@ def _paired(before: NDArray[np.float64], after: NDArray[np.float64]) -> dict[str
 def _accuracy_interval(gain: NDArray[np.float64]) -> list[float]:
     """Agresti and Min's: half a row more of each kind keeps the interval honest when few rows flip."""
     better, worse, rows = int((gain > 0).sum()) + 0.5, int((gain < 0).sum()) + 0.5, len(gain) + 2
-    margin = _NORMAL_95 * math.sqrt(better + worse - (better - worse) ** 2 / rows)
+    margin = NORMAL_95 * math.sqrt(better + worse - (better - worse) ** 2 / rows)
     return [max((better - worse - margin) / rows, -1.0), min((better - worse + margin) / rows, 1.0)]

@@ -14,7 +14,7 @@ from rulec.ir.schema import Cost, Label
 from rulec.pipeline.lesson import Lesson
 from rulec.pipeline.options import LearnOptions
 
-_NORMAL_95 = 1.959964
+NORMAL_95 = 1.959964
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +102,6 @@ def lesson_scores(lesson: Lesson, rows: Rows, predicted: NDArray[Any], options: 
 
 
 def _wilson_interval(right: int, rows: int) -> list[float]:
-    square = _NORMAL_95**2
-    spread = _NORMAL_95 * math.sqrt(right * (1 - right / rows) + square / 4)
+    square = NORMAL_95**2
+    spread = NORMAL_95 * math.sqrt(right * (1 - right / rows) + square / 4)
     return [min(max((right + square / 2 + sign * spread) / (rows + square), 0.0), 1.0) for sign in (-1, 1)]
