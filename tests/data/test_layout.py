@@ -185,3 +185,8 @@ output.write_csv(io.BytesIO(), [(opened, added)])
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
+
+
+def test_two_thousand_columns(learned):
+    table = {f"c{at}": [at, at + 0.5] for at in range(1999)} | {"y": ["a", "b"]}
+    assert learned("\n".join(",".join(map(str, row)) for row in [table, *zip(*table.values(), strict=True)])) == table
