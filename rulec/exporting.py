@@ -14,13 +14,13 @@ from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
 if TYPE_CHECKING:
     from rulec.data.source import Data
 
-_DEFAULT_TABLE = "data"
+_DEFAULT_DIALECT, _DEFAULT_TABLE = "sqlite", "data"
 
 
 def export(
     model: Model | FilePath,
     to: str = "sql",
-    dialect: str = "sqlite",
+    dialect: str = _DEFAULT_DIALECT,
     table: str = _DEFAULT_TABLE,
     *,
     output_column: str = DEFAULT_OUTPUT_COLUMN,
@@ -34,15 +34,19 @@ def export(
 
     With `verify`, the text is first run on those rows and on generated ones, and a difference raises ExportMismatch.
     """
-    return export_and_report(**locals(), report=lambda summary: None)
+    given = dict(locals())
+    # Here a default cannot be told from the same value given.
+    given["dialect"] = None if dialect == _DEFAULT_DIALECT else dialect
+    given["table"] = None if table == _DEFAULT_TABLE else table
+    return export_and_report(**given, report=lambda summary: None)
 
 
 def export_and_report(
     *,
     model: Model | FilePath,
     to: str,
-    dialect: str,
-    table: str,
+    dialect: str | None,
+    table: str | None,
     output_column: str,
     proba: bool,
     explain: bool,
@@ -51,20 +55,22 @@ def export_and_report(
     connect: str | None,
     report: Callable[[str], None],
 ) -> str:
-    """`report` is told what was verified."""
+    """`dialect` and `table` are None unless they were given. `report` is told what was verified."""
     from rulec.emit.python import emit_python
     from rulec.emit.sql import emit_expression, emit_sql
 
     if to not in ("python", "sql"):
         raise RulecError(f"--to takes python or sql, not {to!r}.")
-    if expression and (
-        to == "python" or proba or explain or (table, output_column) != (_DEFAULT_TABLE, DEFAULT_OUTPUT_COLUMN)
-    ):
+    if to == "python" and (dialect, table) != (None, None):
+        raise RulecError("--dialect and --table go only with --to sql. The Python module reads rows or a CSV file.")
+    shapes_outputs = proba or explain or output_column != DEFAULT_OUTPUT_COLUMN
+    if expression and (to == "python" or table is not None or shapes_outputs):
         raise RulecError(
             "--expression gives SQL for the label alone, to be used in your own query. "
             "It does not go with --to python, --table, --output-column, --proba or --explain."
         )
-    needs_server = verify is not None and to == "sql" and dialect == "postgres"
+    dialect, table = _DEFAULT_DIALECT if dialect is None else dialect, _DEFAULT_TABLE if table is None else table
+    needs_server = verify is not None and dialect == "postgres"
     if needs_server and connect is None:
         raise RulecError("Verifying on PostgreSQL needs a server. Add --connect postgresql://USER@HOST:PORT/DATABASE.")
     if connect is not None and not needs_server:
@@ -91,6 +97,8 @@ def export_and_report(
         report(verdict.summary)
         for gap in verdict.gaps:
             notify(gap)
+    if to == "python" and shapes_outputs:
+        notify("--proba, --explain and --output-column shape SQL only. Give them to the Python script when you run it.")
     if exported.kind == "knn":
         notify(
             "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."

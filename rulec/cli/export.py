@@ -7,7 +7,7 @@ import typer
 from rulec.cli import arguments as shared
 from rulec.cli.arguments import Explain, ModelFile, Output, OutputColumn, Proba, check_output, open_data, option
 from rulec.cli.terminal import destination, say
-from rulec.errors import ExportMismatch, RulecError, notify
+from rulec.errors import ExportMismatch, RulecError
 
 # A stray argument may be a URL with a password, which the usual error would repeat.
 CONTEXT_SETTINGS = {"allow_extra_args": True}
@@ -18,8 +18,8 @@ def export(
     model: ModelFile,
     to: Annotated[str, option("The language to write.", metavar="python|sql")],
     output: Output = None,
-    dialect: Annotated[str, option("sqlite (the default), duckdb, postgres or spark.", metavar="NAME")] = "sqlite",
-    table: Annotated[str, option("The table that the query reads. Default: data.", metavar="NAME")] = "data",
+    dialect: Annotated[str | None, option("sqlite (the default), duckdb, postgres or spark.", metavar="NAME")] = None,
+    table: Annotated[str | None, option("The table that the query reads. Default: data.", metavar="NAME")] = None,
     output_column: OutputColumn = "prediction",
     proba: Proba = False,
     explain: Explain = False,
@@ -40,6 +40,10 @@ def export(
 
     if context.args:
         raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
+    if verify is None and any((separator, encoding, no_header, sheet, date_format, decimal)):
+        raise RulecError(
+            "The options for reading a file go only with --verify DATA. They do not change how the code reads its rows."
+        )
     refuse_url(verify)
     check_output(output, model, verify)
     try:
@@ -59,7 +63,5 @@ def export(
     except ExportMismatch as mismatch:
         say(f"{mismatch}\nNothing was written.")
         raise typer.Exit(1) from None
-    if to == "python" and (proba or explain or output_column != "prediction"):
-        notify("--proba, --explain and --output-column shape SQL only. Give them to the Python script when you run it.")
     with destination(output) as stream:
         stream.write(code.encode())
