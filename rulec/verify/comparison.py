@@ -2,16 +2,18 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rulec.analysis.space import Row
+from rulec.data.columns import ColumnReader
 from rulec.data.scoring import read_inputs
 from rulec.data.source import Source, open_source
-from rulec.data.table import Column
+from rulec.data.table import Column, Table
 from rulec.emit.sql_votes import has_fractional_votes
 from rulec.engine.answers import Decided, Voted, answer
 from rulec.errors import ExportMismatch, RulecWarning, counted
@@ -36,7 +38,8 @@ class Verdict(NamedTuple):
 def verify_export(model: AnyModel, export: Export, source: Source) -> Verdict:
     """Raises ExportMismatch unless every output agrees on every row."""
     probes = probes_for(model)
-    rows = _rows(model, source, probes.rows)
+    table = read_inputs(source, model.used_inputs, model.header.missing)
+    rows = _rows(table, probes.rows)
     run = run_export(export, rows)
     with warnings.catch_warnings():
         # Generated rows are odd on purpose, and the user's have had their notices.
@@ -44,6 +47,7 @@ def verify_export(model: AnyModel, export: Export, source: Source) -> Verdict:
         expected = answer(model, read_inputs(open_source(rows), model.used_inputs, model.header.missing), core_count())
     _compare(model, export, expected, run, rows, source)
     gaps = _unexercised(expected) if isinstance(expected, Decided) else []
+    gaps += _local_spellings(source, table, model.header.missing)
     if probes.skipped_tests:
         gaps.append(f"The model has so many tests that {probes.skipped_tests:,} got no generated rows of their own.")
     if run.renamed:
@@ -58,9 +62,8 @@ def verify_export(model: AnyModel, export: Export, source: Source) -> Verdict:
     return Verdict(summary, gaps)
 
 
-def _rows(model: AnyModel, source: Source, generated: Sequence[Row]) -> pa.Table:
+def _rows(table: Table, generated: Sequence[Row]) -> pa.Table:
     """The row's number and each input in its own type: the user's rows, then the generated ones."""
-    table = read_inputs(source, model.used_inputs, model.header.missing)
     number = _ROW_NUMBER
     while number in {name.lower() for name in table.columns}:
         number += "_"
@@ -107,6 +110,23 @@ def _compare(
 
 def _shown(value: object) -> str:
     return "missing" if value is None else repr(value) if isinstance(value, str) else str(value)
+
+
+def _local_spellings(source: Source, table: Table, missing: Sequence[str]) -> Iterator[str]:
+    """The export was given typed values, so the comparison cannot show that it knows no decimal comma."""
+    if source.locale is None:
+        return
+    for name, column in table.columns.items():
+        if column.type == "text":
+            continue
+        strict = ColumnReader(replace(source, locale=None), source.find(name), missing)
+        differs = (strict.read(column.type).values != column.values) & ~column.missing()
+        if count := int(differs.sum()):
+            flagged = np.isin(np.arange(len(strict.texts)), strict.distinct.codes[differs])
+            yield strict.about(
+                f"the export would not read {counted(count, 'cell')} as rulec does, {'first ' * (count > 1)}"
+                f"{strict.describe(flagged)}. It was verified on their values, and needs plain numbers and ISO dates."
+            )
 
 
 def _unexercised(expected: Decided) -> list[str]:

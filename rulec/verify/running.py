@@ -89,4 +89,6 @@ def _run_sql(export: Export, dialect: str, rows: pa.Table) -> Run:
 
 
 def _brief(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:300]
+    # An error from Java starts with a line that says only which call failed.
+    first, _, rest = str(error).strip().partition("\n")
+    return (rest[2:].partition("\n")[0] if rest.startswith(": ") else first)[:300]

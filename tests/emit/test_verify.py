@@ -10,7 +10,7 @@ import pytest
 
 import rulec
 from rulec.dsl.parser import parse_rules
-from rulec.verify import probes
+from rulec.verify import probes, running
 from tests.emit.servers import connection_for
 from tests.emit.test_dialects import averaging
 from tests.emit.test_fitted import ROWS
@@ -94,11 +94,28 @@ def test_a_corrupted_export_is_shown_and_not_written(export, monkeypatch, to, so
     assert shown in result.err
 
 
+def test_an_error_from_java_is_told_by_its_cause():
+    error = Exception("An error occurred while calling o276.sql.\n: java.lang.StackOverflowError\n\tat scala")
+    assert running._brief(error) == "java.lang.StackOverflowError"
+
+
 def test_a_wrong_probability_raises_in_the_library(monkeypatch):
     model = rulec.Model(parse_rules('if x > 1 then "a" [counts {"a": 2, "b": 1}] otherwise "b"'))
     corrupt(monkeypatch, "2.0 / 3", "0.6666667")
     with pytest.raises(rulec.ExportMismatch, match=r"export: 'a', 0\.6666667"):
         rulec.export(model, proba=True, verify={"x": [0]})
+
+
+@pytest.mark.parametrize("to", ["python", "sql"])
+def test_cells_that_only_the_library_can_read_are_owned_up_to(export, to):
+    assert "the export" not in export("--to", to).err
+    Path("rows.csv").write_text("age;job;joined;member\n20;a;2021-01-01;true\n20,5;a;;1.0\n1,25;a;3 May 2019;false\n")
+    result = export("--to", to)
+    assert result.status == 0
+    notices = " ".join(result.err.split())
+    assert "'age' of rows.csv: the export would not read 2 cells as rulec does, first '20,5' on line 3." in notices
+    assert "'joined' of rows.csv: the export would not read 1 cell as rulec does, '3 May 2019' on line 4." in notices
+    assert "'member' of rows.csv: the export would not read 1 cell" in notices
 
 
 def test_a_rule_that_no_row_reaches_is_named():
@@ -113,7 +130,9 @@ def test_a_rule_that_no_row_reaches_is_named():
 def test_learned_models_verify_with_every_leaf_reached(to, options):
     model = rulec.learn(PENGUINS, **options)
     few = {name: [None] for name in model.inputs}
-    assert rulec.export(model, to, proba=True, verify=few) == rulec.export(model, to, proba=True)
+    # A module always has its probabilities verified.
+    proba = to == "sql"
+    assert rulec.export(model, to, proba=proba, verify=few) == rulec.export(model, to, proba=proba)
 
 
 @pytest.mark.parametrize("trees", [3, 500])
