@@ -58,6 +58,8 @@ class Dialect:
     max_chain: int = 50
     # The most terms of a sum whose order allows no parentheses.
     max_sum_terms: int = 500
+    # Adds a list of doubles in order, for an engine whose stack may not hold so long a chain of `+`.
+    fold: str | None = None
     # CASEs inside one another, in the deepest place where a tree stands.
     max_nested_cases: int = 20
     # What the engine prepares in seconds rather than minutes: trees, their leaves, and cells of training rows.
@@ -125,6 +127,7 @@ DIALECTS = {
         array="array{}",
         array_brackets="()",
         element="element_at({}, {})",
+        fold="aggregate(array({}), 0e0, (rulec_sum, rulec_term) -> rulec_sum + rulec_term)",
         max_trees=500,
         max_leaves=5000,
         max_stored_cells=30_000,

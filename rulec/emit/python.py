@@ -13,6 +13,7 @@ from rulec.emit.source_text import (
     general_comments,
     identifiers,
     listed,
+    missing_markers,
     outcome_comments,
     remedy_for,
     templates,
@@ -65,7 +66,7 @@ def emit_python(model: AnyModel) -> str:
             for each in model.used_inputs
         ]
         name, own = "knn" if model.kind == "knn" else "trees", {"values": values, **embedded_data(model)}
-    markers = dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in model.header.missing)))
+    markers = missing_markers(model)
     template = templates().get_template(f"python/{name}.py.j2")
     return template.render(
         fingerprint=model.fingerprint,

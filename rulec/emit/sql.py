@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from rulec.emit.dialects import Dialect, dialect_named
 from rulec.emit.source_text import general_comments, remedy_for, templates, title_of
-from rulec.emit.sql_inputs import SOURCE, WORKING_PREFIX, clean_inputs
+from rulec.emit.sql_inputs import SOURCE, WORKING_PREFIX, clean_inputs, require_unused
 from rulec.emit.sql_nested import as_subquery, nested_query
 from rulec.emit.sql_rules import deciding_case
-from rulec.emit.sql_spelling import comment_lines, quote_name, quote_table
+from rulec.emit.sql_spelling import comment_lines, macros_of, quote_name, quote_table
 from rulec.emit.sql_stages import staged_query
 from rulec.errors import RulecError
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, output_columns
@@ -51,10 +51,10 @@ def emit_expression(model: AnyModel, dialect: str = "sqlite") -> str:
         expression = as_subquery(deciding_case(model, inputs, engine, numbered=False), inputs, engine)
     else:
         # These engines would turn a subquery into a join. A lambda names the inputs at no such cost.
+        require_unused([_RECORD], inputs, engine)
         fields = {name: each._replace(alias=f"{_RECORD}.{each.alias}") for name, each in inputs.items()}
         case = deciding_case(model, fields, engine, numbered=False)
-        macros = vars(templates().get_template(engine.macros).module)
-        expression = macros["with_inputs"](_RECORD, list(inputs.values()), case)
+        expression = macros_of(engine)["with_inputs"](_RECORD, list(inputs.values()), case)
     return f"{_heading(model, engine)}{expression.rstrip()}\n"
 
 

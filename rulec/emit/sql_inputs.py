@@ -11,12 +11,12 @@ from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.emit.dialects import Dialect
-from rulec.emit.source_text import comments_on, identifiers, templates
-from rulec.emit.sql_spelling import comment_lines, literal, operand, quote_name
+from rulec.emit.source_text import comments_on, identifiers, missing_markers
+from rulec.emit.sql_spelling import comment_lines, literal, macros_of, operand, quote_name
 from rulec.errors import RulecError
 from rulec.ir.conditions import Membership
 from rulec.ir.rules import RuleList
-from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Value
+from rulec.ir.schema import ColumnType, Value
 
 if TYPE_CHECKING:
     from rulec.ir.models import AnyModel
@@ -25,6 +25,8 @@ _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 # Whatever an engine might print for a float.
 _FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf", re.IGNORECASE)
+# What a file may say where a table holds a boolean: PostgreSQL writes t and f, and DuckDB reads yes and no as such.
+_TRUTH_WORDS = frozenset(("t", "f", "y", "n", "yes", "no", "true", "false", "1", "0"))
 
 # The alias of the scored table.
 SOURCE = "source"
@@ -48,13 +50,21 @@ def working_column(name: str, expression: str) -> CleanInput:
     return CleanInput(WORKING_PREFIX + name, [], expression)
 
 
+def require_unused(working: Iterable[str], inputs: Iterable[str], dialect: Dialect) -> None:
+    """An input that has one of these names would be confused with what the query computes."""
+    taken = {_name_key(name, dialect) for name in working}
+    for name in inputs:
+        if _name_key(name, dialect) in taken:
+            raise RulecError(f"The query for {dialect.title} uses the name {name!r} itself. Rename that input.")
+
+
 def clean_inputs(model: AnyModel, dialect: Dialect, source: str | None) -> dict[str, CleanInput]:
     """By name, each input that the model uses, read from the table whose alias is `source`, or from any in scope."""
     names = [column.name for column in model.used_inputs]
     _require_expressible(names, dialect)
     aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
-    readers = templates().get_template(dialect.macros).module
-    markers = list(dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in model.header.missing))))
+    macros = macros_of(dialect)
+    markers = missing_markers(model)
     mentioned = _mentioned_text(model)
     inputs = {}
     for column in model.used_inputs:
@@ -64,7 +74,10 @@ def clean_inputs(model: AnyModel, dialect: Dialect, source: str | None) -> dict[
             "markers": [operand(value, dialect) for value in _marker_values(markers, column.type)],
             "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if column.type == "text" else None,
         }
-        expression = str(getattr(readers, column.type)(**arguments))
+        expression = str(macros[column.type](**arguments))
+        if column.type == "text" and (word := _truth_word(mentioned[column.name])):
+            message = f"rulec: {column.name!r} is boolean, but the model tests it for text such as {word!r}."
+            expression = str(macros["unless_boolean"](arguments["cell"], literal(message, dialect), expression))
         comments = comment_lines(comments_on(model, ("input", column.name)), dialect)
         inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
     return inputs
@@ -86,6 +99,13 @@ def _cut(name: str, size: int | None) -> str:
     return name.encode()[:size].decode(errors="ignore")
 
 
+def _name_key(name: str, dialect: Dialect) -> bytes:
+    """Equal for names that the engine cannot tell apart."""
+    kept = _cut(name.lower() if dialect.folds_case == "all" else name, dialect.max_name_bytes).encode()
+    # Lowering bytes touches only ASCII letters.
+    return kept if dialect.folds_case == "none" else kept.lower()
+
+
 def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
     if len(names) >= dialect.max_columns:
         raise RulecError(
@@ -94,9 +114,7 @@ def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
         )
     seen: dict[bytes, str] = {}
     for name in names:
-        kept = _cut(name.lower() if dialect.folds_case == "all" else name, dialect.max_name_bytes).encode()
-        # Lowering bytes touches only ASCII letters.
-        if (other := seen.setdefault(kept if dialect.folds_case == "none" else kept.lower(), name)) != name:
+        if (other := seen.setdefault(_name_key(name, dialect), name)) != name:
             limit = dialect.max_name_bytes
             habit = f"cuts names at {limit} bytes" if limit else "ignores letter case in names"
             raise RulecError(
@@ -117,6 +135,13 @@ def _mentioned_text(model: AnyModel) -> defaultdict[str, list[str]]:
             if isinstance(condition, Membership):
                 mentioned[condition.column] += [value for value in condition.values if isinstance(value, str)]
     return mentioned
+
+
+def _truth_word(texts: Sequence[str]) -> str | None:
+    """A word for true or false that a stored boolean, which reads as "true" or "false", could never match."""
+    if "true" in texts or "false" in texts:
+        return None
+    return next((text for text in texts if text.lower() in _TRUTH_WORDS), None)
 
 
 def _marker_values(markers: Sequence[str], column_type: ColumnType) -> Sequence[Value]:

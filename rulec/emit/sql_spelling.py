@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from rulec.emit.dialects import Dialect
-from rulec.emit.source_text import listed
+from rulec.emit.source_text import listed, templates
 from rulec.errors import RulecError
 from rulec.ir.conditions import Condition, Interval, Membership, Presence
 from rulec.ir.schema import Label, Value
@@ -19,6 +19,10 @@ _TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
 _TABLE = re.compile(rf"(?:{_TABLE_PART})(?:\.(?:{_TABLE_PART}))*")
 # Below this, SQLite rounds twice as it reads a literal. Dividing by a power of two is exact.
 _TINY, _SCALE = 1e-280, 2.0**200
+
+
+def macros_of(dialect: Dialect) -> Mapping[str, Callable[..., str]]:
+    return vars(templates().get_template(dialect.macros).module)
 
 
 def quote_name(name: str, dialect: Dialect, *, bare: bool = False) -> str:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from rulec.emit import sql_tallies as voting
 from rulec.emit.dialects import Dialect
-from rulec.emit.source_text import templates
 from rulec.emit.sql_inputs import WORKING_PREFIX, CleanInput, Stages, working_column
-from rulec.emit.sql_spelling import literal
+from rulec.emit.sql_spelling import literal, macros_of
 from rulec.ir.knn import FARTHEST, NEAREST, Knn
 from rulec.ir.trees import Forest
 
@@ -38,7 +37,7 @@ def vote_stages(
 
 
 def _neighbours(model: Knn, inputs: Mapping[str, CleanInput], dialect: Dialect) -> Stages:
-    macros = vars(templates().get_template(dialect.macros).module)
+    macros = macros_of(dialect)
     distance = voting.distance(model, [each.alias for each in inputs.values()], macros["stored"], dialect)
     search = macros["nearest"](voting.training_rows(model, dialect), distance, model.k)
     nearest = working_column("nearest", search)._replace(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rulec.emit.dialects import Dialect
 from rulec.emit.source_text import listed, templates
-from rulec.emit.sql_inputs import SOURCE, WORKING_PREFIX, CleanInput, Stages, working_column
+from rulec.emit.sql_inputs import SOURCE, WORKING_PREFIX, CleanInput, Stages, require_unused, working_column
 from rulec.emit.sql_rules import deciding_case
 from rulec.emit.sql_spelling import literal, looked_up, quote_name
 from rulec.ir.rules import RuleList, probabilities
@@ -34,6 +34,7 @@ def staged_query(
         from rulec.emit.sql_staged_votes import vote_stages
 
         stages, outputs = vote_stages(model, inputs, dialect, proba)
+    require_unused((each.alias for columns in stages.values() for each in columns), inputs, dialect)
     stages = {WORKING_PREFIX + name: each for name, each in {"inputs": [*inputs.values()], **stages}.items() if each}
     template = templates().get_template(f"sql/{dialect.layout}.sql.j2")
     return template.render(

@@ -40,12 +40,12 @@ def tallies(model: Forest | Knn, dialect: Dialect, prefix: str = "") -> list[str
     if not model.classes:
         if is_weighted(model):
             return [f"{ordered_sum(list(map('{} * {}'.format, answers, weights)))} / {ordered_sum(weights)}"]
-        return [f"{ordered_sum(answers, block)} / {count}"]
+        return [f"{_sum_in_blocks(answers, block, dialect)} / {count}"]
     codes = range(len(model.classes))
     if isinstance(model, Forest) and model.shares:
         pairs = list(zip(model.share_tables, answers, strict=True))
         terms = ([_share(table[:, code].tolist(), answer, dialect) for table, answer in pairs] for code in codes)
-        return [f"{ordered_sum(each, block)} / {count}" for each in terms]
+        return [f"{_sum_in_blocks(each, block, dialect)} / {count}" for each in terms]
     voters = list(zip(answers, weights if is_weighted(model) else ["1"] * count, strict=True))
     return [
         ordered_sum([f"CASE {answer} WHEN {code} THEN {weight} ELSE 0 END" for answer, weight in voters])
@@ -74,6 +74,12 @@ def winner(votes: list[str], results: Sequence[str], dialect: Dialect) -> str:
 def ordered_sum(terms: Sequence[str], block: int = SUM_BLOCK) -> str:
     blocks = [f"({' + '.join(terms[start : start + block])})" for start in range(0, len(terms), block)]
     return (blocks[0] if len(blocks) == 1 else f"({' + '.join(blocks) or '0.0'})").replace(" + \n", " +\n")
+
+
+def _sum_in_blocks(terms: Sequence[str], block: int, dialect: Dialect) -> str:
+    if dialect.fold and block > SUM_BLOCK:
+        return dialect.fold.format(", ".join(terms))
+    return ordered_sum(terms, block)
 
 
 def tree_cases(model: Forest, inputs: Mapping[str, CleanInput], dialect: Dialect) -> list[str]:

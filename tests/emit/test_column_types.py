@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 from rulec.dsl.parser import parse_rules
 from rulec.emit.sql import emit_expression, emit_sql
@@ -85,3 +86,18 @@ def test_every_type_of_column_feeds_every_input_that_it_can(dialect):
             f"SELECT prediction, {emit_expression(model, dialect)} FROM ({query}) AS scored ORDER BY id"
         )
     assert results == list(zip(expected, expected, strict=True))
+
+
+@pytest.mark.parametrize("word", ["t", "Yes"])
+def test_a_boolean_column_is_an_error_where_the_model_spells_it_otherwise(dialect, word):
+    model = parse_rules(f'if x = "{word}" then 1 otherwise 0')
+    query = (
+        emit_sql(model, dialect=dialect) if word == "t" else f"SELECT *, {emit_expression(model, dialect)} FROM data"
+    )
+    with open_engine(dialect, connection_for(dialect)) as engine:
+        engine.load(["data"], pa.table({"x": [word, "other"]}))
+        assert sorted(engine.run(query)) == sorted([(word, 1), ("other", 0)])
+    with open_engine(dialect, connection_for(dialect)) as engine:
+        engine.load(["data"], pa.table({"x": [True]}))
+        with pytest.raises(engine.error, match=f"'x' is boolean, but the model tests it for text such as '{word}'"):
+            engine.run(query)

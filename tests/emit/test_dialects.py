@@ -132,6 +132,12 @@ def test_the_longest_sum_in_sequence_runs(dialect):
     assert_agrees(forest.model_copy(update={"in_sequence": True}), ROWS, dialect)
 
 
+def test_spark_adds_many_shares_without_a_deep_chain(spark):
+    # Whether a chain overflows Java's stack depends on what has been compiled so far.
+    assert emit_sql(averaging(257), dialect="spark").count("aggregate(array(") == 3
+    assert_agrees(averaging(257), ROWS[:20], "spark")
+
+
 @pytest.mark.parametrize("name", ["duckdb", "postgres"])
 def test_thousands_of_tests_on_one_input_run(name):
     assert_agrees(forest_of(CLASSES, [bushy(500, [0, 1, 2], seed) for seed in range(10)]), ROWS, name)
@@ -203,12 +209,19 @@ _LONG = "x" * 63
         ("spark", "if `${x}` > 1 then 1", {}, "for a variable"),
         ("spark", "if é > 1 and É > 1 then 1", {}, "ignores letter case"),
         ("duckdb", "if x > 1 and X > 1 then 1", {}, "ignores letter case"),
+        ("postgres", "if rulec_outcome > 1 then 1", {}, "uses the name 'rulec_outcome' itself"),
+        ("duckdb", "if Rulec_Outcome > 1 then 1", {}, "uses the name 'Rulec_Outcome' itself"),
         ("duckdb", "if x > 1 then 1", {"table": "a.b.c.d"}, "too many parts"),
     ],
 )
 def test_refusals_give_the_reason(name, rules, options, message):
     with pytest.raises(rulec.RulecError, match=message):
         emit_sql(parse_rules(f"{rules} otherwise 0"), dialect=name, **options)
+
+
+def test_an_expression_refuses_an_input_with_the_name_of_its_record():
+    with pytest.raises(rulec.RulecError, match="uses the name 'rulec_inputs' itself"):
+        emit_expression(parse_rules("if rulec_inputs > 1 then 1 otherwise 0"), "duckdb")
 
 
 def test_models_that_a_dialect_cannot_hold_are_refused():
