@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.columns import read_columns
+from rulec.data.columns import ColumnReader, read_columns
 from rulec.data.source import Source, open_source
 from rulec.data.table import Column, Labels, Table
 from rulec.engine.answers import answer
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError, counted, notify
 from rulec.ir.rules import RuleList
 from rulec.ir.written import Written
 from rulec.pipeline.estimators import fitted_columns, labels_of, lesson_on, typed_columns, unused_name
@@ -31,6 +31,8 @@ class _Teacher:
     def __init__(self, estimator: Any, data: Any, source: Source, columns: Mapping[str, Column]) -> None:
         if not source.row_count:
             raise RulecError(f"{source.origin} has no rows to ask the teacher about.")
+        if source.locale:
+            _own_up_to_cleaning(source, [name for name, column in columns.items() if column.type == "text"])
         self._estimator, self._source = estimator, source
         self._assemble = assembler(estimator, data, source, columns)
         self.classes = labels_of(estimator.classes_)
@@ -105,6 +107,16 @@ def _require_teachable(estimator: Any, options: LearnOptions) -> None:
     for name in _STAKES:
         if name in options.given:
             raise RulecError(f"{name} cannot go with a teacher, whose answers the rules follow. Refit the teacher.")
+
+
+def _own_up_to_cleaning(source: Source, names: Sequence[str]) -> None:
+    """A file does not say how it was read for the teacher, which may take a cleaned value for an unseen one."""
+    for reader in (ColumnReader(source, name, ()) for name in names):
+        for raw, text in zip(reader.distinct.texts, reader.texts, strict=True):
+            if text and (raw != text or text in reader.markers):
+                given = "missing" if text in reader.markers else repr(text)
+                notify(reader.about(f"the teacher gets {raw!r} as {given}. If it knows {raw!r}, pass a data frame."))
+                break
 
 
 def _other_rows(

@@ -79,14 +79,20 @@ def _inputs(estimator: Any, used: Sequence[int], source: Source | None, target: 
         # The names under which an array's columns are read.
         unnamed = [f"column{at + 1}" for at in range(estimator.n_features_in_)]
         names = [str(name) for name in getattr(estimator, "feature_names_in_", unnamed)]
+        if not all(names[at] for at in used):
+            raise RulecError(f"The estimator tests column {names.index('') + 1}, which has no name. Name it and refit.")
         return tuple(Input(name=names[at], type="number") for at in used)
     names = fitted_columns(estimator, source, target)
-    return tuple(
-        Input(name=names[at], type="boolean", values=BOOLEANS)
-        if ColumnReader(source, names[at], ()).looks_boolean()
-        else Input(name=names[at], type="number")
-        for at in used
-    )
+    return tuple(_input(ColumnReader(source, names[at], ())) for at in used)
+
+
+def _input(reader: ColumnReader) -> Input:
+    if reader.looks_boolean():
+        return Input(name=reader.name, type="boolean", values=BOOLEANS)
+    # Such as dates, which scikit-learn turns into counts of a unit that it does not record.
+    if reader.read("number").missing().all() and not reader.absent.all():
+        raise RulecError(reader.about("it holds no numbers. Give the columns as numbers, as the estimator saw them."))
+    return Input(name=reader.name, type="number")
 
 
 def _nodes(tree: Any, header: Schema, used: NDArray[np.intp], answer: NDArray[Any]) -> Nodes:
@@ -164,6 +170,10 @@ def _counts(shares: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArra
             "and its probabilities are rounded to match. Its labels are exact."
         )
         amounts = amounts / weights[0] * _PARTS
+    elif (np.rint(amounts) / np.rint(amounts).sum(axis=1, keepdims=True) != shares).any():
+        notify(
+            "The tree's probabilities become ratios of counts, which differ in the last digit. Its labels are exact."
+        )
     return np.asarray(np.rint(amounts), np.int32)
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -49,6 +51,16 @@ def test_other_forms_of_table(loans, pipeline, form, tmp_path):
     columns = frame[:600].to_dict("list")
     data = {"csv": tmp_path / "rows.csv", "dict": columns, "polars": pl.DataFrame(columns)}[form]
     assert agreement(rulec.learn(data, teacher=pipeline), pipeline, frame[600:]) > 0.95
+
+
+@pytest.mark.parametrize(("cell", "given"), [(" a", "'a'"), ("?", "missing")])
+def test_a_files_cell_that_reaches_the_teacher_changed_is_named(cell, given, tmp_path):
+    frame = pd.DataFrame({"job": [cell, "b"] * 20})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    teacher = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression()).fit(frame, [0, 1] * 20)
+    with pytest.warns(rulec.RulecWarning, match=re.escape(f"the teacher gets {cell!r} as {given}.")):
+        rulec.learn(tmp_path / "rows.csv", teacher=teacher)
+    assert rulec.learn(frame, teacher=teacher).predict(frame[:2]).tolist() == [0, 1]
 
 
 def test_a_teacher_that_needs_the_frames_own_types(loans):

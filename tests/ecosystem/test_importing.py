@@ -152,6 +152,27 @@ def test_a_tree_with_fractional_weights_keeps_its_labels():
     assert model.predict_proba(rows) == pytest.approx(estimator.predict_proba(rows), abs=1e-7)
 
 
+def test_probabilities_that_no_counts_give_are_owned_up_to():
+    # Under a constraint, scikit-learn takes one class's share from 1, and 1 - 1/3 is not 2/3.
+    rows, labels = np.repeat([[0.0], [1.0]], 3, axis=0), [0, 0, 1, 0, 1, 1]
+    estimator = DecisionTreeClassifier(monotonic_cst=[1]).fit(rows, labels)
+    with pytest.warns(rulec.RulecWarning, match="differ in the last digit"):
+        model = rulec.from_sklearn(estimator)
+    assert model.predict_proba(rows[2:4]).tolist() == [[2 / 3, 1 / 3], [1 / 3, 2 / 3]]
+    assert model.predict_proba(rows).tolist() != estimator.predict_proba(rows).tolist()
+
+
+def test_columns_that_no_model_could_read_are_refused():
+    unnamed = pd.DataFrame({"x": [0, 0], "": [1, 2]})
+    with pytest.raises(rulec.RulecError, match="column 2, which has no name"):
+        rulec.from_sklearn(DecisionTreeClassifier().fit(unnamed, [0, 1]))
+    days = pd.DataFrame({"day": pd.to_datetime(["2020-01-01", "2021-01-01"])})
+    with pytest.raises(rulec.RulecError, match="'day' of the data: it holds no numbers"):
+        rulec.from_sklearn(DecisionTreeClassifier().fit(days, [0, 1]), days)
+    blank = rulec.from_sklearn(DecisionTreeClassifier().fit([[1], [2]], [0, 1]), {"x": [None]})
+    assert blank.predict({"x": [1, 2]}).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("estimator", [DecisionTreeClassifier(), RandomForestClassifier(2)])
 def test_a_model_with_no_split(estimator):
     model = rulec.from_sklearn(estimator.fit([[1], [2]], ["a", "a"]))
