@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from rulec.data.source import Data, Source
+    from rulec.data.opening import Data
+    from rulec.data.source import Source
     from rulec.engine.answers import Decided, Voted
     from rulec.ir.models import AnyModel
 
@@ -156,8 +157,8 @@ def read(
     decimal: str | None = None,
 ) -> Source:
     """Open a file whose look is not enough to read it. The result goes wherever data is taken."""
+    from rulec.data.opening import open_source
     from rulec.data.options import ReadOptions
-    from rulec.data.source import open_source
 
     options = ReadOptions(
         separator=separator, encoding=encoding, header=header, sheet=sheet, date_format=date_format, decimal=decimal
@@ -274,6 +275,6 @@ def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "tar
 
 
 def _opened(data: Data) -> Source:
-    from rulec.data.source import open_source
+    from rulec.data.opening import open_source
 
     return open_source(data)

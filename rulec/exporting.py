@@ -12,7 +12,7 @@ from rulec.files import FilePath
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
 
 if TYPE_CHECKING:
-    from rulec.data.source import Data
+    from rulec.data.opening import Data
 
 _DEFAULT_DIALECT, _DEFAULT_TABLE = "sqlite", "data"
 
@@ -87,7 +87,7 @@ def export_and_report(
             exported, dialect=dialect, table=table, output_column=output_column, proba=proba, explain=explain
         )
     if verify is not None:
-        from rulec.data.source import open_source
+        from rulec.data.opening import open_source
         from rulec.verify.comparison import verify_export
         from rulec.verify.running import Export
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from rulec.api import Model
 from rulec.data.frames import split_frame
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_inputs, read_numbers
-from rulec.data.source import Source, open_source
+from rulec.data.source import Source
 from rulec.data.table import Labels
 from rulec.engine.answers import Decided, Voted, answer
 from rulec.errors import RulecError

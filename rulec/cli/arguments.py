@@ -65,7 +65,7 @@ def read_options(options: Mapping[str, Any]) -> "ReadOptions":
 
 
 def open_data(path: str, options: Mapping[str, Any]) -> "Source":
-    from rulec.data.source import open_source
+    from rulec.data.opening import open_source
 
     return open_source(path, read_options(options))
 

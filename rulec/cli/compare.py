@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from rulec.cli.arguments import AsJson, DataFile, check_output, open_data, option
 from rulec.cli.cluster import Scheduler, on_cluster
 from rulec.cli.learning import KINDS, keywords_of, learning_progress, learns, pairs, warn_of_suffix
-from rulec.cli.reports import aligned, number, print_table, score_lines
+from rulec.cli.reports import aligned, baseline_line, number, print_table, score_lines
 from rulec.cli.terminal import destination, show, show_json
 from rulec.errors import RulecError, counted
 
@@ -99,7 +99,8 @@ def _title(entry: dict[str, Any]) -> str:
 
 def _print_comparison(report: dict[str, Any], entries: list[dict[str, Any]]) -> None:
     target = f"{report['target']} ({report['task']}, {counted(report['rows'], 'row')})"
-    show(aligned([("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")]))
+    lines = [("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")]
+    show(aligned(lines + ([baseline_line(report["baseline"])] if "baseline" in report else [])))
     main, *others = (measure for measure in _STYLES if measure in entries[0])
     rows = [
         [

@@ -1,11 +1,20 @@
 """`rulec export`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rulec.cli import arguments as shared
-from rulec.cli.arguments import Explain, ModelFile, Output, OutputColumn, Proba, check_output, open_data, option
+from rulec.cli.arguments import (
+    Explain,
+    ModelFile,
+    Output,
+    OutputColumn,
+    Proba,
+    check_output,
+    open_data,
+    option,
+    reads_data,
+)
 from rulec.cli.terminal import destination, say
 from rulec.errors import ExportMismatch, RulecError
 
@@ -13,6 +22,7 @@ from rulec.errors import ExportMismatch, RulecError
 CONTEXT_SETTINGS = {"allow_extra_args": True}
 
 
+@reads_data
 def export(
     context: typer.Context,
     model: ModelFile,
@@ -28,19 +38,14 @@ def export(
         str | None, option("First run the code on these rows and generated ones. Exit 1 if it differs.", metavar="DATA")
     ] = None,
     connect: Annotated[str | None, option("The PostgreSQL server on which to verify.", metavar="URL")] = None,
-    separator: shared.Separator = None,
-    encoding: shared.Encoding = None,
-    no_header: shared.NoHeader = False,
-    sheet: shared.Sheet = None,
-    date_format: shared.DateFormat = None,
-    decimal: shared.Decimal = None,
+    **options: Any,
 ) -> None:
     """Write a model as a standalone Python module or one SQL query."""
     from rulec.exporting import export_and_report, refuse_url
 
     if context.args:
         raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
-    if verify is None and any((separator, encoding, no_header, sheet, date_format, decimal)):
+    if verify is None and any(options.values()):
         raise RulecError(
             "The options for reading a file go only with --verify DATA. They do not change how the code reads its rows."
         )
@@ -56,7 +61,7 @@ def export(
             proba=proba,
             explain=explain,
             expression=expression,
-            verify=None if verify is None else open_data(verify, context.params),
+            verify=None if verify is None else open_data(verify, options),
             connect=connect,
             report=say,
         )

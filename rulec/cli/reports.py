@@ -15,14 +15,18 @@ def aligned(lines: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{heading:<9} {text}" for heading, text in lines)
 
 
+def baseline_line(baseline: dict[str, Any]) -> tuple[str, str]:
+    return "Baseline", f"{baseline['accuracy']:.1%}, by always answering {label_text(baseline['label'])}"
+
+
 def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
     consulting = [("Features", f"cost {scores['feature_cost']:.4g} a row")] if "feature_cost" in scores else []
     if "rmse" in scores:
         return [*((name.upper(), number(scores[name], ".6g")) for name in ("rmse", "mae", "r2")), *consulting]
-    (low, high), baseline = scores["accuracy_interval"], scores["baseline"]
+    low, high = scores["accuracy_interval"]
     lines = [
         ("Accuracy", f"{scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})"),
-        ("Baseline", f"{baseline['accuracy']:.1%}, by always answering {label_text(baseline['label'])}"),
+        baseline_line(scores["baseline"]),
     ]
     if constant := scores.get("best_constant"):
         against = f"{constant['cost']:.4g} for the best constant answer, {label_text(constant['label'])}"

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from rulec.data.distinct import Cells
+from rulec.data.opening import read_parts
 from rulec.data.options import ReadOptions
-from rulec.data.source import Source, read_parts
+from rulec.data.source import Source
 from rulec.files import FilePath
 
 

@@ -67,8 +67,18 @@ def read_training(
 
     columns = dict(zip(names, read_columns(source, [(name, stated.get(name)) for name in names], missing), strict=True))
     for name, column in columns.items():
+        _require_unicode(name, column.categories)
         warn_of_lookalikes(column.categories, name, source.origin)
+    _require_unicode(target, labels.classes)
     return Training(Table(columns, source.row_count), labels, target, values)
+
+
+def _require_unicode(name: str, values: Sequence[object]) -> None:
+    """Python's own strings can hold half a character, which no saved model could."""
+    try:
+        "".join([name, *map(str, values)]).encode()
+    except UnicodeEncodeError:
+        raise RulecError(f"Column {name!r} holds broken Unicode. Decode its text with the right encoding.") from None
 
 
 def _read_target(

@@ -60,13 +60,18 @@ def read_shared(source: Source, candidates: Sequence[LearnOptions], time: str | 
 
 def describe(lesson: Lesson, folds: Folds) -> dict[str, Any]:
     task = "classification" if lesson.values is None else "regression"
-    return {
+    report = {
         "target": lesson.target,
         "task": task,
         "rows": lesson.table.row_count,
         "method": folds.method,
         "folds": folds.count,
     }
+    if lesson.values is not None:
+        return report
+    counts = np.bincount(lesson.labels.codes[folds.fold_of >= 0])
+    baseline = {"label": lesson.labels.classes[counts.argmax()], "accuracy": float(counts.max() / counts.sum())}
+    return report | {"baseline": baseline}
 
 
 def compare(

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.columns import ColumnReader, read_columns
-from rulec.data.source import Source, open_source
+from rulec.data.opening import open_source
+from rulec.data.source import Source
 from rulec.data.table import Column, Labels, Table
 from rulec.engine.answers import answer
 from rulec.errors import RulecError, counted, notify

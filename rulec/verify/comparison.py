@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from rulec.analysis.space import Row
 from rulec.data.columns import ColumnReader
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_inputs
-from rulec.data.source import Source, open_source
+from rulec.data.source import Source
 from rulec.data.table import Column, Table
 from rulec.emit.sql_votes import has_fractional_votes
 from rulec.engine.answers import Decided, Voted, answer

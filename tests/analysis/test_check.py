@@ -6,7 +6,7 @@ import pytest
 from rulec.analysis.changes import changes
 from rulec.analysis.check import check_rules
 from rulec.analysis.equivalence import compare
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.errors import RulecError
 

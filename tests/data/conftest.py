@@ -1,8 +1,8 @@
 import pytest
 
+from rulec.data.opening import open_source
 from rulec.data.options import ReadOptions
 from rulec.data.scoring import read_inputs
-from rulec.data.source import open_source
 from rulec.data.training import read_training
 from rulec.ir.schema import Input, as_date
 

@@ -9,7 +9,7 @@ from datetime import date, datetime
 
 import pytest
 
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.errors import RulecError, RulecWarning
 from rulec.limits import MAX_COLUMNS
 

@@ -1,5 +1,6 @@
 import pytest
 
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_labels
 from rulec.data.training import read_training
 from rulec.errors import RulecError, RulecWarning
@@ -176,3 +177,9 @@ def test_refusals(learned, content, options, message):
 def test_lookalikes_get_a_warning(learned, content):
     with pytest.warns(RulecWarning, match="differ only in case, accents"):
         learned(content)
+
+
+@pytest.mark.parametrize("data", [{"a": ["\ud800"], "y": [1]}, {"a": [1], "y": ["\ud800"]}, {"\ud800": [1], "y": [1]}])
+def test_text_that_could_not_be_saved_is_refused(data):
+    with pytest.raises(RulecError, match="broken Unicode"):
+        target_of(open_source(data))

@@ -123,3 +123,13 @@ _FITTED = LogisticRegression().fit(pd.DataFrame(_ROWS), [0, 0, 1, 1])
 def test_what_cannot_be_distilled(data, options, message):
     with pytest.raises(rulec.RulecError, match=message):
         rulec.learn(data, **{"teacher": _FITTED, **options})
+
+
+@pytest.mark.parametrize("form", ["arrow", "dict"])
+def test_a_typed_tables_cells_reach_the_teacher_as_they_are(form):
+    columns = {"job": [" a", "b", "?", None] * 20, "code": ["1", "2"] * 40, "n": [1, None, 3, 4] * 20}
+    frame = pd.DataFrame(columns)
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["job", "code"]), remainder="passthrough")
+    teacher = make_pipeline(encode, RandomForestClassifier(5, random_state=0)).fit(frame, [1, 0, 0, 0] * 20)
+    data = pl.DataFrame(columns).to_arrow() if form == "arrow" else columns
+    assert rulec.learn(data, teacher=teacher).predict(frame[:4]).tolist() == [1, 0, 0, 0]

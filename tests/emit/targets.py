@@ -11,8 +11,8 @@ import warnings
 from contextlib import closing
 from datetime import date
 
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_inputs
-from rulec.data.source import open_source
 from rulec.emit.python import emit_python
 from rulec.emit.sql import emit_sql
 from rulec.engine.answers import Decided, answer

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_inputs
-from rulec.data.source import open_source
 from rulec.data.table import Table
 from rulec.engine.answers import answer
 from rulec.engine.conditions import compile_condition

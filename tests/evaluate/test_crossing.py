@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rulec
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.evaluate.folds import deal_folds, set_aside
 from rulec.pipeline.lesson import read_lesson
 from rulec.pipeline.options import LearnOptions
@@ -128,3 +128,8 @@ def test_the_default_grid_follows_the_options_given():
 def test_bad_requests_are_named(call, options, message):
     with pytest.raises(rulec.RulecError, match=message):
         call(loans(30, 0), **options)
+
+
+def test_a_high_accuracy_stands_beside_that_of_the_commonest_class():
+    data = {"x": [row % 10 for row in range(200)], "y": ["fraud" if row % 40 == 39 else "fine" for row in range(200)]}
+    assert rulec.cross_validate(data, model="tree", folds=5)["baseline"] == {"label": "fine", "accuracy": 0.975}

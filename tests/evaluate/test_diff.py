@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.errors import RulecWarning
 from rulec.evaluate.diff import diff

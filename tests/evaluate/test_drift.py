@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.errors import RulecError, RulecWarning
 from rulec.evaluate.drift import drift

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_inputs
-from rulec.data.source import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.engine.rules import decide
 from rulec.errors import RulecError

@@ -2,7 +2,7 @@ import numpy as np
 
 from rulec.analysis.truth import read_truth
 from rulec.cli.workbench.segments import print_segments
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.evaluate.segments import by_segment
 

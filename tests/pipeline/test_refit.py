@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rulec.analysis.faithful import faithful_text
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
 from rulec.dsl.spelling import format_precondition

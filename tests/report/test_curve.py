@@ -1,6 +1,6 @@
 import pytest
 
-from rulec.data.source import open_source
+from rulec.data.opening import open_source
 from rulec.pipeline.fitting import Learner
 from rulec.pipeline.lesson import read_lesson
 from rulec.pipeline.options import LearnOptions

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from rulec.analysis.truth import read_truth
+from rulec.data.opening import open_source
 from rulec.data.scoring import read_inputs
-from rulec.data.source import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.report.curve_drawing import Curve, Point, curve_drawing
 from rulec.report.importance import importance

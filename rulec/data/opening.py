@@ -1,0 +1,92 @@
+"""Any file or frame, opened as a Source."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.delimited import read_delimited
+from rulec.data.frames import Frame, split_frame, split_parquet
+from rulec.data.layout import Grid, check_width, joined, tidy, unique_names
+from rulec.data.local_numbers import usual_decimal
+from rulec.data.options import ReadOptions
+from rulec.data.source import Source
+from rulec.data.spelling import Locale
+from rulec.data.spool import Spool, open_bytes, scratch_file
+from rulec.data.workbook import read_workbook
+from rulec.files import FilePath, TextFile
+
+
+class ArrowStream(Protocol):
+    """A pandas, polars or Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1"
+_DEFAULTS = ReadOptions.model_construct()
+Data = Source | FilePath | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrowStream | NDArray[Any]
+
+
+def open_source(data: Data, options: ReadOptions = _DEFAULTS) -> Source:
+    """`data` is a path, "-" for standard input, a frame, a dict of columns or a list of rows."""
+    if isinstance(data, Source):
+        return data
+    if not isinstance(data, str | os.PathLike):
+        options.check()
+        return next(_typed_parts(lambda: [split_frame(data)], "the data")())
+    with ExitStack() as files:
+        return next(read_parts(data, options, files, in_batches=False)())
+
+
+def read_parts(
+    path: FilePath, options: ReadOptions, files: ExitStack, in_batches: bool
+) -> Callable[[], Iterator[Source]]:
+    """A function that goes through a file's rows, in one part or in batches, for as long as `files` is open."""
+    options.check()
+    origin = "standard input" if path == "-" else str(path)
+    stream = open_bytes(path, origin, files, scratch_file if in_batches else io.BytesIO)
+    start, separator = stream.read(len(_PARQUET)), None
+    if start == _PARQUET and (origin.endswith(".parquet") or _ending(stream) == _PARQUET):
+        return _typed_parts(partial(split_parquet, stream, origin, in_batches), origin)
+    grids: Iterable[Grid]
+    if start in _WORKBOOKS:
+        grids = [read_workbook(start + stream.read(), options.sheet, options.header, origin)]
+    else:
+        keep = (lambda grids: Spool(files.enter_context(scratch_file()), grids)) if in_batches else list
+        text = TextFile(stream, origin, options.encoding)
+        grids, separator = read_delimited(text, options.separator_character, options.header, origin, keep)
+    top, tidied = tidy(grids, options.header, origin)
+    # A workbook's own numbers arrive with points, and so say nothing about those that were typed as text.
+    locale = Locale(options.decimal, options.date_format, usual_decimal(top.columns) if separator else None, separator)
+    names, word = unique_names(top.names, origin), "line" if separator else "row"
+    return lambda: (
+        Source(origin, dict(zip(names, grid.columns, strict=True)), grid.lines, word, locale)
+        for grid in (tidied() if in_batches else [joined(tidied())])
+    )
+
+
+def _ending(stream: IO[bytes]) -> bytes:
+    stream.seek(-len(_PARQUET), os.SEEK_END)
+    return stream.read()
+
+
+def _typed_parts(frames: Callable[[], Iterable[Frame]], origin: str) -> Callable[[], Iterator[Source]]:
+    names: list[str] = []
+
+    def parts() -> Iterator[Source]:
+        row = 1
+        for given, columns, row_count in frames():
+            check_width(len(given), origin)
+            # Only once, since renaming gives a notice.
+            names[:] = names or unique_names(given, origin)
+            yield Source(origin, dict(zip(names, columns, strict=True)), np.arange(row, row + row_count))
+            row += row_count
+
+    return parts
