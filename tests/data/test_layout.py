@@ -177,8 +177,8 @@ def test_csv_does_not_import_pandas(tmp_path):
     script = f"""
 import io, sys
 import numpy as np
-from rulec.data import output, source, training
-opened = source.open_source({str(path)!r})
+from rulec.data import opening, output, training
+opened = opening.open_source({str(path)!r})
 training.read_training(opened, target=None, ignore=(), types={{}}, missing=())
 added = {{"p": np.array(list("abc"), object), "q": np.ones(3), "r": np.ones(3, bool)}}
 output.write_csv(io.BytesIO(), [(opened, added)])
