@@ -57,6 +57,10 @@ def predict(training: Path, test: Path) -> None:
     import pandas as pd
     from sklearn.tree import DecisionTreeClassifier
 
+    from rulec.data.opening import open_source
+    from rulec.data.scoring import read_inputs
+    from rulec.engine.answers import answer
+
     frames = [pd.read_csv(path) for path in (training, test)]
     for name in frames[0].columns.difference(frames[0].select_dtypes("number").columns):
         for frame in frames:
@@ -67,9 +71,15 @@ def predict(training: Path, test: Path) -> None:
     ]
     tree = DecisionTreeClassifier(min_samples_leaf=20, random_state=0).fit(matrices[0], frames[0].iloc[:, -1])
     model = rulec.learn(training, max_rules=50, simplicity=0.25)
-    calls = (lambda: model.predict(frames[1]), lambda: tree.predict(matrices[1]))
-    own, peer = (min(timeit.repeat(call, number=1, repeat=15)) for call in calls)
-    print(f"{model.rule_count} rules {own * 1000:.1f} ms, tree {peer * 1000:.1f} ms: {own / peer:.2f} times as long")
+    typed = read_inputs(open_source(frames[1]), model._ir.used_inputs, ())
+    calls = {
+        "a scikit-learn tree, on an encoded matrix": lambda: tree.predict(matrices[1]),
+        f"{model.rule_count} rules, on a typed table": lambda: answer(model._ir, typed).labels(),
+        f"{model.rule_count} rules, on a pandas frame": lambda: model.predict(frames[1]),
+    }
+    seconds = [min(timeit.repeat(call, number=1, repeat=30)) for call in calls.values()]
+    for name, each in zip(calls, seconds, strict=True):
+        print(f"{name:44}{each * 1000:6.1f} ms: {each / seconds[0]:.2f} times as long")
 
 
 def main() -> None:

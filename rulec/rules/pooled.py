@@ -154,8 +154,10 @@ class _Run:
             search.retune(vary=False)
             if size <= _MOST_POOLED:
                 search.extend(pool)
-            search.add_variations(self.jobs)
-            search.retune(vary=False)
+            # Where the pool is too dear to draw on, variations are the only new rules, and get a second turn.
+            for _ in range(1 if size <= _MOST_POOLED else 2):
+                search.add_variations(self.jobs)
+                search.retune(vary=False)
         return search
 
     def _pool(self, sample: Sample, trees: int, most_leaves: int) -> list[Candidate]:
