@@ -26,7 +26,8 @@ def main() -> None:
             axes.scatter(size, 100 * accuracy, color=colour)
             axes.annotate(name, (size, 100 * accuracy), xytext=(6, -11), textcoords="offset points", color=colour)
     forest = 100 * overall(peers[FOREST], peers[REFERENCE]).accuracy
-    axes.axhline(forest, color="#616161", linestyle=":", label="random forest of 100 trees")
+    axes.axhline(forest, color="#616161", linestyle=":")
+    axes.annotate("random forest of 100 trees", (0.25, forest), (6, 4), textcoords="offset points", color="#616161")
     axes.set_xscale("log")
     ticks = [0.25, 0.5, 1, 2, 4]
     axes.set_xticks(ticks, map(str, ticks))
@@ -34,7 +35,6 @@ def main() -> None:
     axes.set(xlabel="conditions, as a multiple of C5.0's", ylabel="ten-fold accuracy, %")
     axes.margins(y=0.1)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
     figure.savefig(arguments.output, dpi=110, metadata={"Software": None})
 
 
