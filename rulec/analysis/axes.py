@@ -7,10 +7,10 @@ from datetime import date
 from itertools import count, pairwise
 from typing import Any
 
-from rulec.data.cells import day_of, number_of, trim
+from rulec.data.cells import day_of, number_of
 from rulec.data.table import BOOLEANS
 from rulec.ir.conditions import Condition, Interval, Presence
-from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Value, as_date
+from rulec.ir.schema import ColumnType, Value, as_date, missing_markers
 
 
 class Axis:
@@ -46,7 +46,7 @@ class Axis:
 
 def marker_values(column_type: ColumnType, markers: Iterable[str]) -> list[Value]:
     """The values that never reach a rule, since the reader takes them for missing."""
-    texts = [trim(marker) for marker in (*ALWAYS_MISSING, *markers)]
+    texts = missing_markers(markers)
     if column_type == "number":
         return [number for number in map(number_of, texts) if number is not None]
     if column_type == "date":

@@ -19,7 +19,7 @@ from rulec.data.source import Source
 from rulec.data.spelling import Spelled
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column
 from rulec.errors import RulecError, counted, notify
-from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, ColumnType
+from rulec.ir.schema import USUAL_MARKERS, ColumnType, missing_markers
 
 _CODE = re.compile(LEADING_ZERO)
 _WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]*\s?([^\s0-9.,][^0-9]{0,11}[23]?)")
@@ -44,7 +44,7 @@ class ColumnReader:
         self.source = source
         self.name = name
         self.cells = source.cells(name)
-        self.markers = frozenset(map(trim, (*ALWAYS_MISSING, *missing)))
+        self.markers = frozenset(missing_markers(missing))
         self.notices: list[str] = []
 
     @cached_property
@@ -180,8 +180,7 @@ class ColumnReader:
         readable, unreadable = spelled.readable, ~spelled.readable & ~self.absent
         good, bad, is_varied = self._rows(readable), self._rows(unreadable), readable.sum() > MANY_VALUES
         option = f"pass --type {self.name}={column_type}."
-        codes = readable & np.array([bool(_CODE.match(text)) for text in self.texts], np.bool_)
-        if column_type == "number" and codes.any():
+        if column_type == "number" and (codes := readable & self._have_leading_zeros()).any():
             if is_varied and self._rows(codes) <= _RARE_SHARE * good:
                 remark = f"read as text, since {self.describe(codes)} has a leading zero. For quantities, {option}"
                 self.notices.append(self.about(remark))
@@ -192,6 +191,9 @@ class ColumnReader:
             remark = f"read as text, with {counted(bad, 'cell')} that are not {column_type}s, first"
             self.notices.append(self.about(f"{remark} {self.describe(unreadable)}. To take those as missing, {option}"))
         return False
+
+    def _have_leading_zeros(self) -> NDArray[np.bool_]:
+        return np.array([bool(_CODE.match(text)) for text in self.texts], np.bool_)
 
     def heed(self, spelled: Spelled) -> None:
         """The remarks about a reading count once it is chosen."""

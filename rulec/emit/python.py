@@ -13,7 +13,6 @@ from rulec.emit.source_text import (
     general_comments,
     identifiers,
     listed,
-    missing_markers,
     outcome_comments,
     remedy_for,
     templates,
@@ -22,7 +21,7 @@ from rulec.emit.source_text import (
 from rulec.ir.conditions import Condition, Interval, Membership, Precondition, Presence
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, RULE_COLUMN, probability_column
 from rulec.ir.rules import Outcome, RuleList
-from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Label, Value
+from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Label, Value, missing_markers
 
 if TYPE_CHECKING:
     from rulec.ir.models import AnyModel
@@ -66,7 +65,7 @@ def emit_python(model: AnyModel) -> str:
             for each in model.used_inputs
         ]
         name, own = "knn" if model.kind == "knn" else "trees", {"values": values, **embedded_data(model)}
-    markers = missing_markers(model)
+    markers = missing_markers(model.header.missing)
     template = templates().get_template(f"python/{name}.py.j2")
     return template.render(
         fingerprint=model.fingerprint,

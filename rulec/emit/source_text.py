@@ -13,7 +13,6 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from rulec.errors import counted
 from rulec.ir.rules import OTHERWISE, RuleList
-from rulec.ir.schema import ALWAYS_MISSING
 from rulec.ir.written import StatementKey
 
 if TYPE_CHECKING:
@@ -76,10 +75,6 @@ def title_of(model: AnyModel) -> str:
 
 def remedy_for(model: AnyModel) -> str:
     return "edit the rule file" if isinstance(model, RuleList) else "learn it anew"
-
-
-def missing_markers(model: AnyModel) -> list[str]:
-    return list(dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in model.header.missing))))
 
 
 def _comments(model: AnyModel) -> Mapping[StatementKey, tuple[str, ...]]:

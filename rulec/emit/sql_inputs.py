@@ -11,12 +11,12 @@ from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.emit.dialects import Dialect
-from rulec.emit.source_text import comments_on, identifiers, missing_markers
+from rulec.emit.source_text import comments_on, identifiers
 from rulec.emit.sql_spelling import comment_lines, literal, macros_of, operand, quote_name
 from rulec.errors import RulecError
 from rulec.ir.conditions import Membership
 from rulec.ir.rules import RuleList
-from rulec.ir.schema import ColumnType, Value
+from rulec.ir.schema import ColumnType, Value, missing_markers
 
 if TYPE_CHECKING:
     from rulec.ir.models import AnyModel
@@ -64,7 +64,7 @@ def clean_inputs(model: AnyModel, dialect: Dialect, source: str | None) -> dict[
     _require_expressible(names, dialect)
     aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
     macros = macros_of(dialect)
-    markers = missing_markers(model)
+    markers = missing_markers(model.header.missing)
     mentioned = _mentioned_text(model)
     inputs = {}
     for column in model.used_inputs:

@@ -1,5 +1,6 @@
 """What a model reads and what it predicts."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import Literal, Self
 
@@ -18,6 +19,11 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def missing_markers(own: Iterable[str]) -> list[str]:
+    """All the cell texts that mean missing, each once, and trimmed as cells are."""
+    return list(dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in own))))
 
 
 def type_of(value: Value | Label) -> ColumnType:
