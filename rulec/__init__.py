@@ -1,40 +1,28 @@
 """A compiler from data to readable rules to deployable code."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rulec.errors import ExportMismatch, RulecError, RulecWarning
-
-if TYPE_CHECKING:
-    from rulec.api import Model, cross_validate, from_sklearn, learn, load, read, tune
-    from rulec.exporting import export
-    from rulec.workers import using
-
-__all__ = [
-    "ExportMismatch",
-    "Model",
-    "RulecError",
-    "RulecWarning",
-    "cross_validate",
-    "export",
-    "from_sklearn",
-    "learn",
-    "load",
-    "read",
-    "tune",
-    "using",
-]
-
-_HOMES = {"export": "rulec.exporting", "using": "rulec.workers"}
+# Editors and type checkers read __init__.pyi, which spells out these names.
+_MODULES = {
+    "errors": ("ExportMismatch", "RulecError", "RulecWarning"),
+    "workers": ("using",),
+    "api.model": ("Model",),
+    "api.loading": ("from_sklearn", "load", "loads", "read"),
+    "api.fitting": ("cross_validate", "learn", "tune"),
+    "api.exporting": ("export",),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that `rulec --help` imports none of it.
+    # On first use, so that each command imports only what it needs.
     if name == "sklearn":
         return import_module("rulec.sklearn")
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "rulec.api")), name)
+    return getattr(import_module(f"rulec.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, BinaryIO
 
-import charset_normalizer
-
 from rulec.errors import RulecError
 
 FilePath = str | os.PathLike[str]
@@ -25,6 +23,8 @@ def decode(content: bytes, origin: str, encoding: str | None = None) -> str:
             raise RulecError(f"--encoding {encoding!r} is not a known text encoding.") from error
         except ValueError as error:
             raise RulecError(f"{origin} is not {encoding} text. Check --encoding.") from error
+    import charset_normalizer
+
     # With no sample to judge by, valid UTF-8 always wins. Judged by its look, a UTF-8 "€5" passes for Windows-1252.
     match = charset_normalizer.from_bytes(
         content, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
@@ -91,3 +91,14 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise RulecError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def refuse_overwrite(output: FilePath | None, *inputs: object) -> None:
+    """Before any long work, refuse an output that cannot be written or would destroy an input."""
+    if output is None or output == "-":
+        return
+    if Path(output).is_dir() or not Path(output).parent.is_dir():
+        raise RulecError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
+    for path in (each for each in inputs if isinstance(each, str | os.PathLike)):
+        if Path(output).is_file() and Path(path).exists() and Path(output).samefile(path):
+            raise RulecError(f"The output would replace the input {path}. Choose another name for the output.")

@@ -14,13 +14,14 @@ from numba.extending import intrinsic, register_jitable
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# With nothing allocated, there are no references to count, which would cost more than a small step itself.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# Kernels allocate nothing, so `_nrt` turns reference counting off, as the docs of `register_jitable` show.
+# Counting would cost more than a small step itself.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, and keep the machine code on disk where there is a place for it."""
-    # numba notices changes only to a kernel's own file. Those that it draws on go into the name of its cache.
+    # numba notices changes only to a kernel's own file. What else it uses goes into the name of its cache.
     function.__qualname__ += f"_{_digest_of_steps(function)}"
     try:
         compiled = numba.njit(function, cache=True, **_OPTIONS)
@@ -36,15 +37,18 @@ def step(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _digest_of_steps(function: Any) -> str:
-    """Of every file whose steps the function's module imports, directly or not."""
+    """Of every file whose steps the function's module imports, directly or not, and of those modules' numbers."""
     files: set[str] = set()
+    numbers: set[str] = set()
     pending = [function]
     while pending:
-        for value in pending.pop().__globals__.values():
-            if inspect.isfunction(value) and hasattr(value, "is_step") and value.__code__.co_filename not in files:
+        for name, value in pending.pop().__globals__.items():
+            if isinstance(value, int | float):
+                numbers.add(f"{name}={value}")
+            elif inspect.isfunction(value) and hasattr(value, "is_step") and value.__code__.co_filename not in files:
                 files.add(value.__code__.co_filename)
                 pending.append(value)
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(repr(sorted(numbers)).encode())
     for name in sorted(files):
         with suppress(OSError):
             digest.update(Path(name).read_bytes())

@@ -1,25 +1,27 @@
 """Rule lists as scikit-learn estimators. They take text columns and missing values as they are."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.api import Model
+from rulec.api.model import Model
+from rulec.data.batches import Batches
+from rulec.data.dataset import Dataset
+from rulec.data.estimators import labels_of, unused_name
 from rulec.data.frames import split_frame
 from rulec.data.opening import open_source
-from rulec.data.scoring import read_inputs, read_numbers
 from rulec.data.source import Source
-from rulec.data.table import Labels
-from rulec.engine.answers import Decided, Voted, answer
+from rulec.data.table import Table
+from rulec.data.target_column import TargetColumn
+from rulec.declarations import documents
+from rulec.engine.predictions import Decided, Voted
 from rulec.errors import RulecError
-from rulec.pipeline.estimators import labels_of, lesson_on, typed_columns, unused_name
-from rulec.pipeline.fitting import Learner
-from rulec.pipeline.lesson import Lesson
-from rulec.pipeline.options import LearnOptions
+from rulec.learning.learner import Learner
+from rulec.learning.options import LearnOptions
+from rulec.learning.training_data import estimator_inputs, typed_columns
 from rulec.workers import core_count
 
 try:
@@ -30,7 +32,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        'rulec.sklearn needs scikit-learn 1.6 or later. Install it with: pip install "scikit-learn>=1.6"'
+        'rulec.sklearn needs scikit-learn 1.6.1 or later. Install it with: pip install "scikit-learn>=1.6.1"'
     ) from error
 
 __all__ = ["RuleClassifier", "RuleRegressor"]
@@ -59,7 +61,12 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the rules, which are then `model_`."""
+        """Learn the rules, which are then `model_`.
+
+        Args:
+            X: A frame or an array. It may have text columns and missing values.
+            y: Each row's class or number.
+        """
         options = self._options()
         # Only for its complaint about an absent y.
         validate_data(self, y=y, skip_check_array=True)
@@ -68,29 +75,25 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         assert_all_finite(y, input_name="y")
         check_consistent_length(source.positions, y)
         target = unused_name(name if name and isinstance(name, str) else "target", source.names)
-        unlabelled = Labels((), np.zeros(len(y), np.int32))
-        lesson = lesson_on(source, typed_columns(source, source.names, options), unlabelled, target, options)
-        lesson = self._with_answers(lesson, y)
-        learner = Learner(lesson, options)
-        # On every row: scoring is the caller's business, so none is spared for it.
-        self.model_ = Model(learner.finished(learner.fit_rules(slice(None), options.threads, lambda stage: None)))
+        table = estimator_inputs(source, typed_columns(source, source.names, options), options)
+        self.model_ = Model(Learner(self._dataset(table, target, y), options).final_rules())
         self._columns = tuple(getattr(self, "feature_names_in_", source.names))
         return self
 
-    def _with_answers(self, lesson: Lesson, y: NDArray[Any]) -> Lesson:
-        numbers = read_numbers(open_source({"y": y.astype(np.float64)}), "y", ())[1]
-        if np.isnan(numbers).any():
+    def _dataset(self, table: Table, target: str, y: NDArray[Any]) -> Dataset:
+        source = open_source({target: y.astype(np.float64)})
+        if not np.isfinite(source.columns[target]).all():
             raise RulecError("y must hold a finite number for every row.")
-        return replace(lesson, values=numbers)
+        return TargetColumn(Batches(source), target, (), "regression").dataset(source, table)
 
     def _options(self) -> LearnOptions:
         seed, jobs = self.random_state, self.n_jobs or 1
         return LearnOptions.checked(
-            method=self.method,
-            max_rules=self.max_rules,
-            max_conditions=self.max_conditions,
-            simplicity=self.simplicity,
-            types=self.types,
+            **{
+                name: getattr(self, name)
+                for name in self.get_params()
+                if name in LearnOptions.model_fields and name != "class_weight"
+            },
             seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)),
             jobs=jobs if jobs > 0 else max(core_count() + 1 + jobs, 1),
         )
@@ -109,8 +112,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _answer(self, X: Any) -> Decided | Voted:
         check_is_fitted(self, "model_")
-        rules = self.model_._ir
-        return answer(rules, read_inputs(self._source(X, reset=False), rules.used_inputs, rules.header.missing))
+        return self.model_._apply(self._source(X, reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,20 +120,32 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+@documents(LearnOptions)
 class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
     """An ordered list of rules that predicts a number. The fitted `model_` is a `rulec.Model`.
 
-    `random_state` and `n_jobs` are as usual in scikit-learn. The other parameters are those of `rulec.learn`.
+    Args:
+        random_state: The seed, as usual in scikit-learn.
+        n_jobs: The number of threads, as usual in scikit-learn.
     """
 
     def predict(self, X: Any) -> NDArray[np.float64]:
+        """Each row's number.
+
+        Args:
+            X: As for `fit`.
+        """
         return self._answer(X).predicted()
 
 
+@documents(LearnOptions)
 class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
     """An ordered list of rules that predicts a class. The fitted `model_` is a `rulec.Model`.
 
-    `class_weight`, `random_state` and `n_jobs` are as usual in scikit-learn. The others are those of `rulec.learn`.
+    Args:
+        random_state: The seed, as usual in scikit-learn.
+        n_jobs: The number of threads, as usual in scikit-learn.
+        class_weight: balanced, or a weight for each class, as usual in scikit-learn.
     """
 
     classes_: NDArray[Any]
@@ -160,18 +174,27 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         self.class_weight = class_weight
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class.
+
+        Args:
+            X: As for `fit`.
+        """
         codes = self._answer(X).predicted()
         labels: NDArray[Any] = self.classes_[codes]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The shares of the classes among the training rows that the deciding rule decided."""
+        """The shares of the classes among the training rows that the deciding rule decided.
+
+        Args:
+            X: As for `fit`.
+        """
         return self._answer(X).probabilities()
 
-    def _with_answers(self, lesson: Lesson, y: NDArray[Any]) -> Lesson:
+    def _dataset(self, table: Table, target: str, y: NDArray[Any]) -> Dataset:
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weights = None if self.class_weight is None else compute_sample_weight(self.class_weight, y)
         if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             raise RulecError("class_weight needs finite weights, none negative and not all zero.")
-        return replace(lesson, labels=Labels(labels_of(self.classes_), codes.astype(np.int32)), weights=weights)
+        return Dataset(table, target, labels_of(self.classes_), codes.astype(np.int32), weights)

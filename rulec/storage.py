@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -16,32 +17,38 @@ if TYPE_CHECKING:
     from rulec.ir.models import AnyModel
 
 
-def read_model(path: FilePath) -> AnyModel:
+def read_model_file(path: FilePath) -> bytes | str:
+    """The bytes of a model.json, or the text of a rule file."""
     content = _content(path)
-    if _is_json(content):
+    return content if _is_json(content) else decode(content, str(path))
+
+
+def parse_model_file(content: bytes | str, origin: str) -> AnyModel:
+    if isinstance(content, bytes):
         from rulec.ir.models import parse_model
 
-        return parse_model(content, str(path))
-    return _parsed(decode(content, str(path)), path)
+        return parse_model(content, origin)
+    from rulec.dsl.parser import parse_rules
+
+    return parse_rules(content, origin)
 
 
-def read_rules(path: FilePath) -> RuleList:
-    return _parsed(read_rule_text(path), path)
+def as_model_file(text: str, origin: str) -> bytes | str:
+    """Text in the form that `read_model_file` would give it, and within the same limit."""
+    content = text.encode(errors="surrogatepass")
+    if not _is_json(content) and len(content) > MAX_RULE_FILE_BYTES:
+        raise _too_large(origin)
+    return content if _is_json(content) else text
 
 
 def read_rule_text(path: FilePath) -> str:
-    content = _content(path)
-    if _is_json(content):
+    if isinstance(content := read_model_file(path), bytes):
         raise RulecError(f"{path} is a saved model, and this command needs a rule file. Make one with rulec rules.")
-    return decode(content, str(path))
+    return content
 
 
 def write_model(stream: BinaryIO, model: AnyModel) -> None:
-    pieces, limit = (
-        ([print_rules(model)], MAX_RULE_FILE_BYTES)
-        if isinstance(model, RuleList)
-        else (model.json_pieces(), MAX_MODEL_FILE_BYTES)
-    )
+    pieces, limit = _pieces_and_limit(model)
     room = limit
     for piece in map(str.encode, pieces):
         if (room := room - len(piece)) < 0:
@@ -53,7 +60,17 @@ def write_model(stream: BinaryIO, model: AnyModel) -> None:
 
 
 def model_text(model: AnyModel) -> str:
-    return print_rules(model) if isinstance(model, RuleList) else "".join(model.json_pieces())
+    return "".join(_pieces_and_limit(model)[0])
+
+
+def _pieces_and_limit(model: AnyModel) -> tuple[Iterable[str], int]:
+    if isinstance(model, RuleList):
+        return [print_rules(model)], MAX_RULE_FILE_BYTES
+    return model.json_pieces(), MAX_MODEL_FILE_BYTES
+
+
+def _too_large(origin: FilePath) -> RulecError:
+    return RulecError(f"{origin} is larger than the limit for a rule file, {MAX_RULE_FILE_BYTES // 2**20} MB.")
 
 
 def _content(path: FilePath) -> bytes:
@@ -63,7 +80,7 @@ def _content(path: FilePath) -> bytes:
             if len(content) <= MAX_RULE_FILE_BYTES:
                 return content
             if not _is_json(content):
-                raise RulecError(f"{path} is larger than the limit for a rule file, {MAX_RULE_FILE_BYTES // 2**20} MB.")
+                raise _too_large(path)
             if Path(path).stat().st_size > MAX_MODEL_FILE_BYTES:
                 raise RulecError(f"{path} is larger than the limit for a model, {MAX_MODEL_FILE_BYTES // 2**30} GB.")
             return content + stream.read()
@@ -73,9 +90,3 @@ def _content(path: FilePath) -> bytes:
 
 def _is_json(content: bytes) -> bool:
     return content[:4096].decode(json.detect_encoding(content), "ignore").lstrip().startswith("{")
-
-
-def _parsed(text: str, path: FilePath) -> RuleList:
-    from rulec.dsl.parser import parse_rules
-
-    return parse_rules(text, str(path))

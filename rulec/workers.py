@@ -33,7 +33,11 @@ _chosen: ContextVar[Executor | DaskClient | None] = ContextVar("executor", defau
 
 @contextmanager
 def using(executor: Executor | DaskClient) -> Iterator[None]:
-    """Within the block, a forest's trees and the folds of `cross_validate` and `tune` run on this executor."""
+    """Within the block, a forest's trees and the folds of `cross_validate` and `tune` run on an executor.
+
+    Args:
+        executor: One from concurrent.futures, or a Dask client.
+    """
     if not isinstance(executor, Executor | DaskClient):
         raise RulecError(f"using() takes a concurrent.futures executor or a Dask client, not {executor!r}.")
     token = _chosen.set(executor)
@@ -52,21 +56,23 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int) -> li
     return list(_on_threads(function, items, jobs))
 
 
-def farm_out(function: Callable[[S, T], R], shared: S, tasks: Iterable[T], jobs: int) -> Iterator[R]:
+def distribute(function: Callable[[S, T], R], shared: S, tasks: Iterable[T], jobs: int) -> Iterator[R]:
     """For whole fits: a forest's trees, and folds. Everything passed can be pickled, and nothing is written to."""
-    executor, work = _chosen.get(), partial(_alone, function, shared)
+    executor, work = _chosen.get(), partial(_without_executor, function, shared)
     if executor is None:
         return _on_threads(work, tasks, jobs)
     if isinstance(executor, ThreadPoolExecutor):
         return executor.map(work, tasks)
-    parcel = _Parcel(pickle.dumps(work, pickle.HIGHEST_PROTOCOL))
+    payload = _Payload(pickle.dumps(work, pickle.HIGHEST_PROTOCOL))
     return (
-        _on_processes(executor, parcel, tasks) if isinstance(executor, Executor) else _on_dask(executor, parcel, tasks)
+        _on_processes(executor, payload, tasks)
+        if isinstance(executor, Executor)
+        else _on_dask(executor, payload, tasks)
     )
 
 
-def _alone(function: Callable[[S, T], R], shared: S, task: T) -> R:
-    """A worker that inherited the executor would hand a fold's trees back to it, and wait for ever."""
+def _without_executor(function: Callable[[S, T], R], shared: S, task: T) -> R:
+    """A worker that inherited the executor would submit a fold's trees to it, and deadlock."""
     return Context().run(function, shared, task)
 
 
@@ -81,7 +87,7 @@ def _on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> It
         executor.shutdown(cancel_futures=True)
 
 
-class _Parcel:
+class _Payload:
     """A function with its data. It travels as bytes, and a worker unpacks it once for all of its tasks."""
 
     def __init__(self, content: bytes) -> None:
@@ -90,7 +96,7 @@ class _Parcel:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Parcel, (self.content,)
+        return _Payload, (self.content,)
 
     def __sizeof__(self) -> int:
         return len(self.content)
@@ -106,41 +112,41 @@ class _OutOfReachError(Exception):
 
 
 @lru_cache(maxsize=1)
-def _parcel_at(path: Path) -> _Parcel:
+def _payload_at(path: Path) -> _Payload:
     try:
-        return _Parcel(path.read_bytes())
+        return _Payload(path.read_bytes())
     except OSError as error:
         raise _OutOfReachError from error
 
 
 def _run_from(path: Path, task: Any) -> Any:
-    return _parcel_at(path).run(task)
+    return _payload_at(path).run(task)
 
 
-def _on_processes(executor: Executor, parcel: _Parcel, tasks: Iterable[Any]) -> Iterator[Any]:
+def _on_processes(executor: Executor, payload: _Payload, tasks: Iterable[Any]) -> Iterator[Any]:
     """An executor cannot address one worker, so each fetches the data from a file."""
     waiting = deque(tasks)
     with tempfile.TemporaryDirectory(prefix="rulec-") as folder:
-        path = Path(folder, "parcel")
-        path.write_bytes(parcel.content)
+        path = Path(folder, "payload")
+        path.write_bytes(payload.content)
         try:
             try:
                 for result in executor.map(partial(_run_from, path), list(waiting)):
                     waiting.popleft()
                     yield result
             except _OutOfReachError:
-                yield from executor.map(parcel.run, waiting)
+                yield from executor.map(payload.run, waiting)
         except BrokenExecutor as error:
             raise RulecError("The executor lost a worker, perhaps for lack of memory, and cannot go on.") from error
 
 
-def _on_dask(client: DaskClient, parcel: _Parcel, tasks: Iterable[Any]) -> Iterator[Any]:
+def _on_dask(client: DaskClient, payload: _Payload, tasks: Iterable[Any]) -> Iterator[Any]:
     # Scattered data dies with the workers that hold it. The scheduler can make a task's result again.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        held = client.submit(_Parcel, parcel.content, pure=False)
+        held = client.submit(_Payload, payload.content, pure=False)
     # Dask cancels and forgets a task once nothing refers to its future.
-    futures = deque(client.submit(_Parcel.run, held, task, pure=False) for task in tasks)
+    futures = deque(client.submit(_Payload.run, held, task, pure=False) for task in tasks)
     try:
         while futures:
             yield futures.popleft().result()

@@ -1,10 +1,14 @@
 """Small seeded tables for the learners' tests."""
 
+from pathlib import Path
+
 import numpy as np
 
 from rulec.data.table import Column, Table
-from rulec.train.binning import bin_table
-from rulec.train.sample import Sample
+from rulec.learning.binning import bin_table
+from rulec.learning.sample import Sample
+
+ROOT = Path(__file__).parents[1]
 
 
 def sample_of(columns, labels, weights=None):

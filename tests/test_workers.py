@@ -14,7 +14,7 @@ import pytest
 import rulec
 from rulec import RulecError, using, workers
 from rulec.cli import run
-from rulec.workers import farm_out
+from rulec.workers import distribute
 
 FOREST = {"model": "forest", "trees": 12}
 
@@ -82,7 +82,7 @@ class Stamp:
 @pytest.mark.parametrize("executor", ["processes", "cluster"])
 def test_each_worker_unpacks_the_data_once(executor, request):
     with using(request.getfixturevalue(executor)):
-        stamps = set(farm_out(tuple.__mul__, Stamp(), [1] * 40, 1))
+        stamps = set(distribute(tuple.__mul__, Stamp(), [1] * 40, 1))
     ids = [pid for pid, _ in stamps]
     assert len(ids) == len(set(ids)) <= 2
     assert os.getpid() not in ids
@@ -91,7 +91,7 @@ def test_each_worker_unpacks_the_data_once(executor, request):
 def test_a_worker_that_cannot_see_our_files_is_sent_the_data(processes, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", lambda path, content: 0)
     with using(processes):
-        assert list(farm_out(pow, 2, range(5), 1)) == [1, 2, 4, 8, 16]
+        assert list(distribute(pow, 2, range(5), 1)) == [1, 2, 4, 8, 16]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_pool_that_loses_a_worker_says_so():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, using(pool):
         own_worker = pool.submit(os.getpid).result()
         with pytest.raises(RulecError, match="lost a worker"):
-            list(farm_out(os.kill, own_worker, [signal.SIGKILL], 1))
+            list(distribute(os.kill, own_worker, [signal.SIGKILL], 1))
 
 
 def test_misuse_is_explained(table, capfd, monkeypatch):

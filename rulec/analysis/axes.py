@@ -5,11 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from itertools import count, pairwise
-from typing import Any
+from typing import Any, assert_never
 
 from rulec.data.cells import day_of, number_of
 from rulec.data.table import BOOLEANS
-from rulec.ir.conditions import Condition, Interval, Presence
+from rulec.ir.conditions import Condition, Interval, Membership, Presence
 from rulec.ir.schema import ColumnType, Value, as_date, missing_markers
 
 
@@ -36,8 +36,10 @@ class Axis:
             if high := condition.high:
                 stop = (bisect_right if high.inclusive else bisect_left)(self.values, high.value)
             mask = (1 << stop) - 1 >> start << start
-        else:
+        elif isinstance(condition, Membership):
             mask = self.listing(condition.values) ^ (self.full if condition.negated else 0)
+        else:
+            assert_never(condition)
         return mask | missing if condition.or_missing else mask & ~missing
 
     def value(self, bit: int) -> Value | None:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from rulec.dsl.spelling import format_label, format_name, format_precondition
+from rulec.dsl.formatting import format_label, format_name, format_precondition
 from rulec.ir.rules import OTHERWISE, Rule, RuleList
 
 # Unnamed rules are numbered afresh when one is put among them, so a rule's text outranks its name.

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rulec.dsl.mistakes import LINE_END, brief, locate
-from rulec.dsl.spelling import format_label, format_name
+from rulec.dsl.formatting import format_label, format_name
+from rulec.dsl.source_errors import LINE_END, brief
 from rulec.ir.rules import OTHERWISE, RuleList
 from rulec.ir.schema import Value
-from rulec.ir.written import Span
+from rulec.ir.syntax import Span
 
 Code = Literal[
     "contradiction",
@@ -41,10 +41,6 @@ class Diagnostic:
     @property
     def severity(self) -> str:
         return "error" if self.code in _ERRORS else "warning"
-
-    def shown(self, text: str, origin: str) -> str:
-        place = locate(text, origin, self.span, f"{self.severity}[{self.code}]: {self.message}")
-        return f"{place}\n    hint: {self.hint}"
 
     def as_json(self, text: str) -> dict[str, Any]:
         return {

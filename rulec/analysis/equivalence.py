@@ -5,10 +5,10 @@ from datetime import date
 from typing import Any
 
 from rulec.analysis.diagnostics import format_row
-from rulec.analysis.search import BUDGET, Search
-from rulec.analysis.space import Arm, Box, Reading, Space, Undecided
+from rulec.analysis.solver import BUDGET, Solver
+from rulec.analysis.space import Arm, Box, BoxedList, Space, Undecided
+from rulec.dsl.formatting import format_label, format_name
 from rulec.dsl.literals import TYPE_WORDS
-from rulec.dsl.spelling import format_label, format_name
 from rulec.errors import RulecError
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import type_of
@@ -19,8 +19,8 @@ def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any
     _require_like_labels(old, new)
     try:
         space = Space([old, new])
-        readings = Reading(space, old), Reading(space, new)
-        found = next(_disagreements(*readings, Search(space, budget)), None)
+        boxed_lists = BoxedList(space, old), BoxedList(space, new)
+        found = next(_disagreements(*boxed_lists, Solver(space, budget)), None)
     except Undecided:
         return {"verdict": "undecided", "reason": "The search ran out of its budget."}
     if found is None:
@@ -36,20 +36,20 @@ def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any
         "row": {name: value.isoformat() if isinstance(value, date) else value for name, value in row.items()},
         "text": format_row(space.row(found)),
     }
-    for side, reading in zip(("old", "new"), readings, strict=True):
-        at = reading.decider(found)
-        example[side] = {"rule": reading.model.names[at], "label": reading.model.outcomes[at].label}
+    for side, boxed in zip(("old", "new"), boxed_lists, strict=True):
+        at = boxed.decider(found)
+        example[side] = {"rule": boxed.model.names[at], "label": boxed.model.outcomes[at].label}
     return {"verdict": "different", "example": example}
 
 
-def _disagreements(old: Reading, new: Reading, search: Search) -> Iterator[Box]:
+def _disagreements(old: BoxedList, new: BoxedList, solver: Solver) -> Iterator[Box]:
     # A row that gets past an arm of the old list gets past its twin in the new, so a small edit leaves little to ask.
     rivals: dict[Box, Arm] = {}
     for arm in new.arms:
         rivals.setdefault(arm.box, arm)
     passed: list[Box] = []
     for arm in old.arms:
-        if found := search.dissent(arm.box, arm.label, passed, rivals.values()):
+        if found := solver.find_disagreement(arm.box, arm.label, passed, rivals.values()):
             yield found
         passed.append(arm.box)
         rivals.pop(arm.box, None)

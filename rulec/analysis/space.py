@@ -1,7 +1,7 @@
 """Every row that some rule lists could ever meet, and sets of such rows.
 
 A box is the rows that have, in each column, one of some values. It is one integer with a field of bits for each
-column. Above each field is a spare bit, so that one addition carries into the spare bits of all non-empty fields.
+column. Above each field is a carry bit, so that one addition carries into the carry bits of all non-empty fields.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from operator import and_
 from typing import NamedTuple
 
 from rulec.analysis.axes import Axis, marker_values
-from rulec.ir.conditions import Condition, Precondition, Presence
+from rulec.ir.conditions import Condition, Precondition
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import ColumnType, Label, Value
 
@@ -45,24 +45,24 @@ class Space:
         self._markers: dict[_Key, int] = {}
         self._field_below: dict[int, _Key] = {}
         # A first field of one bit keeps a box from being 0 where the lists test no column.
-        self.everything, self.spares, width = 0b01, 0b10, 2
+        self.everything, self.carry_bits, width = 0b01, 0b10, 2
         for key, values in named.items():
             hidden = marker_values(key[1], markers)
             axis = self.axes[key] = Axis(key[1], [*values, *hidden])
             self.offsets[key], self._markers[key] = width, axis.listing(hidden) | axis.missing
             self.everything |= axis.full << width
             width += axis.full.bit_length() + 1
-            self.spares |= 1 << width - 1
+            self.carry_bits |= 1 << width - 1
             self._field_below[width] = key
         if width * sum(len(rule.precondition) for model in models for rule in model.rules) > _MOST_BITS:
             raise Undecided
 
-    def inhabited(self, box: Box) -> bool:
-        return (box + self.everything) & self.spares == self.spares
+    def is_satisfiable(self, box: Box) -> bool:
+        return (box + self.everything) & self.carry_bits == self.carry_bits
 
-    def field(self, spares: int) -> int:
-        """The bits of the column under the highest of these spare bits."""
-        key = self._field_below[spares.bit_length()]
+    def field(self, carry_bits: int) -> int:
+        """The bits of the column under the highest of these carry bits."""
+        key = self._field_below[carry_bits.bit_length()]
         return self.axes[key].full << self.offsets[key]
 
     def point(self, box: Box) -> Box:
@@ -84,7 +84,7 @@ class Space:
         }
 
 
-class Reading:
+class BoxedList:
     """One list's rules as boxes. Each list has its own markers for missing values."""
 
     def __init__(self, space: Space, model: RuleList) -> None:
@@ -104,7 +104,7 @@ class Reading:
     def boxes(self, precondition: Precondition) -> list[Box]:
         """One for each alternative that can hold."""
         terms = (reduce(and_, map(self._box, term), self.space.everything) for term in precondition)
-        return list(filter(self.space.inhabited, terms))
+        return list(filter(self.space.is_satisfiable, terms))
 
     def decider(self, box: Box) -> int:
         """The index of the outcome that decides the row that `Space.row` gives for the box."""
@@ -124,5 +124,5 @@ def _named_values(models: Sequence[RuleList]) -> dict[_Key, list[Value]]:
         # Declared values come first, since they make the most natural examples.
         own = {each.name: named.setdefault((each.name, each.type), [*each.values]) for each in model.used_inputs}
         for condition in (condition for rule in model.rules for condition in rule.conditions):
-            own[condition.column] += () if isinstance(condition, Presence) else condition.values
+            own[condition.column] += condition.values
     return named

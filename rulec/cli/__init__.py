@@ -6,14 +6,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from rulec.cli.compare import cv, tune
-from rulec.cli.export import CONTEXT_SETTINGS, export
-from rulec.cli.learn import learn
-from rulec.cli.learning import LearnCommand
-from rulec.cli.score import evaluate, predict
-from rulec.cli.show import rules, show
+from rulec.cli.commands.check import check
+from rulec.cli.commands.cv import cv, tune
+from rulec.cli.commands.diff import diff
+from rulec.cli.commands.drift import drift
+from rulec.cli.commands.evaluate import evaluate
+from rulec.cli.commands.export import CONTEXT_SETTINGS, export
+from rulec.cli.commands.fmt import fmt
+from rulec.cli.commands.learn import learn
+from rulec.cli.commands.predict import predict
+from rulec.cli.commands.refit import refit
+from rulec.cli.commands.report import report
+from rulec.cli.commands.show import rules, show
+from rulec.cli.learning_flags import LearnCommand
 from rulec.cli.terminal import say, show_warning
-from rulec.cli.workbench import register
 from rulec.errors import RulecError, RulecWarning
 
 # What a shell reports for a program that SIGPIPE ends.
@@ -28,7 +34,8 @@ app.command()(show)
 app.command()(rules)
 app.command(cls=LearnCommand)(cv)
 app.command(cls=LearnCommand)(tune)
-register(app)
+for _command in (check, fmt, diff, refit, drift, report):
+    app.command()(_command)
 
 
 def _print_version(asked: bool) -> None:

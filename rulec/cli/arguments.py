@@ -1,67 +1,79 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and flags made from the library's declarations of its options."""
 
 import inspect
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 import typer
+from pydantic import BaseModel
 
-from rulec.errors import RulecError
+from rulec.api.loading import model_in
+from rulec.api.model import Model
+from rulec.data.read_options import ReadOptions
+from rulec.declarations import declared
+from rulec.storage import read_rule_text
 
 if TYPE_CHECKING:
-    from rulec.data.options import ReadOptions
     from rulec.data.source import Source
 
 Command = Callable[..., None]
 
 
-def option(help: str, *names: str, metavar: str | None = None, panel: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+def cli_option(help: str, *names: str, metavar: str | None = None, panel: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **more)
 
 
 DataFile = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file, or - for standard input.")]
+OptionalData = Annotated[str | None, typer.Argument(metavar="DATA", help="A table to try the rules on.")]
 RuleFile = Annotated[str, typer.Argument(metavar="RULES", help="A rule file.")]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A rule file or a model.json.")]
-Output = Annotated[str | None, option("Write here, not to standard output.", "--output", "-o", metavar="FILE")]
-AsJson = Annotated[bool, option("Report as JSON.", "--json")]
-Proba = Annotated[bool, option("Add each class's probability.", "--proba")]
-Explain = Annotated[bool, option("Add the name of the deciding rule or leaf.", "--explain")]
-OutputColumn = Annotated[str, option("Call the label's column this, not prediction.", metavar="NAME")]
-
-_READING = "Reading the file, where its look is not enough"
-Separator = Annotated[str | None, option("One character, or tab.", metavar="CHAR", panel=_READING)]
-Encoding = Annotated[str | None, option("Such as cp1250.", metavar="NAME", panel=_READING)]
-NoHeader = Annotated[bool, option("The first row is data.", "--no-header", panel=_READING)]
-Sheet = Annotated[str | None, option("The sheet of a workbook.", metavar="NAME", panel=_READING)]
-DateFormat = Annotated[str | None, option("Such as %d/%m/%Y.", metavar="PATTERN", panel=_READING)]
-Decimal = Annotated[str | None, option("The decimal mark: . or ,", metavar="CHAR", panel=_READING)]
-_READING_OPTIONS = {
-    "separator": Separator,
-    "encoding": Encoding,
-    "no_header": NoHeader,
-    "sheet": Sheet,
-    "date_format": DateFormat,
-    "decimal": Decimal,
-}
+Output = Annotated[str | None, cli_option("Write here, not to standard output.", "--output", "-o", metavar="FILE")]
+AsJson = Annotated[bool, cli_option("Report as JSON.", "--json")]
+SummaryAsJson = Annotated[bool, cli_option("Print the summary as JSON. Needs -o.", "--json")]
+TargetName = Annotated[str | None, cli_option("The true answers. Default: the model's target.", metavar="COLUMN")]
 
 
-def reads_data(command: Command, more: Mapping[str, Any] | None = None) -> Command:
-    """Give a command the reading options, after any `more`. They all arrive in its `**options`."""
-    *own, _ = inspect.signature(command).parameters.values()
-    added = {**(more or {}), **_READING_OPTIONS}
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own += [inspect.Parameter(name, keyword, default=None, annotation=each) for name, each in added.items()]
-    vars(command)["__signature__"] = inspect.Signature(own)
-    command.__annotations__ |= added
-    return command
+def with_flags(options: type[BaseModel], *names: str) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these options, or for all that it lacks. They arrive in its `**options`."""
+
+    def decorate(command: Command) -> Command:
+        *own, rest = vars(command).get("parameters") or inspect.signature(command).parameters.values()
+        taken = {parameter.name for parameter in own}
+        added = {name: _flag_type(options, name) for name in names or options.model_fields if name not in taken}
+        own += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=each)
+            for name, each in added.items()
+        ]
+        vars(command).update(parameters=[*own, rest], __signature__=inspect.Signature(own))
+        command.__annotations__ |= added
+        return command
+
+    return decorate
 
 
-def read_options(options: Mapping[str, Any]) -> "ReadOptions":
-    from rulec.data.options import ReadOptions
+def _flag_type(options: type[BaseModel], name: str) -> Any:
+    declaration, annotation = declared(options)[name], options.model_fields[name].annotation
+    help, metavar, more = declaration.help, declaration.metavar or "", {}
+    # A flag whose value may also be a word or a file takes text.
+    kind: Any = next(
+        (each for each in (bool, int, float) if annotation in (each, each | None) and "|" not in metavar), str
+    )
+    if get_origin(annotation) in (tuple, dict):
+        kind, help = list[str], f"{help} Repeatable."
+        more = {"parser": lambda values: values} if " " in metavar else {}
+    flag = declaration.flag or "--" + name.replace("_", "-")
+    return Annotated[kind | None, cli_option(help, flag, metavar=declaration.metavar, panel=declaration.panel, **more)]
 
-    given = {name: options[name] for name in _READING_OPTIONS}
-    return ReadOptions(header=not given.pop("no_header"), **given)
+
+def given_flags(options: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in options.model_fields if values.get(name) is not None}
+
+
+reads_data = with_flags(ReadOptions)
+
+
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions.model_validate(given_flags(ReadOptions, options) | {"header": not options["header"]})
 
 
 def open_data(path: str, options: Mapping[str, Any]) -> "Source":
@@ -70,12 +82,11 @@ def open_data(path: str, options: Mapping[str, Any]) -> "Source":
     return open_source(path, read_options(options))
 
 
-def check_output(output: str | None, *inputs: str | None) -> None:
-    """Before any long work, refuse an output that cannot be written or would destroy an input."""
-    if output is None or output == "-":
-        return
-    if Path(output).is_dir() or not Path(output).parent.is_dir():
-        raise RulecError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
-    for path in inputs:
-        if path and Path(output).is_file() and Path(path).exists() and Path(output).samefile(path):
-            raise RulecError(f"The output would replace the input {path}. Choose another name after -o.")
+def optional_data(path: str | None, options: Mapping[str, Any]) -> "Source | None":
+    return None if path is None else open_data(path, options)
+
+
+def load_rules(path: str) -> tuple[Model, str]:
+    """A rule list, and its file's text."""
+    text = read_rule_text(path)
+    return model_in(text, path), text

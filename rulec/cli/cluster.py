@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any
 
-from rulec.cli.arguments import option
+from rulec.cli.arguments import cli_option
 from rulec.errors import RulecError, notify
 
-Scheduler = Annotated[str | None, option("Run trees and folds on this Dask cluster.", metavar="ADDRESS")]
+Scheduler = Annotated[str | None, cli_option("Run trees and folds on this Dask cluster.", metavar="ADDRESS")]
 
 
 @contextmanager

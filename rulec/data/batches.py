@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rulec.data.distinct import Cells
 from rulec.data.opening import read_parts
-from rulec.data.options import ReadOptions
+from rulec.data.read_options import ReadOptions
 from rulec.data.source import Source
 from rulec.files import FilePath
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulec.data.arrays import is_text, release_unused
+from rulec.data.arrow import is_text, release_unused
+from rulec.data.casting import cast_days, cast_numbers
 from rulec.data.cells import LEADING_ZERO, boolean_of, day_of, number_of, trim
-from rulec.data.direct import direct_days, direct_numbers
 from rulec.data.distinct import Distinct, distinct_of
 from rulec.data.local_dates import date_form, read_local_dates
 from rulec.data.local_numbers import number_form, points_are_decimal, read_local_numbers
+from rulec.data.locales import Parsed
 from rulec.data.source import Source
-from rulec.data.spelling import Spelled
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column
 from rulec.errors import RulecError, counted, notify
 from rulec.ir.schema import USUAL_MARKERS, ColumnType, missing_markers
@@ -70,13 +70,13 @@ class ColumnReader:
     def read(self, column_type: ColumnType) -> Column:
         if column_type == "text":
             return self._text()
-        return self.direct(column_type, allow_codes=True) or self._accept(column_type, self.spell(column_type))
+        return self.cast_whole(column_type, allow_codes=True) or self._accept(column_type, self.parse(column_type))
 
     def guess(self) -> Column:
-        if column := self.direct("number", allow_codes=False) or self.direct("date", allow_codes=False):
+        if column := self.cast_whole("number", allow_codes=False) or self.cast_whole("date", allow_codes=False):
             return column
         if self.looks_boolean():
-            return self._accept("boolean", self.spell("boolean"), self.way_to_keep)
+            return self._accept("boolean", self.parse("boolean"), self.how_to_keep_text)
         if not isinstance(self.cells, list) and pa.types.is_dictionary(self.cells.type):
             return self._text()
         if column := self._try("number") or self._try("date"):
@@ -93,17 +93,17 @@ class ColumnReader:
             self.notices.append(self.about(remark))
 
     @property
-    def way_to_keep(self) -> str:
+    def how_to_keep_text(self) -> str:
         return f" To keep such cells, pass --type {self.name}=text."
 
     def looks_boolean(self) -> bool:
         if len(self.texts) >= _SAMPLE_TEXTS or not any(text.lower() in ("true", "false") for text in self.texts):
             return False
-        return self.fits(self.spell("boolean"), rare_share=0)
+        return self.fits(self.parse("boolean"), rare_share=0)
 
-    def fits(self, spelled: Spelled, rare_share: float = _RARE_SHARE) -> bool:
+    def fits(self, parsed: Parsed, rare_share: float = _RARE_SHARE) -> bool:
         """Whether so few cells are unreadable that they are slips, and not values of a text column."""
-        good, bad = self._rows(spelled.readable), self._rows(~spelled.readable & ~self.absent)
+        good, bad = self._rows(parsed.readable), self._rows(~parsed.readable & ~self.absent)
         return bad <= rare_share * (good + bad) or (bad == 1 and good >= _FEW_CELLS)
 
     def _rows(self, flagged: NDArray[np.bool_]) -> int:
@@ -115,7 +115,7 @@ class ColumnReader:
         if locale and column_type != "boolean":
             forms = [number_form(text) if column_type == "number" else date_form(text, locale) for text in texts]
         else:
-            forms = [value is None for value in self.spell(column_type).values]
+            forms = [value is None for value in self.parse(column_type).values]
         return list(zip(forms, self.absent.tolist(), strict=True))
 
     def describe(self, flagged: NDArray[np.bool_]) -> str:
@@ -137,14 +137,14 @@ class ColumnReader:
         codes = self.distinct.spread([code_of.get(text, MISSING_CODE) for text in self.texts], np.int32)
         return Column("text", codes, tuple(categories))
 
-    def direct(self, column_type: ColumnType, allow_codes: bool) -> Column | None:
+    def cast_whole(self, column_type: ColumnType, allow_codes: bool) -> Column | None:
         locale, values = self.source.locale, None
         if self._given or isinstance(self.cells, list):
             return None
         if column_type == "date":
-            values = direct_days(self.cells)
+            values = cast_days(self.cells)
         elif column_type == "number" and not (locale and is_text(self.cells.type) and not points_are_decimal(locale)):
-            values = direct_numbers(self.cells, self.markers, allow_codes)
+            values = cast_numbers(self.cells, self.markers, allow_codes)
         return None if values is None else self._ordered(column_type, values)
 
     def _ordered(self, column_type: ColumnType, values: NDArray[np.float64]) -> Column:
@@ -158,26 +158,26 @@ class ColumnReader:
             texts = [re.sub(r"^([01])[.,]0+$", r"\1", text) for text in texts]
         return [boolean_of(text) for text in texts]
 
-    def spell(self, column_type: ColumnType, step: int = 1) -> Spelled:
+    def parse(self, column_type: ColumnType, step: int = 1) -> Parsed:
         """The value of every `step`th text."""
         if column_type == "boolean":
-            return Spelled(self._booleans(self.texts))
+            return Parsed(self._booleans(self.texts))
         texts = ["" if text in self.markers else text for text in self.texts[::step]]
         if not self.source.locale:
-            return Spelled([_STRICT[column_type](text) for text in texts])
+            return Parsed([_STRICT[column_type](text) for text in texts])
         read_local = read_local_numbers if column_type == "number" else read_local_dates
         return read_local(texts, self.distinct.counts[::step].tolist(), self.source.locale)
 
     def _try(self, column_type: ColumnType) -> Column | None:
         """The column as numbers or as dates, if nearly all of its cells are."""
-        if (step := len(self.texts) // _SAMPLE_TEXTS) > 1 and self.spell(column_type, step).readable.mean() < 0.25:
+        if (step := len(self.texts) // _SAMPLE_TEXTS) > 1 and self.parse(column_type, step).readable.mean() < 0.25:
             return None
-        spelled = self.spell(column_type)
-        return self._accept(column_type, spelled, self.way_to_keep) if self.holds(column_type, spelled) else None
+        parsed = self.parse(column_type)
+        return self._accept(column_type, parsed, self.how_to_keep_text) if self.holds(column_type, parsed) else None
 
-    def holds(self, column_type: ColumnType, spelled: Spelled) -> bool:
+    def holds(self, column_type: ColumnType, parsed: Parsed) -> bool:
         """Whether these are numbers, or dates. A column that narrowly is not gets a notice."""
-        readable, unreadable = spelled.readable, ~spelled.readable & ~self.absent
+        readable, unreadable = parsed.readable, ~parsed.readable & ~self.absent
         good, bad, is_varied = self._rows(readable), self._rows(unreadable), readable.sum() > MANY_VALUES
         option = f"pass --type {self.name}={column_type}."
         if column_type == "number" and (codes := readable & self._have_leading_zeros()).any():
@@ -185,7 +185,7 @@ class ColumnReader:
                 remark = f"read as text, since {self.describe(codes)} has a leading zero. For quantities, {option}"
                 self.notices.append(self.about(remark))
             return False
-        if self.fits(spelled):
+        if self.fits(parsed):
             return True
         if is_varied and (good > bad or readable.sum() > unreadable.sum()):
             remark = f"read as text, with {counted(bad, 'cell')} that are not {column_type}s, first"
@@ -195,16 +195,16 @@ class ColumnReader:
     def _have_leading_zeros(self) -> NDArray[np.bool_]:
         return np.array([bool(_CODE.match(text)) for text in self.texts], np.bool_)
 
-    def heed(self, spelled: Spelled) -> None:
+    def keep_remarks(self, parsed: Parsed) -> None:
         """The remarks about a reading count once it is chosen."""
-        if spelled.doubt:
-            raise RulecError(self.about(spelled.doubt))
-        if spelled.notice:
-            self.notices.append(self.about(spelled.notice))
+        if parsed.problem:
+            raise RulecError(self.about(parsed.problem))
+        if parsed.notice:
+            self.notices.append(self.about(parsed.notice))
 
-    def _accept(self, column_type: ColumnType, spelled: Spelled, advice: str = "") -> Column:
-        self.heed(spelled)
-        values = np.array(spelled.values, np.float64)
+    def _accept(self, column_type: ColumnType, parsed: Parsed, advice: str = "") -> Column:
+        self.keep_remarks(parsed)
+        values = np.array(parsed.values, np.float64)
         expected = "true or false" if column_type == "boolean" else f"a {column_type}"
         self.report_unreadable(np.isnan(values) & ~self.absent, expected, advice)
         if column_type == "boolean":

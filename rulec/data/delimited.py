@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from rulec.data.arrays import arrow_copy, text_array
+from rulec.data.arrow import arrow_copy, text_array
 from rulec.data.layout import HEAD_ROWS, Grid, check_width, filled, find_start, usual_width
 from rulec.errors import RulecError, counted
 from rulec.files import TextFile

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from rulec.data.arrays import is_text, to_numpy
+from rulec.data.arrow import is_text, to_numpy
 from rulec.data.cells import text_of
 
 # A list holds Python values that share no Arrow type.

@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from rulec.data.arrays import arrow_copy, from_numpy
+from rulec.data.arrow import arrow_copy, from_numpy
 from rulec.data.distinct import Cells
 from rulec.errors import RulecError, counted
 

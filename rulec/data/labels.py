@@ -1,14 +1,15 @@
-"""The target column becomes Labels, which all share one type."""
+"""The target column becomes class labels, which all share one type."""
 
 from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.data.cells import boolean_of, number_of
 from rulec.data.columns import MANY_VALUES, ColumnReader
 from rulec.data.lookalikes import warn_of_lookalikes
-from rulec.data.table import MISSING_CODE, Labels
+from rulec.data.table import MISSING_CODE
 from rulec.errors import RulecError, counted, notify
 from rulec.ir.schema import USUAL_MARKERS, ColumnType, Label
 from rulec.limits import MAX_CLASSES
@@ -24,26 +25,28 @@ def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
         return str
     if stated == "boolean" or (stated is None and reader.looks_boolean()):
         return bool
-    spelled = reader.spell("number")
-    numbers = [number for number in spelled.values if number is not None]
+    parsed = reader.parse("number")
+    numbers = [number for number in parsed.values if number is not None]
     kind = float if any(number % 1 for number in numbers) else int
     if stated:
         return kind
-    if not numbers or not reader.holds("number", spelled):
+    if not numbers or not reader.holds("number", parsed):
         reader.note_units()
         return str
     # Beside a few numbers, a word that recurs is a class, however rare.
-    if len(numbers) <= MANY_VALUES and not reader.fits(spelled, rare_share=0):
+    if len(numbers) <= MANY_VALUES and not reader.fits(parsed, rare_share=0):
         return str
     # No target holds a larger whole number exactly, so such codes are text.
     return str if kind is int and max(map(abs, numbers)) >= 2**63 else kind
 
 
-def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ()) -> Labels:
-    """The classes are the `known` ones, then the others in sorted order."""
+def encode_labels(
+    reader: ColumnReader, kind: type, known: Sequence[Label] = ()
+) -> tuple[tuple[Label, ...], NDArray[np.int32]]:
+    """The classes are the `known` ones, then the others in sorted order. Each row gets an index or MISSING_CODE."""
     labels = _labels(reader, kind)
     unreadable = np.array([label is None for label in labels], np.bool_) & ~reader.absent
-    reader.report_unreadable(unreadable, _EXPECTED[kind], "" if known else reader.way_to_keep)
+    reader.report_unreadable(unreadable, _EXPECTED[kind], "" if known else reader.how_to_keep_text)
     if kind is str and not known:
         _note_gap_words(reader)
     hidden = {number_of(marker) for marker in reader.markers} if kind in (int, float) else set()
@@ -59,7 +62,7 @@ def encode_labels(reader: ColumnReader, kind: type, known: Sequence[Label] = ())
     classes = (*known, *sorted(label for label in new if label is not None))
     warn_of_lookalikes(classes, reader.name, reader.source.origin, known)
     code_of: dict[Label | None, int] = {label: code for code, label in enumerate(classes) if label not in hidden}
-    return Labels(classes, reader.distinct.spread([code_of.get(label, MISSING_CODE) for label in labels], np.int32))
+    return classes, reader.distinct.spread([code_of.get(label, MISSING_CODE) for label in labels], np.int32)
 
 
 def _note_gap_words(reader: ColumnReader) -> None:
@@ -76,11 +79,11 @@ def _labels(reader: ColumnReader, kind: type) -> list[Label | None]:
     """One for each distinct text."""
     if kind is str:
         return [None if text in reader.markers else str.__str__(text) for text in reader.texts]
-    spelled = reader.spell("number")
-    reader.heed(spelled)
+    parsed = reader.parse("number")
+    reader.keep_remarks(parsed)
     return [
         _label(text, number, kind, text in reader.markers)
-        for text, number in zip(reader.texts, spelled.values, strict=True)
+        for text, number in zip(reader.texts, parsed.values, strict=True)
     ]
 
 

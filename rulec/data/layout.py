@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rulec.data.arrays import from_numpy, text_array, to_numpy
+from rulec.data.arrow import from_numpy, text_array, to_numpy
 from rulec.data.cells import day_of, number_of
 from rulec.errors import RulecError, counted, notify
 from rulec.limits import MAX_COLUMNS

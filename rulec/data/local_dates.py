@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from datetime import datetime
 
 from rulec.data.cells import calendar_day, day_of
-from rulec.data.spelling import Locale, Rivals, Spelled
+from rulec.data.locales import CompetingReadings, Locale, Parsed
 from rulec.ir.schema import as_number
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -31,7 +31,7 @@ _STATED_ORDER = re.compile(r"(?:[^%]|%[^dmYy])*%([dm])[^%]*%[dm]")
 _FIRST_SHORT_YEAR = 1969
 
 
-def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Spelled:
+def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Parsed:
     day_first, month_first, short = [], [], None
     for text in texts:
         one, other, has_short_year = _readings(text, locale)
@@ -43,25 +43,25 @@ def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale
         f"two-digit years, as in {short!r}, were read as 1969 to 2068. "
         "If the year comes first, pass a --date-format such as '%y/%m/%d'."
     )
-    rivals = Rivals(texts, counts, day_first, month_first)
+    readings = CompetingReadings(texts, counts, day_first, month_first)
     if order := _STATED_ORDER.match(locale.date_format or ""):
         stated = int(order[1] == "m")
-        values, against = rivals.readings[stated], rivals.votes[1 - stated]
+        values, against = readings.both[stated], readings.votes[1 - stated]
         fitting = sum(count for count, value in zip(counts, values, strict=True) if value is not None)
         # A rare date the other way round is a slip, and is reported as unreadable.
         if against >= max(fitting, 1) or (against > 1 and 20 * against > fitting):
-            example = rivals.examples[1 - stated]
-            doubt = f"{example!r} does not fit --date-format {locale.date_format!r}. Swap %d and %m, or leave it out."
-            return Spelled(rivals.either, doubt=doubt)
-        return Spelled(values, notice=notice)
-    if rivals.clash:
-        day, month = rivals.examples
-        doubt = f"it mixes day-first and month-first dates, as in {day!r} and {month!r}. {_advice(day)}"
-        return Spelled(rivals.either, doubt=doubt)
-    if rivals.ambiguous and not any(rivals.votes):
-        doubt = f"{rivals.ambiguous!r} could have the day or the month first. {_advice(rivals.ambiguous)}"
-        return Spelled(day_first, doubt=doubt)
-    return Spelled(rivals.winner, notice=notice)
+            example = readings.examples[1 - stated]
+            problem = f"{example!r} does not fit --date-format {locale.date_format!r}. Swap %d and %m, or leave it out."
+            return Parsed(readings.either, problem=problem)
+        return Parsed(values, notice=notice)
+    if readings.clash:
+        day, month = readings.examples
+        problem = f"it mixes day-first and month-first dates, as in {day!r} and {month!r}. {_advice(day)}"
+        return Parsed(readings.either, problem=problem)
+    if readings.ambiguous and not any(readings.votes):
+        problem = f"{readings.ambiguous!r} could have the day or the month first. {_advice(readings.ambiguous)}"
+        return Parsed(day_first, problem=problem)
+    return Parsed(readings.winner, notice=notice)
 
 
 def date_form(text: str, locale: Locale) -> Hashable:

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.data.cells import number_of
-from rulec.data.spelling import Locale, Rivals, Spelled
+from rulec.data.locales import CompetingReadings, Locale, Parsed
 
 # A word must stand apart from the digits that follow it, since EUR12 may be a code.
 _UNIT = (
     r"[%$¢£¥\u20a0-\u20bf]|(?:US|R|A|C|NZ|HK)\$"
     r"|(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|BRL|MXN|NZD|ZAR|SEK|NOK|DKK|PLN|CZK|HUF|kr\.?|zł|Kč|Rs\.?)(?=\s|$)"
 )
-_DRESSED = re.compile(
+_WITH_UNIT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner_sign>[+-]?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)(?:\s*(?P<after>{_UNIT}))?(?P<last_sign>-?)"
 )
@@ -55,37 +55,38 @@ def points_are_decimal(locale: Locale) -> bool:
     return mark == "." if mark else locale.separator != ";"
 
 
-def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Spelled:
+def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Parsed:
     strict = [number_of(text) for text in texts]
     others = (text for text, number in zip(texts, strict, strict=True) if number is None)
-    if points_are_decimal(locale) and not any(_undress(text)[0] for text in others):
-        return Spelled(strict)
-    bare = [_undress(text) for text in texts]
+    if points_are_decimal(locale) and not any(_split_unit(text)[0] for text in others):
+        return Parsed(strict)
+    bare = [_split_unit(text) for text in texts]
     units = sorted({unit for digits, unit in bare if digits.strip("0.,") and (unit or digits)})
     mixed = len(set(units) - {""}) > 1 or units == ["", "%"]
     listed = " and ".join(repr(unit) if unit else "no sign" for unit in units)
     notice = f"it mixes {listed}. The signs were dropped, and nothing was converted." if mixed else None
     if locale.decimal:
-        return Spelled([_value(digits, locale.decimal) for digits, _ in bare], notice=notice)
+        return Parsed([_value(digits, locale.decimal) for digits, _ in bare], notice=notice)
     by_point, by_comma = ([_value(digits, mark) for digits, _ in bare] for mark in ".,")
-    rivals = Rivals(texts, counts, by_point, by_comma)
+    readings = CompetingReadings(texts, counts, by_point, by_comma)
     advice = "Pass --decimal '.' or --decimal ','."
-    if rivals.clash:
-        point, comma = rivals.examples
-        return Spelled(rivals.either, doubt=f"it mixes decimal marks, as in {point!r} and {comma!r}. {advice}")
-    if any(rivals.votes) or rivals.ambiguous is None:
-        return Spelled(rivals.winner, notice=notice)
+    if readings.clash:
+        point, comma = readings.examples
+        return Parsed(readings.either, problem=f"it mixes decimal marks, as in {point!r} and {comma!r}. {advice}")
+    if any(readings.votes) or readings.ambiguous is None:
+        return Parsed(readings.winner, notice=notice)
     has_commas = any("," in digits for digits, _ in bare)
     if not has_commas and points_are_decimal(locale):
-        return Spelled(by_point, notice=notice)
+        return Parsed(by_point, notice=notice)
     if has_commas and not locale.decimal_hint:
-        return Spelled(by_point, doubt=f"the mark in {rivals.ambiguous!r} could be for decimals or thousands. {advice}")
+        return Parsed(
+            by_point, problem=f"the mark in {readings.ambiguous!r} could be for decimals or thousands. {advice}"
+        )
     values, word, other = (by_comma, "comma", ".") if locale.decimal_hint == "," else (by_point, "point", ",")
-    example = values[texts.index(rivals.ambiguous)]
-    guess = (
-        f"{rivals.ambiguous!r} was read as {example:.15g}, assuming a decimal {word}. If not, pass --decimal {other!r}."
-    )
-    return Spelled(values, notice=f"{notice} Also, {guess}" if notice else guess)
+    example = values[texts.index(readings.ambiguous)]
+    guess = f"{readings.ambiguous!r} was read as {example:.15g}, assuming a decimal {word}."
+    guess += f" If not, pass --decimal {other!r}."
+    return Parsed(values, notice=f"{notice} Also, {guess}" if notice else guess)
 
 
 def number_form(text: str) -> Hashable:
@@ -96,18 +97,18 @@ def number_form(text: str) -> Hashable:
 
 @lru_cache(maxsize=2**12)
 def _form(text: str) -> Hashable:
-    digits, unit = _undress(text)
+    digits, unit = _split_unit(text)
     by_point, by_comma = (_value(digits, mark) for mark in ".,")
     readable = tuple(value is not None for value in (number_of(text), by_point, by_comma))
     return readable, by_point == by_comma, unit, bool(digits), bool(digits.strip("0.,")), "," in digits
 
 
-def _undress(text: str) -> tuple[str, str]:
+def _split_unit(text: str) -> tuple[str, str]:
     """The signed digits, or nothing, and the percent or currency sign."""
     text = text.translate(_TYPOGRAPHY).strip()
     # Accountants put a negative amount in parentheses.
     bracketed = text.startswith("(") and text.endswith(")")
-    match = _DRESSED.fullmatch(text[1:-1] if bracketed else text)
+    match = _WITH_UNIT.fullmatch(text[1:-1] if bracketed else text)
     if not match:
         return "", ""
     sign = "-" * bracketed + match["sign"] + match["inner_sign"] + match["last_sign"]

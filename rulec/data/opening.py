@@ -14,9 +14,9 @@ from rulec.data.delimited import read_delimited
 from rulec.data.frames import Frame, split_frame, split_parquet
 from rulec.data.layout import Grid, check_width, joined, tidy, unique_names
 from rulec.data.local_numbers import usual_decimal
-from rulec.data.options import ReadOptions
+from rulec.data.locales import Locale
+from rulec.data.read_options import ReadOptions
 from rulec.data.source import Source
-from rulec.data.spelling import Locale
 from rulec.data.spool import Spool, open_bytes, scratch_file
 from rulec.data.workbook import read_workbook
 from rulec.files import FilePath, TextFile

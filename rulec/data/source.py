@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.arrays import from_numpy
+from rulec.data.arrow import from_numpy
 from rulec.data.distinct import Cells
 from rulec.data.frames import as_cells
-from rulec.data.spelling import Locale
+from rulec.data.locales import Locale
 from rulec.errors import RulecError, did_you_mean
 
 
@@ -59,7 +59,15 @@ class Source:
     def place(self, row: int) -> str:
         return f"{self.position_word} {self.positions[row]}"
 
-    def take(self, rows: NDArray[np.intp]) -> "Source":
+    def require_rows(self) -> "Source":
+        if not self.row_count:
+            raise RulecError(f"{self.origin} has no rows.")
+        return self
+
+    def where(self, wanted: NDArray[np.bool_]) -> "Source":
+        if wanted.all():
+            return self
+        rows = np.flatnonzero(wanted)
         return replace(self, columns=_SomeRows(self, rows), positions=self.positions[rows])
 
 

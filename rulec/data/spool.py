@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from rulec.data.arrays import from_numpy, to_numpy
+from rulec.data.arrow import from_numpy, to_numpy
 from rulec.data.layout import Grid
 from rulec.errors import RulecError
 from rulec.files import FilePath

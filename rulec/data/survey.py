@@ -7,21 +7,19 @@ the same errors and notices in these examples as in the whole column, and reads 
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulec.data.batches import Batches
 from rulec.data.columns import ColumnReader
 from rulec.data.distinct import Distinct
-from rulec.data.labels import encode_labels, label_type
+from rulec.data.inputs import compare_with_model, read_inputs
 from rulec.data.lookalikes import MOST_COMPARED
-from rulec.data.scoring import as_target, compare_with_model, read_inputs, read_labels
 from rulec.data.source import Source
-from rulec.data.table import MISSING_CODE, Column, Table
+from rulec.data.table import Column, Rows, Table
 from rulec.errors import notify
-from rulec.ir.schema import Input, Label
+from rulec.ir.schema import Input
 from rulec.workers import core_count, in_parallel
 
 
@@ -70,7 +68,7 @@ class _Survey:
     def look(self, source: Source) -> None:
         reader, kind = ColumnReader(source, self.name, self.missing), self.wanted.type
         if self.is_clean:
-            self.is_clean = reader.direct(kind, allow_codes=True) is not None
+            self.is_clean = reader.cast_whole(kind, allow_codes=True) is not None
             self.needs_second_look = not self.is_clean
         elif kind == "boolean":
             self.look_closely(source)
@@ -115,36 +113,19 @@ def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[st
     )
 
 
-class TargetReader(NamedTuple):
-    # Empty in a regression.
-    classes: tuple[Label, ...]
-    # Each row of a batch: its number or NaN, or else the index of its class or MISSING_CODE.
-    values: Callable[[Source], NDArray[Any]]
-
-    def read(self, source: Source) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """The rows that have an answer, and those answers."""
-        values = self.values(source)
-        known = np.flatnonzero(~np.isnan(values) if values.dtype == np.float64 else values != MISSING_CODE)
-        return known, values[known]
-
-
-def target_reader(batches: Batches, name: str, classes: Sequence[Label] | None, missing: Sequence[str]) -> TargetReader:
-    """`read_labels` for each batch or, where `classes` is None, `read_numbers`."""
-    if classes is None:
-        numbers_of = input_reader(batches, [Input(name=name, type="number")], missing)
-        return TargetReader((), lambda source: as_target(numbers_of(source).columns[name].values, name)[1])
+def distinct_cells(
+    batches: Batches, name: str, missing: Sequence[str]
+) -> tuple[ColumnReader, Callable[[Source], Rows]]:
+    """A reader that has seen every text of a column, and a function that finds a batch's rows among the reader's."""
     if not batches.parts:
-        whole = read_labels(batches.first, name, classes, missing)
-        return TargetReader(whole.classes, lambda _: whole.codes)
+        return ColumnReader(batches.first, name, missing), lambda batch: slice(None)
     examples = _Examples()
     for source in batches:
         reader = ColumnReader(source, name, missing)
         examples.add(reader, reader.texts)
-    reader = examples.reader(batches.first, name, missing)
-    labels = encode_labels(reader, type(classes[0]) if classes else label_type(reader), classes)
 
-    def codes_of(source: Source) -> NDArray[np.int32]:
-        reader = ColumnReader(source, name, missing)
-        return reader.distinct.spread(labels.codes[[examples.index_of[text] for text in reader.texts]], np.int32)
+    def rows_of(batch: Source) -> Rows:
+        reader = ColumnReader(batch, name, missing)
+        return reader.distinct.spread([examples.index_of[text] for text in reader.texts], np.intp)
 
-    return TargetReader(labels.classes, codes_of)
+    return examples.reader(batches.first, name, missing), rows_of

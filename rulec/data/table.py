@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.ir.schema import ColumnType, Label, Value
+from rulec.ir.schema import ColumnType, Input, Value
 
 MISSING_CODE = -1
 BOOLEANS = (False, True)
@@ -49,19 +49,12 @@ class Table:
     # Held apart, since a table may have rows and no columns.
     row_count: int
 
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return tuple(Input(name=name, type=column.type) for name, column in self.columns.items())
+
     def count(self, rows: Rows) -> int:
         return len(np.broadcast_to(False, self.row_count)[rows])
 
     def take(self, rows: Rows) -> "Table":
         return Table({name: column.take(rows) for name, column in self.columns.items()}, self.count(rows))
-
-
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """Each row's class, as an int32 index into `classes`, or MISSING_CODE."""
-
-    classes: tuple[Label, ...]
-    codes: NDArray[np.int32]
-
-    def take(self, rows: Rows) -> "Labels":
-        return replace(self, codes=self.codes[rows])

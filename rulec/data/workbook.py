@@ -6,7 +6,7 @@ from datetime import datetime, time
 import numpy as np
 import pyarrow as pa
 
-from rulec.data.arrays import text_array
+from rulec.data.arrow import text_array
 from rulec.data.cells import text_of
 from rulec.data.layout import HEAD_ROWS, Grid, check_width, find_start
 from rulec.errors import RulecError, did_you_mean, notify

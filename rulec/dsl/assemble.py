@@ -6,9 +6,9 @@ from itertools import count
 from typing import Any
 
 from rulec.dsl.dnf import ExpansionError, to_dnf
+from rulec.dsl.formatting import format_name
 from rulec.dsl.literals import TYPE_WORDS, label_reader, trimmed
-from rulec.dsl.mistakes import LINE_END, Mistake, brief
-from rulec.dsl.spelling import format_name
+from rulec.dsl.source_errors import LINE_END, SourceError, brief
 from rulec.dsl.statements import (
     CostLine,
     InputLine,
@@ -22,10 +22,9 @@ from rulec.dsl.statements import (
     TargetLine,
     VersionLine,
 )
-from rulec.ir.conditions import Presence
 from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList
 from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema, Target, type_of
-from rulec.ir.written import And, Expression, Leaf, Or, Span, StatementKey, Written
+from rulec.ir.syntax import Expression, Leaf, Span, StatementKey, Written, leaves
 from rulec.limits import MAX_CLASSES, MAX_COLUMNS, MAX_FILE_EXPANSION
 
 _EXAMPLES = {"number": "30, without quotes", "text": '"abc", in quotes', "boolean": "true", "date": "2024-12-31"}
@@ -47,13 +46,15 @@ def assemble(text: str, statements: list[Statement], comments: list[Span]) -> Ru
 def _closing_statement(text: str, statements: list[Statement]) -> OtherwiseLine:
     for index, statement in enumerate(statements):
         if isinstance(statement, VersionLine) and index:
-            raise Mistake(statement.span, "The `rulec` line must come first, and only once.")
+            raise SourceError(statement.span, "The `rulec` line must come first, and only once.")
         if isinstance(statement, OtherwiseLine):
             if index + 1 < len(statements):
-                raise Mistake(statements[index + 1].span, "Nothing may follow `otherwise`. Move this above it.")
+                raise SourceError(statements[index + 1].span, "Nothing may follow `otherwise`. Move this above it.")
             return statement
     end = statements[-1].span.end if statements else len(text.rstrip())
-    raise Mistake(Span(end, end), 'Expected a last line such as `otherwise "no"`, for the rows that no rule decides.')
+    raise SourceError(
+        Span(end, end), 'Expected a last line such as `otherwise "no"`, for the rows that no rule decides.'
+    )
 
 
 class _Assembler:
@@ -111,15 +112,15 @@ class _Assembler:
         for name, value, span in result.facts:
             if name not in allowed:
                 task = "regression" if self._regression else "classification"
-                raise Mistake(span, f"Expected `{allowed[0]}` or `{allowed[1]}`, the facts of a {task} list.")
+                raise SourceError(span, f"Expected `{allowed[0]}` or `{allowed[1]}`, the facts of a {task} list.")
             if name in facts:
-                raise Mistake(span, f"`{name}` is given twice.")
+                raise SourceError(span, f"`{name}` is given twice.")
             facts[name] = self._counts(value) if isinstance(value, list) else value
         return Outcome(label=self._label(result.label), **facts)
 
     def _add_cost(self, line: CostLine) -> StatementKey:
         if self._regression:
-            raise Mistake(line.span, "A regression list has no classes, so it takes no `cost` line.")
+            raise SourceError(line.span, "A regression list has no classes, so it takes no `cost` line.")
         cost = Cost(actual=self._label(line.actual), predicted=self._label(line.predicted), amount=line.amount)
         self._costs.append(cost)
         return self._claim(("cost", cost.actual, cost.predicted), line.span, "This error already has a cost.")
@@ -127,15 +128,15 @@ class _Assembler:
     def _add_rule(self, block: RuleBlock) -> StatementKey:
         name, span = block.name or Name(next(self._free_names), block.span)
         if name == OTHERWISE:
-            raise Mistake(span, "`otherwise` is the name of the default. Give this rule another name.")
+            raise SourceError(span, "`otherwise` is the name of the default. Give this rule another name.")
         key = self._claim(("rule", name), span, f"Another rule is already called {_shown(name)}.")
         try:
             precondition, added = to_dnf(block.expression)
         except ExpansionError as error:
-            raise Mistake(block.span, str(error)) from None
+            raise SourceError(block.span, str(error)) from None
         self._expansion += added
         if self._expansion > MAX_FILE_EXPANSION:
-            raise Mistake(
+            raise SourceError(
                 block.span,
                 f"Multiplying out the `or`s up to this rule adds more than {MAX_FILE_EXPANSION:,} conditions. "
                 "Use `in (...)` for the values of one column.",
@@ -144,12 +145,12 @@ class _Assembler:
             Rule(name=name, precondition=precondition, outcome=self.outcome(block.result), keep=block.keep)
         )
         self.expressions[name] = block.expression
-        self._tests += _leaves(block.expression)
+        self._tests += leaves(block.expression)
         return key
 
     def _claim(self, key: StatementKey, span: Span, complaint: str) -> StatementKey:
         if key in self.spans:
-            raise Mistake(span, complaint)
+            raise SourceError(span, complaint)
         return key
 
     def _counts(self, counts: list[tuple[Literal, int]]) -> tuple[tuple[Label, int], ...]:
@@ -159,7 +160,7 @@ class _Assembler:
         labels: dict[Label, None] = {}
         for literal in literals:
             if (label := self._label(literal)) in labels:
-                raise Mistake(literal.span, f"The class {brief(literal.source)} is listed twice.")
+                raise SourceError(literal.span, f"The class {brief(literal.source)} is listed twice.")
             labels[label] = None
         return tuple(labels)
 
@@ -168,7 +169,7 @@ class _Assembler:
         for literal in literals:
             classes.add(self._label(literal))
             if len(classes) > MAX_CLASSES:
-                raise Mistake(
+                raise SourceError(
                     literal.span,
                     f"A file may have at most {MAX_CLASSES:,} classes. For regression, add `predict NAME: number`.",
                 )
@@ -186,16 +187,6 @@ def _labels(statement: Statement) -> Iterator[Literal]:
                 yield from (label for label, _ in fact.value)
 
 
-def _leaves(expression: Expression) -> Iterator[Leaf]:
-    pending = [expression]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, Leaf):
-            yield node
-        else:
-            pending += reversed(node.operands) if isinstance(node, And | Or) else [node.operand]
-
-
 def _with_undeclared(declared: dict[str, Input], tests: list[Leaf]) -> tuple[Input, ...]:
     """The declared inputs, then the others in order of use, each typed by the first value it is compared with."""
     types: dict[str, ColumnType | None] = {name: column.type for name, column in declared.items()}
@@ -204,13 +195,13 @@ def _with_undeclared(declared: dict[str, Input], tests: list[Leaf]) -> tuple[Inp
         if name not in types:
             _limit_columns(len(types), test.span)
             types[name] = None
-        if isinstance(test.condition, Presence):
+        if not test.condition.values:
             continue
         found = type_of(test.condition.values[0])
         expected = types[name] = types[name] or found
         if found != expected:
             reason = "is declared as" if name in declared else "was first compared with"
-            raise Mistake(
+            raise SourceError(
                 test.span,
                 f"{_shown(name)} {reason} {TYPE_WORDS[expected]}, but is compared with {TYPE_WORDS[found]} here. "
                 f"Expected a value such as {_EXAMPLES[expected]}.",
@@ -220,7 +211,7 @@ def _with_undeclared(declared: dict[str, Input], tests: list[Leaf]) -> tuple[Inp
 
 def _limit_columns(so_far: int, span: Span) -> None:
     if so_far >= MAX_COLUMNS:
-        raise Mistake(span, f"A file may have at most {MAX_COLUMNS:,} inputs.")
+        raise SourceError(span, f"A file may have at most {MAX_COLUMNS:,} inputs.")
 
 
 def _attach(

@@ -1,10 +1,11 @@
 """From an expression as its author grouped it to the `or` of `and`s that the IR holds."""
 
 from itertools import chain, product
+from typing import assert_never
 
 from rulec.errors import RulecError
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Precondition, Presence, Term
-from rulec.ir.written import And, Expression, Group, Leaf, Not
+from rulec.ir.syntax import And, Expression, Group, Leaf, Not
 from rulec.limits import MAX_RULE_EXPANSION
 
 
@@ -60,6 +61,8 @@ def _opposites(condition: Condition) -> list[Condition]:
         return [Presence(column=column, missing=not condition.missing)]
     if isinstance(condition, Membership):
         return [Membership(column=column, values=condition.values, negated=not condition.negated)]
+    if not isinstance(condition, Interval):
+        assert_never(condition)
     sides: list[Condition] = []
     if low := condition.low:
         sides.append(Interval(column=column, high=Bound(value=low.value, inclusive=not low.inclusive)))

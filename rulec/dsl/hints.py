@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 from lark import Token
 
-from rulec.dsl.mistakes import LINE_END, Mistake, brief
+from rulec.dsl.source_errors import LINE_END, SourceError, brief
 from rulec.dsl.transformer import span_of
 from rulec.errors import did_you_mean
-from rulec.ir.written import Span
+from rulec.ir.syntax import Span
 
 _FOUND = re.compile(r'\w+|"[^"\r\n]*"|`[^`\r\n]*`|[<>=!&|]+|.', re.DOTALL)
 _NAMES = ("WORD", "QUOTED_NAME")
@@ -66,7 +66,7 @@ _SIGNS = re.compile("[<>=!]+")
 _LONG_NAME = re.compile(r"(\w[\w .()/%-]{1,60}?) *(?:[<>=!:]|\b(?:is|in|not)\b)", re.IGNORECASE)
 
 
-def syntax_mistake(text: str, position: int, expected: Collection[str], recent: Sequence[Token]) -> Mistake:
+def syntax_error(text: str, position: int, expected: Collection[str], recent: Sequence[Token]) -> SourceError:
     """Parsing stopped at `position`, where only `expected` could stand, after the `recent` tokens."""
     if slip := _slip_in_earlier_token(text, position, recent):
         return slip
@@ -74,28 +74,28 @@ def syntax_mistake(text: str, position: int, expected: Collection[str], recent: 
     match = _FOUND.match(text, position)
     if not match:
         end = span_of(recent[-1]).end if recent else 0
-        return Mistake(Span(end, end), f"Expected {wanted}, but the file ends here.")
+        return SourceError(Span(end, end), f"Expected {wanted}, but the file ends here.")
     found = match[0]
     shown = brief(found) if found[0] in '"`' and len(found) > 1 else f"`{brief(found)}`"
     hint = _hint(text, found, expected, recent[-1] if recent else None)
-    return Mistake(Span(*match.span()), f"Expected {wanted}, but found {shown}. {hint}".rstrip())
+    return SourceError(Span(*match.span()), f"Expected {wanted}, but found {shown}. {hint}".rstrip())
 
 
-def _slip_in_earlier_token(text: str, position: int, recent: Sequence[Token]) -> Mistake | None:
+def _slip_in_earlier_token(text: str, position: int, recent: Sequence[Token]) -> SourceError | None:
     """A fault whose first part was valid by itself, such as the first `=` of `==`."""
     for token in reversed(recent):
         start = span_of(token).start
         if token.type == "QUOTED_NAME" and LINE_END.search(token):
-            return Mistake(Span(start, start + 1), "This name runs past its line. Expected a closing backtick.")
+            return SourceError(Span(start, start + 1), "This name runs past its line. Expected a closing backtick.")
         if token.type == "COMPARE" and (signs := _SIGNS.match(text, start)) and signs[0] in _OPERATORS:
-            return Mistake(Span(*signs.span()), f"Expected `{_OPERATORS[signs[0]]}` in place of `{signs[0]}`.")
+            return SourceError(Span(*signs.span()), f"Expected `{_OPERATORS[signs[0]]}` in place of `{signs[0]}`.")
         if token.type == "NUMBER":
             for pattern, message in (
                 (_LOCAL_DATE, "Expected a date as year-month-day, such as 2024-12-31."),
                 (_SEPARATED_NUMBER, "Expected a number without separators, and a point for decimals: 1000 or 2.5."),
             ):
                 if (match := pattern.match(text, start)) and match.end() > position:
-                    return Mistake(Span(*match.span()), message)
+                    return SourceError(Span(*match.span()), message)
     return None
 
 

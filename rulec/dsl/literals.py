@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date
 
-from rulec.dsl.mistakes import Mistake, brief
+from rulec.dsl.source_errors import SourceError, brief
 from rulec.dsl.statements import Literal
 from rulec.ir.schema import Label, Value, type_of
-from rulec.ir.written import Span
+from rulec.ir.syntax import Span
 
 TYPE_WORDS = {"number": "a number", "text": "text", "boolean": "true or false", "date": "a date"}
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -30,7 +30,7 @@ def read_literal(terminal: str, source: str, span: Span) -> Literal:
         try:
             value = date.fromisoformat(source)
         except ValueError:
-            raise Mistake(span, f"{source} is not a day in the calendar. Expected year-month-day.") from None
+            raise SourceError(span, f"{source} is not a day in the calendar. Expected year-month-day.") from None
     else:
         value = source.lower() == "true"
     return Literal(value, source, span)
@@ -39,18 +39,18 @@ def read_literal(terminal: str, source: str, span: Span) -> Literal:
 def read_number(source: str, span: Span) -> float:
     # Taken as numbers, the code 01234 would match 1234, and the list (1,000) would hold 1 and 0.
     if _LEADING_ZERO.match(source):
-        raise Mistake(
+        raise SourceError(
             span,
             f'A number has no leading zeros and no thousands separators. If it is a code, write "{brief(source)}".',
         )
     if not math.isfinite(number := float(source)):
-        raise Mistake(span, "This number is too large. Expected one below 1.8e308.")
+        raise SourceError(span, "This number is too large. Expected one below 1.8e308.")
     return number
 
 
 def read_count(source: str, span: Span) -> int:
     if not source.isdigit() or len(source) > 15:
-        raise Mistake(span, "Expected a count of rows: a whole number from 0 up, of at most 15 digits.")
+        raise SourceError(span, "Expected a count of rows: a whole number from 0 up, of at most 15 digits.")
     read_number(source, span)
     return int(source)
 
@@ -60,11 +60,11 @@ def _read_text(source: str, span: Span) -> str:
         text: str = json.loads(source, strict=False)
     except json.JSONDecodeError as error:
         start = span.start + source.rfind("\\", 0, error.pos + 1)
-        raise Mistake(
+        raise SourceError(
             Span(start, start + 2), r"Unknown escape. Write \\ for a backslash, \" for a quote, \n for a line break."
         ) from None
     if SURROGATE.search(text):
-        raise Mistake(span, r"A \u escape in this text is only half of a character.")
+        raise SourceError(span, r"A \u escape in this text is only half of a character.")
     return text
 
 
@@ -73,7 +73,7 @@ def require_one_type(literals: Sequence[Literal], what: str) -> None:
     for literal in literals:
         if type(literal.value) is not type(first.value):
             expected, found = TYPE_WORDS[type_of(first.value)], TYPE_WORDS[type_of(literal.value)]
-            raise Mistake(
+            raise SourceError(
                 literal.span,
                 f"{what} must be of one type. Expected {expected}, like {brief(first.source)}, but this is {found}.",
             )
@@ -88,9 +88,9 @@ def label_reader(labels: Sequence[Literal], regression: bool) -> Callable[[Liter
     """Check all of a file's labels together, and give the function that converts each."""
     for label in labels:
         if isinstance(label.value, date):
-            raise Mistake(label.span, f'A label cannot be a date. Write it as text: "{label.source}".')
+            raise SourceError(label.span, f'A label cannot be a date. Write it as text: "{label.source}".')
         if regression and not isinstance(label.value, float):
-            raise Mistake(label.span, "Expected a number, since the `predict` line says `number`.")
+            raise SourceError(label.span, "Expected a number, since the `predict` line says `number`.")
     require_one_type(labels, "Labels")
     return _whole_label if not regression and all(map(_is_whole, labels)) else _plain_label
 
@@ -105,7 +105,7 @@ def _is_whole(label: Literal) -> bool:
 def _whole_label(label: Literal) -> Label:
     number = int(label.source) if _DIGITS.fullmatch(label.source) else int(float(label.source))
     if not -(2**63) <= number < 2**63:
-        raise Mistake(label.span, "This label is too large for a whole number. Write the labels in double quotes.")
+        raise SourceError(label.span, "This label is too large for a whole number. Write the labels in double quotes.")
     return number
 
 

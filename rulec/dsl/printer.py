@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from rulec.dsl.dnf import to_dnf
-from rulec.dsl.spelling import LANGUAGE_VERSION, format_condition, format_label, format_name
+from rulec.dsl.formatting import LANGUAGE_VERSION, format_condition, format_label, format_name
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label, Schema, Value
-from rulec.ir.written import And, Expression, Group, Leaf, Not, Or, StatementKey
+from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, StatementKey
 
 _WIDTH = 100
 _INDENT = "    "

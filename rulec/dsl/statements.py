@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rulec.ir.schema import ColumnType, Value
-from rulec.ir.written import Expression, Span
+from rulec.ir.syntax import Expression, Span
 
 
 class Name(NamedTuple):

@@ -5,9 +5,9 @@ from typing import cast
 
 from lark import Token, Transformer, v_args
 
+from rulec.dsl.formatting import LANGUAGE_VERSION, format_name
 from rulec.dsl.literals import TYPE_WORDS, read_count, read_literal, read_number, require_one_type, trimmed
-from rulec.dsl.mistakes import Mistake, brief
-from rulec.dsl.spelling import LANGUAGE_VERSION, format_name
+from rulec.dsl.source_errors import SourceError, brief
 from rulec.dsl.statements import (
     CostLine,
     Domain,
@@ -25,7 +25,7 @@ from rulec.dsl.statements import (
 )
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
 from rulec.ir.schema import ColumnType, type_of
-from rulec.ir.written import And, Expression, Group, Leaf, Not, Or, Span
+from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, Span
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
@@ -45,12 +45,14 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
 
     def version(self, keyword: Token, number: Token) -> VersionLine:
         if number != str(LANGUAGE_VERSION):
-            raise Mistake(span_of(number), f"Expected the version of the language, which is {LANGUAGE_VERSION}.")
+            raise SourceError(span_of(number), f"Expected the version of the language, which is {LANGUAGE_VERSION}.")
         return VersionLine(span_of(keyword, number))
 
     def target(self, keyword: Token, name: Name, domain: Domain) -> TargetLine:
         if not domain.values and domain.type != "number":
-            raise Mistake(domain.span, 'Expected the classes, as in `one of "no", "yes"`, or `number` for regression.')
+            raise SourceError(
+                domain.span, 'Expected the classes, as in `one of "no", "yes"`, or `number` for regression.'
+            )
         return TargetLine(span_of(keyword, domain), name, domain)
 
     def input(self, keyword: Token, name: Name, domain: Domain) -> InputLine:
@@ -68,7 +70,7 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
 
     def cost(self, keyword: Token, number: Token, _if: Token, actual: Literal, predicted: Literal) -> CostLine:
         if (amount := read_number(number, span_of(number))) < 0:
-            raise Mistake(span_of(number), "Expected a cost of 0 or more.")
+            raise SourceError(span_of(number), "Expected a cost of 0 or more.")
         return CostLine(span_of(keyword, predicted), amount, actual, predicted)
 
     def rule(
@@ -89,9 +91,9 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
         name, span = keyword.casefold(), span_of(number)
         value = read_count(number, span) if name == "rows" else read_number(number, span)
         if name == "accuracy" and not 0 <= value <= 1:
-            raise Mistake(span, "Expected an accuracy from 0 to 1, such as 0.95.")
+            raise SourceError(span, "Expected an accuracy from 0 to 1, such as 0.95.")
         if value < 0:
-            raise Mistake(span, "Expected an error of 0 or more.")
+            raise SourceError(span, "Expected an error of 0 or more.")
         return Fact(name, value, span_of(keyword))
 
     def counts(self, keyword: Token, *counts: tuple[Literal, int]) -> Fact:
@@ -125,11 +127,11 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
         require_one_type([left, right], "The ends of a range")
         if first[0] == second[0] == ">":
             ascending = f"{brief(right.source)} {_MIRRORED[second]} {column} {_MIRRORED[first]} {brief(left.source)}"
-            raise Mistake(span, f"A range goes from low to high. Write: {ascending}")
+            raise SourceError(span, f"A range goes from low to high. Write: {ascending}")
         if not first[0] == second[0] == "<":
-            raise Mistake(span, f"A range takes `<` or `<=` on both sides, as in: 1 < {column} <= 5")
+            raise SourceError(span, f"A range takes `<` or `<=` on both sides, as in: 1 < {column} <= 5")
         if low.value > high.value:  # type: ignore[operator]  # both ends are of one type
-            raise Mistake(span, "No value is in this range. Expected the lower end first.")
+            raise SourceError(span, "No value is in this range. Expected the lower end first.")
         return Leaf(Interval(column=name.text, low=low, high=high), span)
 
     def membership(self, name: Name, not_: Token | None, _open: Token, literals: list[Literal], close: Token) -> Leaf:
@@ -143,7 +145,7 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
     def name(self, token: Token) -> Name:
         text = str(token) if token.type == "WORD" else token[1:-1].replace("``", "`")
         if not text:
-            raise Mistake(span_of(token), "Expected a name between the backticks.")
+            raise SourceError(span_of(token), "Expected a name between the backticks.")
         return Name(text, span_of(token))
 
     def literals(self, *literals: Literal) -> list[Literal]:
@@ -162,7 +164,7 @@ def _compare(name: Name, operator: str, literal: Literal) -> Condition:
 
 def _bound(literal: Literal, operator: str) -> Bound:
     if not isinstance(literal.value, float | date):
-        raise Mistake(
+        raise SourceError(
             literal.span,
             f"`{operator}` needs a number or a date here, without quotes, but this is "
             f"{TYPE_WORDS[type_of(literal.value)]}, which has no order. Use `=`, `!=` or `in (...)` for that.",

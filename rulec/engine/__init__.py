@@ -1,1 +1,1 @@
-"""The one reference meaning of each model. Generated code must agree with it on every row."""
+"""The reference meaning of a Program. Generated code must agree with it on every row."""

@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.ir.fitted import SUM_BLOCK
+from rulec.ir.program import SUM_BLOCK
 
 
 def ordered_sum(terms: Iterable[NDArray[np.float64]], block: int = SUM_BLOCK) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """What an edit does: to every possible row, and to the rows of a table."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,26 +7,27 @@ from numpy.typing import NDArray
 
 from rulec.analysis.changes import changes
 from rulec.analysis.equivalence import compare
-from rulec.analysis.truth import Truth, find_target, read_truth, require_rows
-from rulec.data.scoring import read_inputs
+from rulec.data.dataset import Dataset
+from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
 from rulec.data.table import Table
-from rulec.engine.rules import decide
-from rulec.evaluate.scores import NORMAL_95
+from rulec.data.target_column import optional_target
+from rulec.inference import decide
 from rulec.ir.rules import RuleList
-from rulec.ir.schema import Cost
+from rulec.metrics.losses import row_losses
+from rulec.metrics.uncertainty import accuracy_change_interval, paired_change
 
 _Decisions = NDArray[np.intp]
 
 
-def diff(old: RuleList, new: RuleList, source: Source | None = None, target: str | None = None) -> dict[str, Any]:
+def diff_rules(old: RuleList, new: RuleList, source: Source | None = None, target: str | None = None) -> dict[str, Any]:
     """What `rulec diff --json` reports."""
     report = {**compare(old, new), "changes": changes(old, new)}
     return report if source is None else report | {"data": _effect(old, new, source, target)}
 
 
 def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) -> dict[str, Any]:
-    require_rows(source)
+    source.require_rows()
     before, after = _decisions(old, new, source)
     labels = [[outcome.label for outcome in model.outcomes] for model in (old, new)]
     code = {label: at for at, label in enumerate(dict.fromkeys(labels[0] + labels[1]))}
@@ -36,12 +36,15 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
     report: dict[str, Any] = {"rows": source.row_count, "flipped": len(flipped)}
     gain = None
     header = new.header if new.header.target else old.header
-    if (target := find_target(header, source, target)) is not None:
-        truth = read_truth(header, tuple(dict.fromkeys((*new.classes, *old.classes))), source, target)
-        was, now = truth.encode(labels[0])[before[truth.rows]], truth.encode(labels[1])[after[truth.rows]]
-        report["scores"] = _scores(truth, was, now, new.header.costs or old.header.costs)
+    if answers := optional_target(source, header, tuple(dict.fromkeys((*new.classes, *old.classes))), target):
+        dataset, labelled = (
+            answers.dataset(source, Table({}, source.row_count), new.header.costs or old.header.costs),
+            answers.labelled(),
+        )
+        was, now = dataset.encode(labels[0])[before[labelled]], dataset.encode(labels[1])[after[labelled]]
+        report["scores"] = _scores(dataset, was, now)
         gain = np.zeros(source.row_count)
-        gain[truth.rows] = truth.losses(was) - truth.losses(now)
+        gain[labelled] = row_losses(dataset, was) - row_losses(dataset, now)
     report["moves"] = _moves(old, new, before[flipped], after[flipped], None if gain is None else gain[flipped])
     report["flipped_at"] = {"unit": source.position_word, "positions": source.positions[flipped].tolist()}
     return report
@@ -79,27 +82,11 @@ def _moves(
     ]
 
 
-def _scores(truth: Truth, was: NDArray[Any], now: NDArray[Any], costs: tuple[Cost, ...]) -> dict[str, Any]:
-    before, after = truth.losses(was), truth.losses(now)
-    if not truth.classes:
-        return {"mae": _paired(np.sqrt(before), np.sqrt(after)), "mse": _paired(before, after)}
-    scores = {"accuracy": _paired(1 - before, 1 - after) | {"interval": _accuracy_interval(before - after)}}
-    if costs:
-        scores["cost"] = _paired(truth.losses(was, costs), truth.losses(now, costs))
+def _scores(dataset: Dataset, was: NDArray[Any], now: NDArray[Any]) -> dict[str, Any]:
+    before, after = row_losses(dataset, was), row_losses(dataset, now)
+    if not dataset.classes:
+        return {"mae": paired_change(np.sqrt(before), np.sqrt(after)), "mse": paired_change(before, after)}
+    scores = {"accuracy": paired_change(1 - before, 1 - after) | {"interval": accuracy_change_interval(before - after)}}
+    if dataset.costs:
+        scores["cost"] = paired_change(*(row_losses(dataset, each, priced=True) for each in (was, now)))
     return scores
-
-
-def _paired(before: NDArray[np.float64], after: NDArray[np.float64]) -> dict[str, Any]:
-    """Both lists meet the same rows, so only the spread of each row's own change is in doubt."""
-    steps = after - before
-    change = float(steps.mean())
-    margin = NORMAL_95 * float(steps.std(ddof=len(steps) > 1)) / math.sqrt(len(steps))
-    interval = [change - margin, change + margin]
-    return {"old": float(before.mean()), "new": float(after.mean()), "change": change, "interval": interval}
-
-
-def _accuracy_interval(gain: NDArray[np.float64]) -> list[float]:
-    """Agresti and Min's: half a row more of each kind keeps the interval honest when few rows flip."""
-    better, worse, rows = int((gain > 0).sum()) + 0.5, int((gain < 0).sum()) + 0.5, len(gain) + 2
-    margin = NORMAL_95 * math.sqrt(better + worse - (better - worse) ** 2 / rows)
-    return [max((better - worse - margin) / rows, -1.0), min((better - worse + margin) / rows, 1.0)]

@@ -1,6 +1,5 @@
 """Whether a new table still looks like the one that the rules were made for."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,19 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.analysis.diagnostics import named
-from rulec.analysis.fit import recorded_rows
-from rulec.analysis.truth import find_target, read_truth, require_rows
-from rulec.data.scoring import read_inputs
+from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
-from rulec.engine.rules import decide
+from rulec.data.target_column import optional_target
 from rulec.errors import RulecError, notify
-from rulec.evaluate.drift_chance import Mean, beyond_chance, shift_by_chance, stability_index
-from rulec.ir.conditions import Membership
+from rulec.inference import decide
 from rulec.ir.rules import Outcome, RuleList
 from rulec.ir.schema import Input, Value
+from rulec.metrics.losses import rmse, row_losses
+from rulec.metrics.uncertainty import SampleMean, beyond_chance, shift_by_chance, stability_index
 
-DEFAULT_THRESHOLD = 0.05
 _MOST_UNSEEN = 5
 
 
@@ -31,17 +28,13 @@ class _Record:
 
     hits: NDArray[np.intp]
     # For each outcome, its error rate or mean squared error. None where there are no answers.
-    losses: list[Mean] | None
+    losses: list[SampleMean] | None
     # None where only the file's facts are known.
     table: Table | None = None
 
 
-def drift(
-    model: RuleList,
-    source: Source,
-    reference: Source | None = None,
-    target: str | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
+def measure_drift(
+    model: RuleList, source: Source, reference: Source | None, target: str | None, threshold: float
 ) -> dict[str, Any]:
     """What `rulec drift --json` reports. An alarm is a change past the threshold that chance does not explain."""
     if not 0 <= threshold <= 1:
@@ -56,15 +49,15 @@ def drift(
         alarms.append(_alarm("shift", None, 0.0, shift))
     rules: list[dict[str, Any]] = []
     for at, (name, outcome) in enumerate(zip(model.names, model.outcomes, strict=True)):
-        share, was = Mean.of_count(now.hits[at], rows), Mean.of_count(then.hits[at], earlier)
+        share, was = SampleMean.of_count(now.hits[at], rows), SampleMean.of_count(then.hits[at], earlier)
         rules.append({"name": name, "label": outcome.label, "hits": int(now.hits[at])} | _pair("share", share, was))
         if abs(share.value - was.value) > threshold and beyond_chance(share, was):
             alarms.append(_alarm("share", name, was.value, share.value))
     report: dict[str, Any] = {"rows": rows, "expected_rows": earlier, "threshold": threshold, "shift": shift}
     report["psi"] = stability_index(now.hits, then.hits)
     if now.losses:
-        unknown = [Mean(0, 0.0, 0.0)] * len(rules)
-        losses, past = ([*each, Mean.pooled(each)] for each in (now.losses, then.losses or unknown))
+        unknown = [SampleMean(0, 0.0, 0.0)] * len(rules)
+        losses, past = ([*each, SampleMean.pooled(each)] for each in (now.losses, then.losses or unknown))
         for entry, loss, was in zip([*rules, report], losses, past, strict=True):
             alarms += _note_errors(entry, loss, was, model.header.is_regression, threshold)
     columns = [_column(model, each, now, then) for each in model.used_inputs]
@@ -73,21 +66,20 @@ def drift(
 
 
 def _observed(model: RuleList, source: Source, target: str | None) -> _Record:
-    require_rows(source)
+    source.require_rows()
     table = read_inputs(source, model.used_inputs, model.header.missing)
     decisions, count = decide(model, table), len(model.outcomes)
     means = None
-    if (target := find_target(model.header, source, target)) is not None:
-        truth = read_truth(model.header, model.classes, source, target)
-        known = decisions[truth.rows]
-        losses = truth.losses(truth.encode([outcome.label for outcome in model.outcomes])[known])
+    if answers := optional_target(source, model.header, model.classes, target):
+        dataset, known = answers.dataset(source, Table({}, source.row_count)), decisions[answers.labelled()]
+        losses = row_losses(dataset, dataset.encode([outcome.label for outcome in model.outcomes])[known])
         sums = (np.bincount(known, each, count).tolist() for each in (None, losses, losses**2))
-        means = [Mean(*each) for each in zip(*sums, strict=True)]
+        means = [SampleMean(*each) for each in zip(*sums, strict=True)]
     return _Record(np.bincount(decisions, minlength=count), means, table)
 
 
 def _recorded(model: RuleList) -> _Record:
-    rows = [recorded_rows(outcome) for outcome in model.outcomes]
+    rows = [outcome.recorded_rows for outcome in model.outcomes]
     if not any(rows):
         raise RulecError("The rules have no counts to compare with. Add them with rulec refit, or pass --reference.")
     bare = [rule.name for rule in model.rules if rule.outcome == Outcome(label=rule.outcome.label)]
@@ -97,22 +89,24 @@ def _recorded(model: RuleList) -> _Record:
     return _Record(np.array(hits), [_recorded_loss(*each) for each in zip(model.outcomes, hits, strict=True)])
 
 
-def _recorded_loss(outcome: Outcome, rows: int) -> Mean:
+def _recorded_loss(outcome: Outcome, rows: int) -> SampleMean:
     if outcome.counts is not None:
-        return Mean.of_count(rows - dict(outcome.counts).get(outcome.label, 0), rows)
+        return SampleMean.of_count(rows - dict(outcome.counts).get(outcome.label, 0), rows)
     if outcome.rmse is None:
-        return Mean(0, 0.0, 0.0)
+        return SampleMean(0, 0.0, 0.0)
     # The fourth moment of normal errors, since the file records only the second.
     squared = outcome.rmse * outcome.rmse
-    return Mean(rows, rows * squared, 3 * rows * squared * squared)
+    return SampleMean(rows, rows * squared, 3 * rows * squared * squared)
 
 
-def _pair(measure: str, now: Mean, then: Mean, *, root: bool = False) -> dict[str, float | None]:
-    values = [(math.sqrt(each.value) if root else each.value) if each.rows else None for each in (now, then)]
+def _pair(measure: str, now: SampleMean, then: SampleMean, *, root: bool = False) -> dict[str, float | None]:
+    values = [(rmse(each.total, each.rows) if root else each.value) if each.rows else None for each in (now, then)]
     return {measure: values[0], f"expected_{measure}": values[1]}
 
 
-def _note_errors(entry: dict[str, Any], now: Mean, then: Mean, regression: bool, threshold: float) -> list[Any]:
+def _note_errors(
+    entry: dict[str, Any], now: SampleMean, then: SampleMean, regression: bool, threshold: float
+) -> list[Any]:
     """Adds the errors to a rule's entry, or to the whole report, and gives the alarm that they raise, if any."""
     measure = "rmse" if regression else "error_rate"
     entry |= _pair(measure, now, then, root=regression)
@@ -130,7 +124,7 @@ def _column(model: RuleList, column: Input, now: _Record, then: _Record) -> dict
     entry |= {"unseen": None, "unseen_values": []}
     if column.type == "text" and (column.values or before):
         tests = (each for rule in model.rules for each in rule.conditions if each.column == column.name)
-        tested = (value for each in tests if isinstance(each, Membership) for value in each.values)
+        tested = (value for each in tests for value in each.listed)
         entry |= _unseen(cells, {*column.values, *tested, *(before.categories if before else ())})
     return entry
 
@@ -150,7 +144,7 @@ def _column_alarms(column: dict[str, Any], rows: int, earlier: int, threshold: f
         yield _alarm("unseen", column["name"], 0.0, column["unseen"])
     now, was = column["missing"], column["expected_missing"]
     moved = was is not None and abs(now - was) > threshold
-    if moved and beyond_chance(Mean.of_count(now * rows, rows), Mean.of_count(was * earlier, earlier)):
+    if moved and beyond_chance(SampleMean.of_count(now * rows, rows), SampleMean.of_count(was * earlier, earlier)):
         yield _alarm("missing", column["name"], was, now)
 
 

@@ -5,30 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.analysis.truth import Truth
-from rulec.data.columns import read_columns
-from rulec.data.source import Source
+from rulec.data.dataset import Dataset
 from rulec.data.table import Column
 from rulec.evaluate.explain import cell_text
-from rulec.evaluate.scores import Scores
-from rulec.ir.schema import Schema
+from rulec.metrics.scores import NumberScores, scores_of
 
 # A number or a date with more values than this is cut into bands with about equal numbers of rows.
 _FEW_VALUES, _BANDS = 12, 5
 _MOST_SEGMENTS = 50
 
 
-def by_segment(source: Source, by: str, header: Schema, truth: Truth, predicted: NDArray[Any]) -> dict[str, Any]:
-    """`predicted` is in the form of `truth.values`. The column need not be an input of the model."""
-    name = source.find(by)
-    declared = next((each.type for each in header.inputs if each.name == name), None)
-    (column,) = read_columns(source, [(name, declared)], header.missing)
-    segments = [
-        {"segment": text, "rows": int(rows.sum())} | _record(header, truth, truth.values[rows], predicted[rows])
-        for text, rows in _segments(column.take(truth.rows))
-        if rows.any()
-    ]
-    return {"column": name, "segments": segments}
+def by_segment(column: Column, dataset: Dataset, predicted: NDArray[Any]) -> list[dict[str, Any]]:
+    """The column has the dataset's rows, and need not be an input of the model."""
+    parts = ((text, rows) for text, rows in _segments(column) if rows.any())
+    return [{"segment": text, **_record(dataset.take(rows), predicted[rows])} for text, rows in parts]
 
 
 def _segments(column: Column) -> list[tuple[str, NDArray[np.bool_]]]:
@@ -49,12 +39,12 @@ def _band(column: Column, values: NDArray[np.float64]) -> str:
     return " to ".join(dict.fromkeys(cell_text(column, float(end)) for end in (values.min(), values.max())))
 
 
-def _record(header: Schema, truth: Truth, actual: NDArray[Any], predicted: NDArray[Any]) -> dict[str, Any]:
-    if not truth.classes:
-        errors = predicted - actual
-        means = {"mean_actual": actual, "mean_predicted": predicted, "mae": np.abs(errors)}
-        return {name: float(each.mean()) for name, each in means.items()} | {"rmse": float((errors**2).mean() ** 0.5)}
-    scores = Scores(truth.classes, actual, predicted, header.costs)
-    said = scores.confusion().sum(axis=0).tolist()
-    classes = [each | {"predicted": count} for each, count in zip(scores.by_class(), said, strict=True)]
-    return scores.headline() | {"errors": int((actual != predicted).sum()), "classes": classes}
+def _record(part: Dataset, predicted: NDArray[Any]) -> dict[str, Any]:
+    scores = scores_of(part, predicted)
+    if isinstance(scores, NumberScores):
+        weights = part.weights if part.weights is not None and part.weights.any() else None
+        means = {"mean_actual": part.y, "mean_predicted": predicted}
+        return scores.headline() | {name: float(np.average(each, weights=weights)) for name, each in means.items()}
+    said = scores.confusion.sum(axis=0).tolist()
+    classes = [each | {"predicted": count} for each, count in zip(scores.details()["classes"], said, strict=True)]
+    return scores.headline() | {"errors": len(part) - int(scores.confusion.trace()), "classes": classes}

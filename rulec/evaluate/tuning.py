@@ -1,18 +1,18 @@
-"""Chooses a model and its options by cross-validation, then scores the winner once on rows that had no say."""
+"""Chooses a model and its options by cross-validation, then scores the winner once on rows set aside."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
 from rulec.data.source import Source
+from rulec.declarations import declared
 from rulec.errors import RulecError
-from rulec.evaluate.crossing import compare, describe, read_shared
+from rulec.evaluate.cross_validation import compare_learners, describe_folds, read_shared
 from rulec.evaluate.folds import deal_folds, set_aside
-from rulec.evaluate.trials import held_out_scores
+from rulec.evaluate.held_out import held_out_scores
 from rulec.ir.models import AnyModel
-from rulec.ir.rules import RuleList
-from rulec.pipeline.fitting import Learner, Progress
-from rulec.pipeline.options import LearnOptions, flag, misplaced
+from rulec.learning.learner import Learner
+from rulec.learning.options import LearnOptions, flag, misplaced
 
 # The most readable come first, among models and among values, since a tie goes to the earliest.
 _MODELS = ("rules", "tree", "forest", "knn")
@@ -24,15 +24,10 @@ _GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
     "forest": {"min_leaf": (5, 1)},
     "knn": {"k": (15, 5, 1), "scaling": ("min-max", "z-score")},
 }
-# These change the rows, or what a score means, so candidates that differ in them could not be compared.
-_FIXED = (
-    *("model", "target", "task", "seed", "jobs", "ignore", "types", "missing_values"),
-    *("error_costs", "class_weight", "weight", "feature_costs"),
-)
 _MOST_CANDIDATES = 1_000
 
 
-def tune(
+def tune_options(
     source: Source,
     models: Sequence[str] | None,
     grid: Mapping[str, Sequence[Any]] | None,
@@ -40,7 +35,6 @@ def tune(
     folds: int,
     test_share: float,
     time: str | None,
-    progress: Progress = lambda stage: None,
 ) -> tuple[AnyModel, dict[str, Any]]:
     """The winner is fitted on all but the test rows, so that the score is of the very model returned."""
     axes = _axes(grid or {}, given)
@@ -53,28 +47,27 @@ def tune(
     for name in axes:
         if not any(base.uses(name) for base in bases):
             raise misplaced(name)
-    lesson = read_shared(source, bases, time)
-    working, test = set_aside(lesson, test_share, bases[0].seed)
-    development = lesson.take(working)
+    dataset = read_shared(source, bases, time)
+    working, test = set_aside(dataset, test_share, bases[0].seed)
+    development = dataset.take(working)
     dealt = deal_folds(development, folds, bases[0].seed)
     fewest = min(len(dealt.rows(fold)[0]) for fold in range(dealt.count))
     settings = [each for base in bases for each in _candidates(base, axes, fewest)]
-    reports = compare(development, [options for options, _ in settings], dealt, progress)
+    reports = compare_learners(development, [options for options, _ in settings], dealt)
     measure = next(measure for measure in ("rmse", "cost", "accuracy") if measure in reports[0])
     losses = [round(-each[measure]["mean"], 12) if measure == "accuracy" else each[measure]["mean"] for each in reports]
     winner = losses.index(min(losses))
     options = settings[winner][0]
-    learner = Learner(development, options)
-    model = learner.fit(slice(None), options.threads, progress)
-    return learner.finished(model) if isinstance(model, RuleList) else model, {
-        **describe(development, dealt),
+    model = Learner(development, options).final_model(options.threads, slice(None))
+    return model, {
+        **describe_folds(development, dealt),
         "measure": measure,
         "candidates": [
             {"model": each.model, "options": {name: getattr(each, name) for name in varied}, **report}
             for (each, varied), report in zip(settings, reports, strict=True)
         ],
         "winner": winner,
-        "test": held_out_scores([(model, test)], lesson, options),
+        "test": held_out_scores([(model, test)], dataset, options),
     }
 
 
@@ -82,7 +75,7 @@ def _axes(grid: Mapping[str, Sequence[Any]], given: Mapping[str, Any]) -> dict[s
     axes, size = {}, 1
     for spelled, values in grid.items():
         name = spelled.lstrip("-").replace("-", "_")
-        if name in _FIXED:
+        if name in declared(LearnOptions) and not declared(LearnOptions)[name].tunable:
             raise RulecError(f"--grid cannot vary {spelled}. Give {flag(name)} as an option of its own.")
         if given.get(name) is not None:
             raise RulecError(f"{flag(name)} is both fixed and in --grid. Give it once.")

@@ -1,7 +1,7 @@
 """Tests on one column. None holds on a missing value, unless it is a Presence or has `or_missing`."""
 
 from datetime import date
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -35,6 +35,10 @@ class Interval(Frozen):
     def size(self) -> int:
         return len(self.values) + self.or_missing
 
+    @property
+    def listed(self) -> tuple[Value, ...]:
+        return ()
+
 
 class Membership(Frozen):
     """`=` and `in`, or, when negated, `!=` and `not in`."""
@@ -48,18 +52,22 @@ class Membership(Frozen):
     def size(self) -> int:
         return 1 + self.or_missing
 
+    @property
+    def listed(self) -> tuple[Value, ...]:
+        return self.values
+
 
 class Presence(Frozen):
     """`is missing`, or `is not missing`."""
 
     column: str
     missing: bool
+    values: ClassVar[tuple[Value, ...]] = ()
+    listed: ClassVar[tuple[Value, ...]] = ()
+    size: ClassVar[int] = 1
 
-    @property
-    def size(self) -> int:
-        return 1
 
-
+# Every kind has `values`, all that it names; `listed`, those that it tests for equality; and `size`, in comparisons.
 Condition = Interval | Membership | Presence
 # All of a term's conditions must hold; a precondition holds when any of its terms does.
 Term = tuple[Condition, ...]
@@ -68,4 +76,4 @@ Precondition = tuple[Term, ...]
 
 def fits(condition: Condition, column_type: str) -> bool:
     """Whether the condition can be asked of a column of this type."""
-    return isinstance(condition, Presence) or all(type_of(value) == column_type for value in condition.values)
+    return all(type_of(value) == column_type for value in condition.values)

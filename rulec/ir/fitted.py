@@ -14,8 +14,6 @@ from rulec.ir.schema import Frozen, Input, Label, Schema
 from rulec.limits import MAX_CLASSES, MAX_TARGET
 
 FORMAT_VERSION = 1
-# Every target adds floats left to right in blocks of this many, and then the blocks.
-SUM_BLOCK = 256
 
 
 class Fitted(Frozen):

@@ -10,9 +10,6 @@ from rulec.ir.arrays import Numbers
 from rulec.ir.fitted import Fitted, are_indices, require
 from rulec.limits import MAX_NEIGHBOURS
 
-# A weighted vote counts 1 / distance². The square is held between these, so exact matches outvote all others.
-NEAREST, FARTHEST = 2.0**-200, 2.0**200
-
 
 class Knn(Fitted):
     """Each input adds a term to the distance: for a number or a date, the difference times the input's factor,

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -9,7 +10,7 @@ from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
 from rulec.ir.conditions import Condition, Term, fits
 from rulec.ir.schema import Frozen, Input, Label, Schema, type_of
-from rulec.ir.written import Written
+from rulec.ir.syntax import Written
 
 # The name under which the default is reported. No rule may take it.
 OTHERWISE = "otherwise"
@@ -25,6 +26,11 @@ class Outcome(Frozen):
     # In a regression list: the estimated error, and the number of rows that it decided.
     rmse: float | None = Field(default=None, ge=0)
     rows: NonNegativeInt | None = None
+
+    @property
+    def recorded_rows(self) -> int | None:
+        """How many rows its facts say that it decided."""
+        return self.rows if self.counts is None else sum(rows for _, rows in self.counts)
 
 
 class Rule(Frozen):
@@ -65,6 +71,17 @@ class RuleList(Frozen):
         for cached in ("classes", "used_inputs"):
             vars(copy).pop(cached, None)
         return copy
+
+    def with_outcomes(self, outcomes: Sequence[Outcome]) -> Self:
+        """One for each rule, then the default's."""
+        rules = (rule.model_copy(update={"outcome": new}) for rule, new in zip(self.rules, outcomes[:-1], strict=True))
+        return self.model_copy(update={"rules": tuple(rules), "otherwise": outcomes[-1]})
+
+    def with_heading(self, *comments: str) -> Self:
+        """With more comments at the top of the file."""
+        heading = (*self.written.comments.get(("rulec",), ()), *comments)
+        written = replace(self.written, comments={**self.written.comments, ("rulec",): heading})
+        return self.model_copy(update={"written": written})
 
     def _labels(self) -> Iterator[Label]:
         if self.header.target:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from rulec.ir.arrays import Flags, Integers, Numbers
-from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
-from rulec.ir.fitted import SUM_BLOCK, Fitted, are_indices, require
+from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence, Term
+from rulec.ir.fitted import Fitted, are_indices, require
+from rulec.ir.program import SUM_BLOCK
 from rulec.ir.rules import Outcome
 from rulec.ir.schema import Frozen, Input, as_date, as_number
 from rulec.limits import MAX_TREES
@@ -44,7 +45,7 @@ class Nodes(Frozen):
             count and all(len(array) == count for array in by_node), "a tree's arrays are empty or differ in length"
         )
         require(self.listed_count.min() >= 0 and self.listed_count.sum() == len(self.listed), "a list is cut short")
-        inner = np.flatnonzero(self.feature != LEAF)
+        inner = self.inner
         children = np.concatenate([self.left[inner], self.right[inner]])
         require(are_indices(children, count), "a child is out of range")
         require((children > np.tile(inner, 2)).all(), "a child comes before its parent, which would make a cycle")
@@ -55,11 +56,14 @@ class Nodes(Frozen):
     def leaves(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.feature == LEAF)
 
+    @property
+    def inner(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.feature != LEAF)
+
     @cached_property
     def parents(self) -> NDArray[np.intp]:
         """The root's is -1."""
-        inner = np.flatnonzero(self.feature != LEAF)
-        parents = np.full(len(self.feature), -1)
+        inner, parents = self.inner, np.full(len(self.feature), -1)
         parents[self.left[inner]] = parents[self.right[inner]] = inner
         return parents
 
@@ -84,6 +88,14 @@ class Nodes(Frozen):
         bound = Bound(value=as_date(threshold) if column.type == "date" else threshold, inclusive=left)
         low, high = (None, bound) if left else (bound, None)
         return Interval(column=column.name, low=low, high=high, or_missing=or_missing)
+
+    def path_to(self, node: int, inputs: Sequence[Input]) -> Term:
+        """The tests from the root down."""
+        path = []
+        while (parent := int(self.parents[node])) >= 0:
+            path.append(self.condition(parent, inputs, left=bool(self.left[parent] == node)))
+            node = parent
+        return tuple(reversed(path))
 
     def require_fit(self, model: Fitted) -> None:
         inputs, inner = model.header.inputs, self.feature != LEAF
@@ -140,7 +152,7 @@ class Tree(Fitted):
         """A row for each node and a column for each class."""
         return self.counts.reshape(len(self.rows), len(self.classes))
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """One for each of `nodes.leaves`. The equivalent rules have the same."""
         return tuple(f"r{number}" for number in range(1, len(self.nodes.leaves) + 1))

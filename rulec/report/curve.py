@@ -6,13 +6,14 @@ from copy import copy
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.engine.answers import answer
+from rulec.data.dataset import Dataset
+from rulec.inference import apply_model
 from rulec.ir.models import AnyModel
-from rulec.ir.rules import RuleList
-from rulec.ir.trees import Tree
-from rulec.pipeline.fitting import Learner, Progress
-from rulec.pipeline.lesson import Lesson
+from rulec.learning.learner import Learner
+from rulec.metrics.scores import scores_of
+from rulec.progress import report_stage
 from rulec.report.curve_drawing import Curve, Point
+from rulec.showing.description import size_of
 
 # One row in this many is held out.
 _FOLDS = 4
@@ -22,18 +23,18 @@ _SIMPLICITIES = (32, 8, 3, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 32)
 _DEPTHS = (1, 2, 3, 4, 6, 8, 11, 15, None)
 
 
-def overfitting_curve(learner: Learner, model: AnyModel, progress: Progress = lambda stage: None) -> Curve | None:
+def overfitting_curve(learner: Learner, model: AnyModel) -> Curve | None:
     """None for a model that votes, whose size is not a choice of this kind, and for a table too small to split."""
-    lesson = learner.lesson
-    if not isinstance(model, RuleList | Tree) or lesson.table.row_count < _FEWEST_ROWS:
+    dataset, trees = learner.dataset, learner.options.model == "tree"
+    if learner.options.model not in ("rules", "tree") or len(dataset) < _FEWEST_ROWS:
         return None
-    training = np.random.default_rng([learner.options.seed, 3]).permutation(lesson.table.row_count) % _FOLDS > 0
-    parts = lesson.take(training), lesson.take(~training)
+    training = np.random.default_rng([learner.options.seed, 3]).permutation(len(dataset)) % _FOLDS > 0
+    parts = dataset.take(training), dataset.take(~training)
     points: dict[int, Point] = {}
-    progress("Learning models of other sizes for the report")
-    for trial in _trials(learner, isinstance(model, Tree), training):
-        points.setdefault(_size(trial), Point(_size(trial), *(_score(trial, part) for part in parts)))
-    return Curve("leaves" if isinstance(model, Tree) else "rules", sorted(points.values()), _size(model))
+    report_stage("Learning models of other sizes for the report")
+    for trial in _trials(learner, trees, training):
+        points.setdefault(_size(trial, trees), Point(_size(trial, trees), *(_score(trial, part) for part in parts)))
+    return Curve("leaves" if trees else "rules", sorted(points.values()), _size(model, trees))
 
 
 def _trials(learner: Learner, trees: bool, rows: NDArray[np.bool_]) -> Iterator[AnyModel]:
@@ -47,20 +48,16 @@ def _trials(learner: Learner, trees: bool, rows: NDArray[np.bool_]) -> Iterator[
 
     if trees:
         unpruned = (options.model_copy(update={"max_depth": depth, "prune": "none"}) for depth in _DEPTHS)
-        return (Learner(learner.lesson, each).fit(rows, options.threads) for each in unpruned)
+        return (Learner(learner.dataset, each).fit(rows, options.threads) for each in unpruned)
     if options.method == "classic":
         return (trial(max_depth=depth) for depth in _DEPTHS)
     return (trial(simplicity=(options.simplicity or 1) * factor, max_rules=None) for factor in _SIMPLICITIES)
 
 
-def _size(model: AnyModel) -> int:
-    assert isinstance(model, RuleList | Tree)
-    return len(model.rules if isinstance(model, RuleList) else model.outcomes)
+def _size(model: AnyModel, trees: bool) -> int:
+    return int(size_of(model).figures["leaves" if trees else "rules"])
 
 
-def _score(model: AnyModel, part: Lesson) -> float:
-    predicted = answer(model, part.table).predicted()
-    if part.values is not None:
-        return float(np.sqrt(np.mean((predicted - part.values) ** 2)))
-    codes = np.array([part.labels.classes.index(label) for label in model.classes])
-    return float((codes[predicted] == part.labels.codes).mean())
+def _score(model: AnyModel, part: Dataset) -> float:
+    scores = scores_of(part, part.encode(apply_model(model, part.table).labels().tolist())).headline()
+    return float(scores["accuracy" if part.classes else "rmse"])

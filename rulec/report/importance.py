@@ -1,32 +1,29 @@
 """How much each input matters to a model on a table: what it loses when that column is shuffled."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 
-from rulec.analysis.truth import Truth
-from rulec.data.table import Table
-from rulec.engine.answers import answer
-from rulec.ir.knn import Knn
-from rulec.ir.models import AnyModel
+from rulec.data.dataset import Dataset
+from rulec.data.table import Column, Table
+from rulec.engine.interpreter import run_program
+from rulec.ir.program import Nearest, Program
+from rulec.metrics.scores import scores_of
 
 # A larger table is sampled, and a smaller one repeated. Neighbours are costly to find.
 _ROWS, _ROWS_FOR_NEIGHBOURS = 10_000, 500
 
 
-def importance(model: AnyModel, table: Table, truth: Truth) -> list[tuple[str, float]]:
+def importance(program: Program, dataset: Dataset) -> list[tuple[str, float]]:
     """For each input, greatest first: the fall in accuracy, or the rise in RMSE."""
-    rng = np.random.default_rng(0)
-    rows = np.resize(rng.permutation(table.row_count), _ROWS_FOR_NEIGHBOURS if isinstance(model, Knn) else _ROWS)
-    sample, truth = table.take(rows), replace(truth, values=truth.values[rows])
+    rng, count = np.random.default_rng(0), _ROWS_FOR_NEIGHBOURS if isinstance(program.output.of, Nearest) else _ROWS
+    sample = dataset.take(np.resize(rng.permutation(len(dataset)), count))
+    columns = sample.table.columns
 
-    def loss(on: Table) -> float:
-        mean = float(truth.losses(answer(model, on).predicted()).mean())
-        return mean if truth.classes else mean**0.5
+    def loss(shuffled: Mapping[str, Column]) -> float:
+        scores = scores_of(sample, run_program(program, Table({**columns, **shuffled}, count)).predicted()).headline()
+        return float(-scores["accuracy"] if sample.classes else scores["rmse"])
 
-    whole, order = loss(sample), rng.permutation(len(rows))
-    rises = [
-        (name, loss(replace(sample, columns={**sample.columns, name: column.take(order)})) - whole)
-        for name, column in sample.columns.items()
-    ]
+    whole, order = loss({}), rng.permutation(count)
+    rises = [(name, loss({name: column.take(order)}) - whole) for name, column in columns.items()]
     return sorted(rises, key=lambda pair: -pair[1])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from jinja2 import Environment
 
-from rulec.dsl.spelling import format_label
-from rulec.emit.source_text import comment_text, templates
+from rulec.backends.source_text import comment_text, templates
+from rulec.dsl.formatting import format_label
 from rulec.errors import counted
 from rulec.ir.schema import Label
 

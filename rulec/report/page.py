@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.analysis.truth import Truth, read_truth
-from rulec.data.scoring import read_inputs
+from rulec.data.dataset import Dataset
+from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
-from rulec.engine.answers import Decided, answer
-from rulec.evaluate.scores import Scores, regression_scores
-from rulec.ir.knn import Knn
+from rulec.data.target_column import model_target
+from rulec.engine.interpreter import run_program
+from rulec.engine.predictions import Decided
 from rulec.ir.models import AnyModel
-from rulec.ir.rules import Outcome
+from rulec.ir.program import Lookup, Nearest, Program
 from rulec.ir.schema import Label
-from rulec.ir.trees import Forest, Tree
+from rulec.ir.trees import Tree
+from rulec.lowering import lower
+from rulec.metrics.rule_records import measured_outcomes
+from rulec.metrics.scores import NumberScores, scores_of
 from rulec.report.curve_drawing import Curve, curve_drawing
 from rulec.report.importance import importance
 from rulec.report.markup import pages, palette, shown
-from rulec.report.rule_table import rule_table, size_text
+from rulec.report.rule_table import rule_table
 from rulec.report.tree_drawing import tree_drawing
+from rulec.showing.description import size_of
 
 _MOST_INPUTS = 12
 # With more classes than this, the matrix gives way to a list of its largest errors.
@@ -38,77 +42,56 @@ def report_page(
     curve: Curve | None = None,
 ) -> str:
     """`name` is what the page calls the model. `learned_here` says that the table is its training rows."""
-    truth = read_truth(model.header, model.classes, source, target)
-    table = read_inputs(source, model.used_inputs, model.header.missing).take(truth.rows)
-    answers = answer(model, table)
-    predicted, colours = answers.predicted(), palette(truth.classes)
+    program, answers = lower(model), model_target(source, model.header, model.classes, target)
+    dataset = answers.dataset(source, read_inputs(source, program.inputs, model.header.missing), model.header.costs)
+    result = run_program(program, dataset.table)
     rules = None
-    if isinstance(answers, Decided):
-        rules = rule_table(answers.model, _records(answers, truth, truth.losses(predicted)), truth.classes)
-    inputs = [(shown(column), rise) for column, rise in importance(model, table, truth)]
+    if isinstance(result, Decided):
+        rules = rule_table(model, measured_outcomes(result.lookup.outcomes, dataset, result.decisions), dataset.classes)
+    inputs = [(shown(column), rise) for column, rise in importance(program, dataset)]
     page = pages().get_template("report/page.html.j2")
     return page.render(
-        target=shown(truth.target),
+        target=shown(dataset.target),
         name=name and shown(name),
-        # A folder's name is no business of the reader's.
+        # The page may be handed on, so it names no folder.
         data=shown(PurePath(source.origin).name),
-        rows=table.row_count,
-        learned_here=learned_here or _was_fitted_to(model, truth),
-        kind=model.kind,
-        size=size_text(model),
+        rows=len(dataset),
+        learned_here=learned_here or _was_fitted_to(program, dataset),
+        size=size_of(model).heading,
         fingerprint=model.fingerprint,
-        regression=not truth.classes,
-        scores=_class_scores(model, truth, predicted) if truth.classes else _number_scores(truth, predicted),
+        regression=not dataset.classes,
+        scores=_scores(dataset, result.predicted()),
         inputs=inputs[:_MOST_INPUTS],
         input_count=len(inputs),
         table=rules,
-        tree=tree_drawing(model, colours) if isinstance(model, Tree) else None,
-        curve=curve and curve_drawing(curve, not truth.classes),
+        tree=tree_drawing(model, palette(dataset.classes)) if isinstance(model, Tree) else None,
+        curve=curve and curve_drawing(curve, not dataset.classes),
     )
 
 
-def _was_fitted_to(model: AnyModel, truth: Truth) -> bool:
+def _was_fitted_to(program: Program, dataset: Dataset) -> bool:
     """Whether the model's own facts add up to just this table's answers. Scores on such rows flatter it."""
-    if isinstance(model, Knn):
-        return np.array_equal(model.answers, truth.values)
-    if isinstance(model, Forest):
-        return False
-    if not truth.classes:
-        return sum(outcome.rows or 0 for outcome in model.outcomes) == len(truth.values)
+    output = program.output
+    if not isinstance(output, Lookup):
+        return isinstance(output.of, Nearest) and np.array_equal(output.of.answers, dataset.y)
+    if not dataset.classes:
+        return sum(outcome.rows or 0 for outcome in output.outcomes) == len(dataset.y)
     recorded: Counter[Label] = Counter()
-    for outcome in model.outcomes:
+    for outcome in output.outcomes:
         recorded.update(dict(outcome.counts or ()))
-    return recorded == Counter(dict(zip(truth.classes, np.bincount(truth.values).tolist(), strict=False)))
+    return recorded == Counter(dict(zip(dataset.classes, np.bincount(dataset.y).tolist(), strict=False)))
 
 
-def _records(answers: Decided, truth: Truth, losses: NDArray[np.float64]) -> list[Outcome]:
-    """Each outcome, with the facts of this table in the place of its own."""
-    count, decisions, width = len(answers.outcomes), answers.decisions, len(truth.classes)
-    if not truth.classes:
-        hits, lost = (np.bincount(decisions, each, count).tolist() for each in (None, losses))
-        return [
-            Outcome(label=outcome.label, rows=rows, rmse=(total / rows) ** 0.5 if rows else None)
-            for outcome, rows, total in zip(answers.outcomes, hits, lost, strict=True)
-        ]
-    counts = np.bincount(decisions * width + truth.values, minlength=count * width).reshape(count, width)
-    return [
-        Outcome(label=outcome.label, counts=tuple((truth.classes[at], int(row[at])) for at in row.nonzero()[0]))
-        for outcome, row in zip(answers.outcomes, counts, strict=True)
-    ]
-
-
-def _class_scores(model: AnyModel, truth: Truth, predicted: NDArray[Any]) -> dict[str, Any]:
-    scores = Scores(truth.classes, truth.values, predicted, model.header.costs)
-    confusion, labels, report = scores.confusion(), [shown(label) for label in truth.classes], scores.headline()
+def _scores(dataset: Dataset, predicted: NDArray[Any]) -> dict[str, Any]:
+    scores = scores_of(dataset, predicted)
+    if isinstance(scores, NumberScores):
+        return scores.headline() | {"spread": float(dataset.y.std())}
+    confusion, labels, report = scores.confusion, [shown(label) for label in dataset.classes], scores.headline()
     for constant in filter(None, map(report.get, ("baseline", "best_constant"))):
         constant["label"] = shown(constant["label"])
     errors = ((labels[i], labels[j], int(confusion[i, j])) for i, j in np.argwhere(confusion) if i != j)
     return report | {
-        "classes": [each | {"label": label} for each, label in zip(scores.by_class(), labels, strict=True)],
+        "classes": [each | {"label": label} for each, label in zip(scores.details()["classes"], labels, strict=True)],
         "confusion": confusion.tolist() if len(labels) <= _WIDEST_MATRIX else None,
         "errors": sorted(errors, key=lambda error: -error[2])[:_WIDEST_MATRIX],
     }
-
-
-def _number_scores(truth: Truth, predicted: NDArray[Any]) -> dict[str, Any]:
-    return regression_scores(truth.values, predicted, None) | {"spread": float(truth.values.std())}

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rulec.analysis.fit import recorded_rows
-from rulec.dsl.spelling import format_condition
-from rulec.emit.source_text import outcome_comments
-from rulec.errors import RulecError, counted
-from rulec.evaluate.explain import path_to
+from rulec.backends.source_text import outcome_comments
+from rulec.dsl.formatting import format_condition
+from rulec.errors import RulecError
 from rulec.ir.conditions import Precondition
-from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
+from rulec.ir.program import Lookup
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label
-from rulec.ir.trees import Forest, Tree
+from rulec.ir.trees import Tree
+from rulec.lowering import lower
 from rulec.report.markup import pages, palette, shown, slices
+from rulec.showing.description import size_of
 
 # Past this many, only those with the most rows are shown.
 _MOST_RULES, _MOST_LEAVES = 2_000, 200
@@ -22,31 +22,24 @@ _MOST_RULES, _MOST_LEAVES = 2_000, 200
 
 def notebook_html(model: AnyModel) -> str:
     """The table of the report, with the model's own facts in the place of a table's."""
-    table = rule_table(model, model.outcomes, model.classes) if isinstance(model, RuleList | Tree) else None
-    return pages().get_template("report/notebook.html.j2").render(table=table, size=size_text(model))
+    output = lower(model).output
+    table = rule_table(model, output.outcomes, model.classes) if isinstance(output, Lookup) else None
+    return pages().get_template("report/notebook.html.j2").render(table=table, size=size_of(model).heading)
 
 
-def size_text(model: AnyModel) -> str:
-    if isinstance(model, Forest):
-        joined = "whose probabilities are averaged" if model.shares else "that vote"
-        return f"{counted(len(model.trees), 'tree')} {joined}, with {model.leaf_count:,} leaves in all"
-    if isinstance(model, Knn):
-        return f"The {model.k} nearest of {counted(len(model.answers), 'stored row')}"
-    if isinstance(model, Tree):
-        leaves = len(model.outcomes)
-        return f"A tree with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
-    return f"{counted(len(model.rules), 'rule')} with {counted(model.size, 'condition')}"
-
-
-def rule_table(model: RuleList | Tree, records: Sequence[Outcome], classes: Sequence[Label]) -> dict[str, Any]:
+def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[Label]) -> dict[str, Any]:
     """`records` are the model's outcomes, with the facts to show."""
-    colours, hits = palette(classes), [recorded_rows(record) or 0 for record in records]
-    most = _MOST_RULES if isinstance(model, RuleList) else _MOST_LEAVES
-    names, total, largest = model.names, sum(hits), max(hits)
-    rules = _rules_by_name(model)
+    colours, hits = palette(classes), [record.recorded_rows or 0 for record in records]
+    assert isinstance(model, RuleList | Tree)
+    program, names, total, largest = lower(model), model.names, sum(hits), max(hits)
+    most, rules = (_MOST_RULES, model.rules) if isinstance(model, RuleList) else (_MOST_LEAVES, _leaf_rules(model))
+    by_name = {rule.name: rule for rule in rules}
     lines = []
     for at in sorted(sorted(range(len(records)), key=lambda at: -hits[at])[:most]):
-        record = records[at]
+        record, rule = records[at], by_name.get(names[at])
+        precondition = rule.precondition if rule else ()
+        if isinstance(model, Tree) and not rule:
+            precondition = (model.nodes.path_to(int(model.nodes.leaves[at]), model.used_inputs),)
         right = dict(record.counts or ()).get(record.label, 0)
         line = {
             "place": at + 1,
@@ -59,8 +52,11 @@ def rule_table(model: RuleList | Tree, records: Sequence[Outcome], classes: Sequ
             "slices": slices(record.counts or (), colours, record.label),
             "accuracy": right / hits[at] if hits[at] else None,
             "rmse": record.rmse,
+            "tests": _tests(precondition),
+            "keep": bool(rule and rule.keep),
+            "comment": "".join(outcome_comments(program, names[at])).strip(),
         }
-        lines.append(line | _wording(model, at, names[at], rules.get(names[at])))
+        lines.append(line)
     return {
         "lines": lines,
         "left_out": len(records) - len(lines),
@@ -69,27 +65,14 @@ def rule_table(model: RuleList | Tree, records: Sequence[Outcome], classes: Sequ
     }
 
 
-def _rules_by_name(model: RuleList | Tree) -> dict[str, Rule]:
+def _leaf_rules(model: Tree) -> tuple[Rule, ...]:
     """A tree's exact rules say each thing once, where its paths repeat themselves. Not every leaf has one."""
-    if isinstance(model, RuleList):
-        return {rule.name: rule for rule in model.rules}
-    from rulec.rules.equivalent import equivalent_rules
+    from rulec.learning.rules.exact_rules import equivalent_rules
 
     try:
-        return _rules_by_name(equivalent_rules(model))
+        return equivalent_rules(model).rules
     except RulecError:
-        return {}
-
-
-def _wording(model: RuleList | Tree, at: int, name: str, rule: Rule | None) -> dict[str, Any]:
-    if isinstance(model, Tree):
-        precondition = rule.precondition if rule else (path_to(model, int(model.nodes.leaves[at])),)
-        return {"tests": _tests(precondition), "keep": False, "comment": ""}
-    return {
-        "tests": _tests(rule.precondition if rule else ()),
-        "keep": bool(rule and rule.keep),
-        "comment": "".join(outcome_comments(model, name)).strip(),
-    }
+        return ()
 
 
 def _tests(precondition: Precondition) -> list[tuple[str, str]]:

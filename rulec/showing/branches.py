@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rulec.dsl.spelling import format_condition, format_label, format_name
-from rulec.emit.source_text import comment_text
+from rulec.backends.source_text import comment_text
+from rulec.dsl.formatting import format_condition, format_label, format_name
 from rulec.errors import counted
 from rulec.ir.conditions import Condition, Interval, Membership, Presence
 from rulec.ir.trees import LEAF, Tree

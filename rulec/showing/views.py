@@ -1,15 +1,17 @@
 """The text that shows a model."""
 
+from typing import assert_never
+
+from rulec.backends.source_text import comment_text
+from rulec.dsl.formatting import format_name
 from rulec.dsl.printer import print_rules
-from rulec.dsl.spelling import format_name
-from rulec.emit.source_text import comment_text
 from rulec.errors import RulecError
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 from rulec.showing.branches import walk
-from rulec.showing.facts import describe, size_of, size_text
+from rulec.showing.description import describe, size_of
 
 
 def view(model: AnyModel, dot: bool = False, max_depth: int | None = None) -> str:
@@ -17,19 +19,21 @@ def view(model: AnyModel, dot: bool = False, max_depth: int | None = None) -> st
         raise RulecError(f"--dot and --max-depth draw a tree, and this is a {model.kind} model.")
     if max_depth is not None and max_depth < 1:
         raise RulecError(f"--max-depth should be greater than or equal to 1, not {max_depth!r}.")
-    if isinstance(model, RuleList):
-        return print_rules(model)
-    if isinstance(model, Tree) and dot:
-        return _dot(model, max_depth)
+    match model:
+        case RuleList():
+            return print_rules(model)
+        case Tree() if dot:
+            return _dot(model, max_depth)
+        case Tree():
+            lines = _outline(model, max_depth)
+        case Forest():
+            lines = _importance(model)
+        case Knn():
+            lines = _scales(model)
+        case _:
+            assert_never(model)
     assert model.header.target is not None
-    title = f"{format_name(model.header.target.name)}: {size_text(model.kind, size_of(model))}"
-    lines = (
-        _outline(model, max_depth)
-        if isinstance(model, Tree)
-        else _scales(model)
-        if isinstance(model, Knn)
-        else _importance(model)
-    )
+    title = f"{format_name(model.header.target.name)}: {size_of(model).phrase}"
     return "".join(f"{line}\n" for line in (comment_text(title), "", *lines))
 
 

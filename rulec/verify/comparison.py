@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,24 +10,22 @@ import numpy as np
 import pyarrow as pa
 
 from rulec.analysis.space import Row
+from rulec.backends.registry import Run
 from rulec.data.columns import ColumnReader
+from rulec.data.inputs import read_inputs
 from rulec.data.opening import open_source
-from rulec.data.scoring import read_inputs
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
-from rulec.emit.sql_votes import has_fractional_votes
-from rulec.engine.answers import Decided, Voted, answer
+from rulec.engine.interpreter import run_program
+from rulec.engine.predictions import Decided, Voted
 from rulec.errors import ExportMismatch, RulecWarning, counted
-from rulec.ir.models import AnyModel
+from rulec.ir.program import FirstMatch, Program
 from rulec.verify.probes import probes_for
-from rulec.verify.running import Export, Run, run_export
 from rulec.workers import core_count
 
 _ROW_NUMBER = "rulec_row"
 _TYPES = {"number": pa.float64(), "text": pa.string(), "boolean": pa.bool_(), "date": pa.date32()}
 _MOST_NAMES = 20
-# Of probabilities that SQLite passes through text.
-_TEXT_TOLERANCE = 1e-13
 
 
 class Verdict(NamedTuple):
@@ -36,30 +34,30 @@ class Verdict(NamedTuple):
     gaps: list[str]
 
 
-def verify_export(model: AnyModel, export: Export, source: Source) -> Verdict:
+def verify_export(program: Program, run_code: Callable[[pa.Table], Run], source: Source) -> Verdict:
     """Raises ExportMismatch unless every output agrees on every row."""
-    probes = probes_for(model)
-    table = read_inputs(source, model.used_inputs, model.header.missing)
+    probes, missing = probes_for(program), program.header.missing
+    table = read_inputs(source, program.inputs, missing)
     rows = _rows(table, probes.rows)
-    run = run_export(export, rows)
+    run = run_code(rows)
     with warnings.catch_warnings():
         # Generated rows are odd on purpose, and the user's have had their notices.
         warnings.simplefilter("ignore", RulecWarning)
-        expected = answer(model, read_inputs(open_source(rows), model.used_inputs, model.header.missing), core_count())
-    _compare(model, export, expected, run, rows, source)
+        expected = run_program(program, read_inputs(open_source(rows), program.inputs, missing), core_count())
+    _compare(expected, run, rows, source)
     gaps = _unexercised(expected) if isinstance(expected, Decided) else []
-    gaps += _local_spellings(source, table, model.header.missing)
+    gaps += _local_spellings(source, table, missing)
     if probes.skipped_tests:
         gaps.append(f"The model has so many tests that {probes.skipped_tests:,} got no generated rows of their own.")
-    if run.renamed:
-        gaps.append("A temporary table has no schema, so the query was run with the table's name unqualified.")
+    gaps += run.gaps
     summary = (
         f"Verified in {run.runner}: all {counted(rows.num_rows, 'row')} agree with the model "
         f"({source.row_count:,} from {source.origin}, {len(probes.rows):,} generated)."
     )
     if isinstance(expected, Decided):
-        reached = f"{len(np.unique(expected.decisions)):,} of {len(expected.outcomes):,}"
-        summary += f" They reach {reached} {'rules, counting otherwise' if model.kind == 'rules' else 'leaves'}."
+        noun = "rules, counting otherwise" if isinstance(expected.lookup.of, FirstMatch) else "leaves"
+        reached = f"{len(np.unique(expected.decisions)):,} of {len(expected.lookup.names):,}"
+        summary += f" They reach {reached} {noun}."
     return Verdict(summary, gaps)
 
 
@@ -82,22 +80,19 @@ def _arrow(column: Column) -> pa.Array:
     return pa.array(column.categories, _TYPES[column.type]).take(cells)
 
 
-def _compare(
-    model: AnyModel, export: Export, expected: Decided | Voted, run: Run, rows: pa.Table, source: Source
-) -> None:
-    columns = [expected.labels().tolist(), *([expected.names().tolist()] if export.explain else [])]
+def _compare(expected: Decided | Voted, run: Run, rows: pa.Table, source: Source) -> None:
+    columns = [expected.labels().tolist()]
+    columns += [expected.names().tolist()] if run.explain and isinstance(expected, Decided) else []
     exact = len(columns)
-    columns += expected.probabilities().T.tolist() if export.proba else []
-    through_text = export.dialect == "sqlite" and isinstance(expected, Voted) and has_fractional_votes(expected.model)
-    tolerance = _TEXT_TOLERANCE if through_text else 0
+    columns += expected.probabilities().T.tolist() if run.proba else []
 
     def agree(got: Sequence[Any], wanted: Sequence[Any]) -> bool:
         if len(got) != len(wanted) or None in got or tuple(got[:exact]) != tuple(wanted[:exact]):
             return False
-        return all(math.isclose(*pair, rel_tol=tolerance) for pair in zip(got[exact:], wanted[exact:], strict=True))
+        return all(math.isclose(*pair, rel_tol=run.tolerance) for pair in zip(got[exact:], wanted[exact:], strict=True))
 
     wanted = list(zip(*columns, strict=True))
-    wrong = [at for at, pair in enumerate(zip(run.answers, wanted, strict=True)) if not agree(*pair)]
+    wrong = [at for at, pair in enumerate(zip(run.results, wanted, strict=True)) if not agree(*pair)]
     if wrong:
         at = wrong[0]
         place = f"{source.place(at)} of {source.origin}" if at < source.row_count else "a generated row"
@@ -105,7 +100,7 @@ def _compare(
         raise ExportMismatch(
             f"In {run.runner} the export disagrees with the model on {len(wrong):,} of "
             f"{counted(rows.num_rows, 'row')}. The first is {place}:\n  {cells}\n"
-            f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {', '.join(map(_shown, run.answers[at]))}"
+            f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {', '.join(map(_shown, run.results[at]))}"
         )
 
 
@@ -132,7 +127,7 @@ def _local_spellings(source: Source, table: Table, missing: Sequence[str]) -> It
 
 def _unexercised(expected: Decided) -> list[str]:
     reached = set(np.unique(expected.decisions).tolist())
-    names = [name for at, name in enumerate(expected.model.names) if at not in reached]
+    names = [name for at, name in enumerate(expected.lookup.names) if at not in reached]
     more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     listing = ", ".join(names[:_MOST_NAMES]) + more
     return [f"Not exercised, since no row was found to reach them: {listing}."] if names else []

@@ -5,17 +5,17 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, assert_never
 
 from rulec.analysis.axes import Axis, marker_values
-from rulec.analysis.search import Search
-from rulec.analysis.space import Reading, Row, Space, Undecided
-from rulec.ir.conditions import Condition, Presence
-from rulec.ir.knn import Knn
-from rulec.ir.models import AnyModel
-from rulec.ir.rules import RuleList
-from rulec.ir.schema import Input, Value, as_date
-from rulec.ir.trees import LEAF, Forest, Nodes
+from rulec.analysis.solver import Solver
+from rulec.analysis.space import BoxedList, Row, Space, Undecided
+from rulec.ir.conditions import Condition
+from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program
+from rulec.ir.rules import Outcome, Rule, RuleList
+from rulec.ir.schema import Input, Schema, Value, as_date
+from rulec.ir.trees import Nodes
 
 # Past this many tests, a seeded sample of them is probed.
 MOST_TESTS = 5000
@@ -33,65 +33,76 @@ class Probes(NamedTuple):
 _Site = tuple[Row, Sequence[Condition]]
 
 
-def probes_for(model: AnyModel) -> Probes:
-    inputs = {column.name: column for column in model.used_inputs}
-    sites = list(_sites(model))
+def probes_for(program: Program) -> Probes:
+    inputs = {column.name: column for column in program.inputs}
+    sites = list(_sites(program))
     rows = [row for row, _ in sites]
     tests = [(row, test) for row, own in sites for test in own]
     probed = tests if len(tests) <= MOST_TESTS else random.Random(0).sample(tests, MOST_TESTS)
-    if isinstance(model, Forest) and probed:
+    if not isinstance(program.output, Lookup) and probed:
         rows = [row for row, _ in probed]
     for row, test in probed:
         rows += ({**row, test.column: value} for value in (*_edges(test), None))
     for column in inputs.values():
         # Where the column is first tested, so that its odd values can make a difference.
         row = next((row for row, test in tests if test.column == column.name), rows[0])
-        rows += ({**row, column.name: value} for value in _oddities(column, model.header.missing))
+        rows += ({**row, column.name: value} for value in _oddities(column, program.header.missing))
     whole = (tuple(row.get(name) for name in inputs) for row in (*rows, {}))
     return Probes([dict(zip(inputs, cells, strict=True)) for cells in dict.fromkeys(whole)], len(tests) - len(probed))
 
 
-def _sites(model: AnyModel) -> Iterable[_Site]:
-    if isinstance(model, RuleList):
-        return _rule_sites(model)
-    if isinstance(model, Knn):
-        return _training_sites(model)
-    if not isinstance(model, Forest):
-        return _node_sites(model.nodes, model.used_inputs, model.header.missing)
-    # Trees repeat one another's tests, and each is probed where it first stands.
-    first: dict[Sequence[Condition], Row] = {}
-    for nodes in model.trees:
-        for row, tests in _node_sites(nodes, model.used_inputs, model.header.missing):
-            first.setdefault(tests, row)
-    return [(row, tests) for tests, row in first.items()]
+def _sites(program: Program) -> Iterable[_Site]:
+    match decider := program.output.of:
+        case FirstMatch():
+            return _rule_sites(program, decider)
+        case Nearest():
+            return _training_sites(program.inputs, decider)
+        case Descend():
+            sites = (_node_sites(nodes, program.inputs, program.header.missing) for nodes in decider.trees)
+            if isinstance(program.output, Lookup):
+                return next(sites)
+            # Trees repeat one another's tests, and each is probed where it first stands.
+            first: dict[Sequence[Condition], Row] = {}
+            for row, tests in chain.from_iterable(sites):
+                first.setdefault(tests, row)
+            return [(row, tests) for tests, row in first.items()]
+        case _:
+            assert_never(decider)
 
 
-def _rule_sites(model: RuleList) -> Iterator[_Site]:
+def _rule_sites(program: Program, decider: FirstMatch) -> Iterator[_Site]:
+    # The solver takes a list, whose labels play no part here.
+    outcome = Outcome(label=0)
+    rules = tuple(
+        Rule(name=str(at), precondition=each, outcome=outcome) for at, each in enumerate(decider.preconditions)
+    )
+    model = RuleList(
+        header=Schema(inputs=program.inputs, missing=program.header.missing), rules=rules, otherwise=outcome
+    )
     try:
         space = Space([model])
     except Undecided:
         yield {}, [test for rule in model.rules for test in rule.conditions]
         return
-    reading, search = Reading(space, model), Search(space)
+    boxed, solver = BoxedList(space, model), Solver(space)
     above: list[int] = []
-    for terms in (*(rule.precondition for rule in model.rules), ((),)):
+    for terms in (*decider.preconditions, ((),)):
         for term in terms:
-            box = next(iter(reading.boxes((term,))), None)
+            box = next(iter(boxed.boxes((term,))), None)
             reached = box or space.everything
-            search.next_question()
+            solver.next_question()
             with suppress(Undecided):
-                reached = search.outside(reached, above) or reached
+                reached = solver.outside(reached, above) or reached
             yield space.row(reached, whole=True), term
             above += [box] if box else []
 
 
 def _node_sites(nodes: Nodes, inputs: Sequence[Input], markers: Sequence[str]) -> Iterator[_Site]:
-    inner = (nodes.feature != LEAF).nonzero()[0].tolist()
-    tests = {node: nodes.condition(node, inputs, left=True) for node in inner}
+    tests = {node: nodes.condition(node, inputs, left=True) for node in nodes.inner.tolist()}
     hidden = {column.name: marker_values(column.type, markers) for column in inputs}
     named = {name: [*values] for name, values in hidden.items()}
     for test in tests.values():
-        named[test.column] += () if isinstance(test, Presence) else test.values
+        named[test.column] += test.values
     axes = {column.name: Axis(column.type, named[column.name]) for column in inputs}
     missing = {name: axis.listing(hidden[name]) | axis.missing for name, axis in axes.items()}
 
@@ -113,18 +124,18 @@ def _node_sites(nodes: Nodes, inputs: Sequence[Input], markers: Sequence[str]) -
                     pending.append((int(child), {**masks, name: mask}, {**row, name: example(name, mask)}))
 
 
-def _training_sites(model: Knn) -> Iterator[_Site]:
+def _training_sites(inputs: Sequence[Input], nearest: Nearest) -> Iterator[_Site]:
     def value(column: Input, cell: float) -> Value | None:
         if math.isnan(cell):
             return None
         return as_date(cell) if column.type == "date" else cell if column.is_ordered else column.values[int(cell)]
 
-    for cells in model.columns.T[:: -(-len(model.answers) // _TRAINING_ROWS)].tolist():
-        yield {each.name: value(each, cell) for each, cell in zip(model.used_inputs, cells, strict=True)}, ()
+    for cells in nearest.columns.T[:: -(-len(nearest.answers) // _TRAINING_ROWS)].tolist():
+        yield {each.name: value(each, cell) for each, cell in zip(inputs, cells, strict=True)}, ()
 
 
 def _edges(test: Condition) -> Iterator[Value]:
-    for value in () if isinstance(test, Presence) else test.values:
+    for value in test.values:
         yield value
         if isinstance(value, bool):
             yield not value

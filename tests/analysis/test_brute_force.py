@@ -11,8 +11,9 @@ from rulec.analysis.equivalence import compare
 from rulec.dsl.dnf import to_dnf
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
+from rulec.dsl.source_errors import locate
 from rulec.ir.conditions import Presence
-from rulec.ir.written import Group, Leaf, Not
+from rulec.ir.syntax import Group, Leaf, Not
 from tests.analysis.worlds import World, as_read, first_holding, label_of, text_of
 from tests.engine.naive import holds
 from tests.strategies import rule_lists
@@ -67,7 +68,7 @@ def test_check_finds_just_the_faults_that_trying_every_row_finds():
     for seed in range(500):
         world = World(Random(seed))
         text = text_of(world.lines())
-        model, faults = parse_rules(text), check_rules(text, "rules")
+        model, faults = parse_rules(text), check_rules(parse_rules(text), text)
         rows = [as_read(model, row) for row in world.rows]
         for at, rule in enumerate(model.rules):
             assert {each.code for each in faults if each.rules[0] == rule.name} == true_codes(model, at, rows), text
@@ -121,6 +122,8 @@ def test_diff_agrees_with_trying_every_row_and_its_examples_are_real():
 def test_any_list_equals_itself_and_has_its_faults_placed_in_its_text(model):
     text = print_rules(model)
     assert compare(model, parse_rules(text)) == {"verdict": "same"}
-    for fault in check_rules(text, "rules"):
+    for fault in check_rules(parse_rules(text), text):
         assert 0 <= fault.span.start < fault.span.end <= len(text)
-        assert fault.shown(text, "rules").startswith(f"rules:{fault.as_json(text)['start']['line']}:")
+        assert locate(text, "rules", fault.span, fault.message).startswith(
+            f"rules:{fault.as_json(text)['start']['line']}:"
+        )

@@ -1,4 +1,5 @@
 from itertools import combinations
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -13,7 +14,7 @@ from rulec.errors import RulecError
 
 def found(text, columns=None, **options):
     """Each fault's code, with the text that it points at."""
-    faults = check_rules(text, "rules", columns and open_source(columns), **options)
+    faults = check_rules(parse_rules(text), text, columns and open_source(columns), **options)
     return [(fault.code, text[slice(*fault.span)]) for fault in faults]
 
 
@@ -48,10 +49,12 @@ def test_faults_and_their_places(text, expected):
     assert found(text + " otherwise 0") == expected
 
 
-def test_a_fault_is_shown_with_its_place_the_rules_at_fault_and_a_hint():
+def test_a_fault_is_shown_with_its_place_the_rules_at_fault_and_a_hint(rulec_command):
     text = "if x < 5 then 1\nif y = 1 then 2\nif x >= 5 then 3\nrule late: if x != 9 and z = 1 then 4\notherwise 0"
-    (fault,) = check_rules(text, "a.dsl")
-    assert fault.shown(text, "a.dsl").splitlines()[::3] == [
+    Path("a.dsl").write_text(text)
+    *fault, _, tally = rulec_command("check", "a.dsl").out.splitlines()
+    assert tally == "a.dsl: 1 error, 0 warnings."
+    assert fault[::3] == [
         "a.dsl:4:1: error[unreachable]: Rule late can never fire: r1 and r3 together decide all of its rows first.",
         "    hint: Move it above r1, or remove it.",
     ]
@@ -61,7 +64,7 @@ def test_misspellings_get_a_suggestion():
     text = (
         'predict y: one of "good", "bad" input job: one of "nurse", "cook" if job = "Nurse" then "bda" otherwise "good"'
     )
-    assert [fault.hint.split("?")[0] for fault in check_rules(text, "")] == [
+    assert [fault.hint.split("?")[0] for fault in check_rules(parse_rules(text), text)] == [
         "Did you mean 'nurse'",
         "Did you mean 'bad'",
     ]
@@ -79,7 +82,7 @@ def test_a_hard_question_is_decided_or_said_to_be_undecided():
     for holes, code, verdict in ((3, "unreachable", "same"), (9, "undecided", "undecided")):
         rules, last = pigeonholes(holes)
         old, new = ("\n".join([*rules, *extra, "otherwise 0"]) for extra in ([], [last]))
-        (fault,) = check_rules(new, "rules", budget=300_000)
+        (fault,) = check_rules(parse_rules(new), new, budget=300_000)
         assert (fault.code, "last" in fault.rules) == (code, True)
         assert compare(parse_rules(old), parse_rules(new), budget=300_000)["verdict"] == verdict
 

@@ -14,8 +14,9 @@ import numpy as np
 import pytest
 
 import rulec
+from tests.samples import ROOT
 
-PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+PENGUINS = ROOT / "examples" / "penguins.csv"
 ORDERS = "amount,fraud\n10,no\n20,no\n30,yes\n200,yes\n300,yes\n400,no\n500,yes\n"
 RULES = 'cost 5 if "yes" is taken for "no" rule large: if amount > 100 then "yes" otherwise "no"'
 

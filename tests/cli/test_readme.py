@@ -4,7 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
-README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8").replace("examples/", "")
+from tests.samples import ROOT
+
+README = (ROOT / "README.md").read_text(encoding="utf-8").replace("examples/", "")
 
 
 def test_the_commands_run(rulec_command):

@@ -14,7 +14,7 @@ import pytest
 import rulec
 from rulec.data import delimited, frames, spool
 from rulec.data.batches import open_batches
-from rulec.data.options import ReadOptions
+from rulec.data.read_options import ReadOptions
 
 INPUTS = 'input n: number\ninput d: date\ninput b: boolean\ninput t: one of "red", "blue"\n'
 RULES = 'if n > 100 and t != "red" then {}\nif d < 2020-03-01 or b = true then {}\notherwise {}\n'
@@ -144,7 +144,7 @@ def test_a_failure_while_writing_leaves_the_old_output(both_ways, rulec_command,
         return counts.pop()
 
     monkeypatch.setattr(delimited, "BATCH_BYTES", 40)
-    monkeypatch.setattr("rulec.workers.core_count", failing)
+    monkeypatch.setattr("rulec.evaluate.predicting.core_count", failing)
     assert rulec_command("predict", "classes.dsl", "data.csv", "-o", "out.csv").status == 2
     assert (Path("out.csv").read_text(), set(Path().iterdir()), counts) == ("before", before, [])
 

@@ -3,7 +3,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+from tests.samples import ROOT
+
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 def apply_edit(diff):

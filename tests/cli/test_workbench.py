@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 
-from rulec.analysis import faithful
-from rulec.cli.workbench.colour import coloured
+from rulec.cli.colour import coloured
+from rulec.dsl import round_trip
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
 from tests.strategies import rule_lists
@@ -45,7 +45,7 @@ def test_fmt_keeps_comments_grouping_and_line_ends(rulec_command):
 
 @pytest.mark.parametrize("damage", [("> 1", "> 2"), ("# why", "")])
 def test_fmt_writes_nothing_that_reads_back_differently(rulec_command, monkeypatch, damage):
-    monkeypatch.setattr(faithful, "print_rules", lambda model: print_rules(model).replace(*damage))
+    monkeypatch.setattr(round_trip, "print_rules", lambda model: print_rules(model).replace(*damage))
     text = "if x > 1 then 1 # why\notherwise 0"
     assert rulec_command("fmt", write("a.dsl", text)).status == 2
     assert Path("a.dsl").read_text() == text
@@ -156,4 +156,4 @@ def test_colours():
 
 @given(rule_lists())
 def test_any_list_can_be_formatted(model):
-    assert parse_rules(faithful.faithful_text(model, like="\r\n")) == model
+    assert parse_rules(round_trip.round_trip_text(model, like="\r\n")) == model

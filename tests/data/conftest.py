@@ -1,8 +1,8 @@
 import pytest
 
+from rulec.data.inputs import read_inputs
 from rulec.data.opening import open_source
-from rulec.data.options import ReadOptions
-from rulec.data.scoring import read_inputs
+from rulec.data.read_options import ReadOptions
 from rulec.data.training import read_training
 from rulec.ir.schema import Input, as_date
 
@@ -37,7 +37,7 @@ def learned(opened):
         source = opened(data, **options)
         training = read_training(source, target=target, ignore=ignore, types=types or {}, missing=missing)
         columns = {name: _values(column) for name, column in training.table.columns.items()}
-        return columns | {training.target: [training.labels.classes[code] for code in training.labels.codes]}
+        return columns | {training.target: [training.classes[code] for code in training.y]}
 
     return learned
 

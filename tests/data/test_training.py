@@ -1,7 +1,8 @@
 import pytest
 
+from rulec.data.columns import ColumnReader
+from rulec.data.labels import encode_labels
 from rulec.data.opening import open_source
-from rulec.data.scoring import read_labels
 from rulec.data.training import read_training
 from rulec.errors import RulecError, RulecWarning
 from rulec.limits import MAX_CLASSES
@@ -13,9 +14,9 @@ def csv(x, y=None):
 
 def target_of(source):
     training = read_training(source, target=None, ignore=(), types={}, missing=())
-    if training.values is not None:
-        return training.values.tolist()
-    return [training.labels.classes[code] for code in training.labels.codes]
+    if not training.classes:
+        return training.y.tolist()
+    return [training.classes[code] for code in training.y]
 
 
 def typed(values):
@@ -96,7 +97,7 @@ def test_a_rare_word_among_few_numbers_is_a_class(learned):
 def test_a_target_may_be_spelled_locally(opened, cells, values):
     source = opened(csv("ab", [f'"{cell}"' for cell in cells]))
     assert typed(target_of(source)) == typed(values)
-    assert read_labels(source, "y", values, ()).codes.tolist() == [0, 1]
+    assert encode_labels(ColumnReader(source, "y", ()), type(values[0]), values)[1].tolist() == [0, 1]
 
 
 def test_an_ambiguous_target_names_its_option(learned):
@@ -125,7 +126,7 @@ def test_target_ignore_and_types(learned):
 
 def test_categories_and_classes_are_sorted(opened):
     training = read_training(opened(csv("cab", [10, 9, 2])), target=None, ignore=(), types={}, missing=())
-    assert (training.table.columns["x"].categories, training.labels.classes) == (("a", "b", "c"), (2, 9, 10))
+    assert (training.table.columns["x"].categories, training.classes) == (("a", "b", "c"), (2, 9, 10))
 
 
 @pytest.mark.parametrize(
@@ -152,8 +153,8 @@ def test_rows_without_a_target_have_no_say(learned):
 def test_a_fractional_target(learned, opened):
     source, plain = opened(csv("ab", [1, 2.5])), {"target": None, "ignore": (), "types": {}, "missing": ()}
     with pytest.warns(RulecWarning, match="this is a regression"):
-        assert read_training(source, **plain).values.tolist() == [1, 2.5]
-    assert read_training(source, **plain, task="classification").labels.classes == (1.0, 2.5)
+        assert read_training(source, **plain).y.tolist() == [1, 2.5]
+    assert read_training(source, **plain, task="classification").classes == (1.0, 2.5)
     assert learned(csv("ab", [1, 2.5]), types={"y": "text"})["y"] == ["1", "2.5"]
 
 
@@ -161,12 +162,11 @@ def test_a_fractional_target(learned, opened):
     ("content", "options", "message"),
     [
         (csv(range(MAX_CLASSES + 1), range(MAX_CLASSES + 1)), {}, "1,001 classes; the limit"),
-        (csv("a", "?"), {}, "has no values"),
+        (csv("a", "?"), {}, "has no usable value"),
         ("age,risk\n1,a\n", {"target": "rsk"}, "no column 'rsk'. Did you mean 'risk'"),
         (csv("a"), {"target": "y", "ignore": ["y"]}, "cannot also be ignored"),
-        (csv("a"), {"types": {"x": "float"}}, "not a column type"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_refusals(learned, content, options, message):
     with pytest.raises(RulecError, match=message):

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pytest
 
+import rulec
+from rulec.dsl.formatting import format_precondition
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
-from rulec.dsl.spelling import format_precondition
 from rulec.errors import RulecError
 from rulec.ir.schema import Cost
 from rulec.limits import MAX_NESTING, MAX_RULE_FILE_BYTES
-from rulec.storage import read_rules
+from tests.samples import ROOT
 
 CREDIT = Path(__file__).with_name("credit.dsl").read_text(encoding="utf-8")
 
@@ -84,16 +85,16 @@ def test_spans():
 def test_files_from_any_editor(tmp_path, encoding, end):
     text = CREDIT.replace("north", "Île-de-France")
     (tmp_path / "a.dsl").write_bytes(text.replace("\n", end).encode(encoding))
-    assert print_rules(read_rules(tmp_path / "a.dsl")) == text
+    assert str(rulec.load(tmp_path / "a.dsl")) == text
 
 
 def test_unreadable_files(tmp_path):
     with pytest.raises(RulecError, match="Cannot read"):
-        read_rules(tmp_path / "absent.dsl")
+        rulec.load(tmp_path / "absent.dsl")
     with (tmp_path / "big.dsl").open("wb") as stream:
         stream.truncate(MAX_RULE_FILE_BYTES + 1)
     with pytest.raises(RulecError, match="larger than the limit"):
-        read_rules(tmp_path / "big.dsl")
+        rulec.load(tmp_path / "big.dsl")
 
 
 def test_the_deepest_nesting_allowed_parses_and_prints():
@@ -111,7 +112,7 @@ def test_threads_keep_their_own_comments():
 
 
 def test_the_manuals_examples_parse():
-    manual = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "language.md").read_text(encoding="utf-8")
     examples = re.findall(r"```rulec\n(.*?)```", manual, re.DOTALL)
     assert examples
     for example in examples:

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from hypothesis import given
 
+from rulec.dsl.formatting import format_label, format_precondition
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
-from rulec.dsl.spelling import format_label, format_precondition
 from tests.strategies import rule_lists
 
 CREDIT = Path(__file__).with_name("credit.dsl").read_text(encoding="utf-8")

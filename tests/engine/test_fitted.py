@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from rulec.data.inputs import read_inputs
 from rulec.data.opening import open_source
-from rulec.data.scoring import read_inputs
 from rulec.data.table import Table
-from rulec.engine.answers import answer
-from rulec.engine.conditions import compile_condition
-from rulec.engine.knn import neighbours_of
-from rulec.engine.trees import leaves_of
+from rulec.engine.masks import compile_condition
+from rulec.engine.nearest import neighbours_of
+from rulec.inference import apply_model
 from rulec.ir.knn import Knn
 from rulec.ir.schema import Input, Schema, Target
 from rulec.ir.trees import LEAF
-from rulec.rules.equivalent import equivalent_rules, formula_per_class
-from tests.emit.targets import run_engine
+from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class
+from rulec.lowering import lower
+from tests.backends.targets import run_engine
 from tests.fitted_strategies import fitted_rows, forest_of, leaf, nodes_of
 from tests.samples import numbers
 
@@ -30,7 +30,7 @@ def test_a_row_ends_where_the_conditions_lead(case):
     model, rows = case
     with warnings.catch_warnings(action="ignore"):
         table = read_inputs(open_source(rows), model.used_inputs, model.header.missing)
-    for row, reached in enumerate(leaves_of(model, table)):
+    for row, reached in enumerate(model.nodes.leaves[apply_model(model, table).decisions]):
         node = 0
         while model.nodes.feature[node] != LEAF:
             condition = model.nodes.condition(node, model.used_inputs, left=True)
@@ -62,15 +62,22 @@ def test_neighbours_are_those_of_a_stable_sort(distance):
     model = Knn(
         header=header, k=9, distance=distance, votes="plain", factors=[0.5] * 5, cells=stored.ravel(), answers=[0] * 700
     )
-    found = neighbours_of(model, Table(dict(zip("abcde", map(numbers, asked), strict=True)), 300), jobs=3)
+    found = neighbours_of(
+        lower(model).output.of,
+        model.used_inputs,
+        Table(dict(zip("abcde", map(numbers, asked), strict=True)), 300),
+        jobs=3,
+    )
     terms = np.abs((asked[:, :, None] - stored[:, None, :]) / 2) ** (2 if distance == "euclidean" else 1)
     assert found.rows.tolist() == np.argsort(np.nan_to_num(terms, nan=1).sum(axis=0), kind="stable")[:, :9].tolist()
 
 
 def test_votes_and_their_ties():
     table = Table({"x": numbers([0, 1, math.nan])}, 3)
-    assert answer(forest_of(HEADER, [nodes_of([leaf(1)]), nodes_of([leaf(0)])]), table).labels().tolist() == ["b"] * 3
+    assert (
+        apply_model(forest_of(HEADER, [nodes_of([leaf(1)]), nodes_of([leaf(0)])]), table).labels().tolist() == ["b"] * 3
+    )
     rows = {"header": HEADER, "k": 2, "distance": "manhattan", "factors": [1], "cells": [0, 3, 3], "answers": [1, 0, 1]}
-    assert answer(Knn(votes="plain", **rows), table).labels().tolist() == ["b"] * 3
-    weighted = answer(Knn(votes="distance", **rows), table).probabilities()
+    assert apply_model(Knn(votes="plain", **rows), table).labels().tolist() == ["b"] * 3
+    weighted = apply_model(Knn(votes="distance", **rows), table).probabilities()
     assert weighted == pytest.approx(np.array([[0, 1], [0.2, 0.8], [0.5, 0.5]]))

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from rulec.api.model import Model
 from rulec.data.opening import open_source
 from rulec.dsl.parser import parse_rules
 from rulec.errors import RulecError, RulecWarning
-from rulec.evaluate.drift import drift
 
 RULES = """
 predict y: one of 0, 1
@@ -16,17 +16,21 @@ otherwise 0 [counts {0: 800}]
 """
 
 
+def drift_of(rules, data, reference=None, **options):
+    return Model(rules).drift(data, reference=reference, **options)
+
+
 def table(cooks, nurses, pilots=0, **columns):
     jobs = ["cook"] * cooks + ["nurse"] * nurses + ["pilot"] * pilots
     return open_source({"job": jobs, "age": [30] * len(jobs), **columns})
 
 
 def alarms(*tables, rules=RULES, **options):
-    return [tuple(alarm.values()) for alarm in drift(parse_rules(rules), *tables, **options)["alarms"]]
+    return [tuple(alarm.values()) for alarm in drift_of(parse_rules(rules), *tables, **options)["alarms"]]
 
 
 def test_shares_against_the_counts():
-    report = drift(parse_rules(RULES), table(400, 600))
+    report = drift_of(parse_rules(RULES), table(400, 600))
     assert [(rule["share"], rule["expected_share"]) for rule in report["rules"]] == [(0.4, 0.2), (0.6, 0.8)]
     assert report["shift"] == pytest.approx(0.2)
     assert report["psi"] == pytest.approx(0.2 * math.log(2) + 0.2 * math.log(4 / 3))
@@ -40,12 +44,14 @@ def test_an_alarm_needs_both_the_threshold_and_enough_rows():
 def test_small_samples_of_one_population_seldom_raise_an_alarm():
     rules = "".join(f"if x = {n} then 1 [counts {{1: 20}}] " for n in range(49)) + "otherwise 0 [counts {0: 20}]"
     model, rng = parse_rules(rules), np.random.default_rng(0)
-    assert not any(drift(model, open_source({"x": rng.integers(50, size=200)}))["alarms"] for _ in range(20))
+    assert not any(drift_of(model, open_source({"x": rng.integers(50, size=200)}))["alarms"] for _ in range(20))
 
 
 def test_unseen_values_and_missing_rates():
     assert alarms(table(200, 700, 100)) == [("unseen", "job", 0, 0.1)]
-    assert drift(parse_rules(RULES), table(2, 7, 1))["columns"][0]["unseen_values"] == [{"value": "pilot", "rows": 1}]
+    assert drift_of(parse_rules(RULES), table(2, 7, 1))["columns"][0]["unseen_values"] == [
+        {"value": "pilot", "rows": 1}
+    ]
     gaps = table(200, 700, 100, age=[30] * 700 + [None] * 300)
     assert alarms(gaps, table(200, 700, 100)) == [("missing", "age", 0, 0.3)]
 

@@ -1,12 +1,13 @@
 import pytest
 from hypothesis import given
 
+from rulec.data.inputs import read_inputs
 from rulec.data.opening import open_source
-from rulec.data.scoring import read_inputs
 from rulec.dsl.parser import parse_rules
-from rulec.engine.rules import decide
 from rulec.errors import RulecError
-from rulec.evaluate.explain import explanation, failures, reasons
+from rulec.evaluate.explain import explanation
+from rulec.inference import decide
+from rulec.lowering import lower
 from tests.evaluate.small_models import FOREST, KNN, TABLE, TREE
 from tests.strategies import scored_rows
 
@@ -15,6 +16,14 @@ rule old_cook: if age > 30 and job = "cook" then "yes"
 rule other: if job in ("pilot", "smith") or age is missing then "yes"
 otherwise "no"
 """)
+
+
+def reasons(model, table):
+    return explanation(lower(model), table)["reason"]
+
+
+def failures(model, table):
+    return explanation(lower(model), table, why_not=True)["why_not"]
 
 
 def table_for(model, columns=TABLE):
@@ -42,10 +51,10 @@ def test_the_condition_on_which_each_earlier_rule_failed():
 
 
 def test_only_a_model_with_rules_names_one():
-    columns = explanation(RULES, table_for(RULES), why_not=True)
+    columns = explanation(lower(RULES), table_for(RULES), why_not=True)
     assert list(columns) == ["rule", "reason", "why_not"]
     assert columns["rule"].tolist() == ["otherwise", "old_cook", "other", "other"]
-    assert list(explanation(FOREST, table_for(FOREST))) == ["reason"]
+    assert list(explanation(lower(FOREST), table_for(FOREST))) == ["reason"]
 
 
 def test_dates_and_booleans_are_spelled_as_in_a_rule():

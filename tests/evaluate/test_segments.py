@@ -1,21 +1,16 @@
-import numpy as np
-
-from rulec.analysis.truth import read_truth
-from rulec.cli.workbench.segments import print_segments
-from rulec.data.opening import open_source
-from rulec.dsl.parser import parse_rules
-from rulec.evaluate.segments import by_segment
+import rulec
+from rulec.cli.score_text import print_segments
 
 
-def report(rules, columns, predicted):
-    model, source = parse_rules(rules), open_source(columns)
-    return by_segment(
-        source, "G", model.header, read_truth(model.header, model.classes, source, "y"), np.array(predicted)
-    )
+def report(rules, columns, **options):
+    return rulec.loads(rules).evaluate(columns, target="y", by="G", **options)["by"]
 
 
 def test_decisions_and_errors_by_value(capsys):
-    found = report("predict y: one of 0, 1 otherwise 0", {"g": ["f", "m", "f", None], "y": [1, 0, 1, 1]}, [1, 0, 0, 0])
+    found = report(
+        "predict y: one of 0, 1 if x = 1 then 1 otherwise 0",
+        {"g": ["f", "m", "f", None], "x": [1, 0, 0, 0], "y": [1, 0, 1, 1]},
+    )
     assert [(each["segment"], each["rows"], each["errors"]) for each in found["segments"]] == [
         ('"f"', 2, 1),
         ('"m"', 1, 0),
@@ -27,12 +22,12 @@ def test_decisions_and_errors_by_value(capsys):
 
 
 def test_numbers_fall_into_bands(capsys):
-    found = report("predict y: number otherwise 0", {"g": list(range(1, 21)), "y": list(range(20))}, [0.0] * 20)
+    found = report("predict y: number otherwise 0", {"g": list(range(1, 21)), "y": list(range(20))})
     assert [each["segment"] for each in found["segments"]] == ["1 to 4", "5 to 8", "9 to 12", "13 to 16", "17 to 20"]
     print_segments(found)
     assert "1 to 4 4 1.5 0 1.87083 1.5" in " ".join(capsys.readouterr().out.split())
 
 
 def test_rare_values_are_pooled():
-    last = report("otherwise 0", {"g": [f"v{n}" for n in range(60)], "y": [0] * 60}, [0] * 60)["segments"][-1]
+    last = report("otherwise 0", {"g": [f"v{n}" for n in range(60)], "y": [0] * 60})["segments"][-1]
     assert (last["segment"], last["rows"]) == ("all others", 10)

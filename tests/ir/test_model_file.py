@@ -10,7 +10,7 @@ from hypothesis import given
 import rulec
 from rulec.ir.models import parse_model
 from rulec.storage import model_text
-from tests.emit.targets import run_engine
+from tests.backends.targets import run_engine
 from tests.fitted_strategies import fitted_rows
 from tests.samples import loans
 

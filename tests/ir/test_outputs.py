@@ -3,14 +3,15 @@ import pytest
 from rulec.dsl.parser import parse_rules
 from rulec.errors import RulecError
 from rulec.ir.outputs import output_columns
+from rulec.lowering import lower
 
 MODEL = parse_rules("if Rule > 1 then true otherwise false")
 
 
 def test_names_and_order():
-    assert output_columns(MODEL) == ("prediction",)
-    assert output_columns(MODEL, proba=True) == ("prediction", "probability_true", "probability_false")
-    assert output_columns(MODEL, "risk", proba=True, explain=True) == (
+    assert output_columns(lower(MODEL)) == ("prediction",)
+    assert output_columns(lower(MODEL), proba=True) == ("prediction", "probability_true", "probability_false")
+    assert output_columns(lower(MODEL), "risk", proba=True, explain=True) == (
         "risk",
         "risk_rule",
         "risk_probability_true",
@@ -28,9 +29,9 @@ def test_names_and_order():
 )
 def test_bad_names_are_refused(options, message):
     with pytest.raises(RulecError, match=message):
-        output_columns(MODEL, **options)
+        output_columns(lower(MODEL), **options)
 
 
 def test_regression_has_no_probability_columns():
     with pytest.raises(RulecError, match="no class probabilities"):
-        output_columns(parse_rules("predict y: number otherwise 1"), proba=True)
+        output_columns(lower(parse_rules("predict y: number otherwise 1")), proba=True)

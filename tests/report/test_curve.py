@@ -1,9 +1,9 @@
 import pytest
 
 from rulec.data.opening import open_source
-from rulec.pipeline.fitting import Learner
-from rulec.pipeline.lesson import read_lesson
-from rulec.pipeline.options import LearnOptions
+from rulec.learning.learner import Learner
+from rulec.learning.options import LearnOptions
+from rulec.learning.training_data import read_training_data
 from rulec.report.curve import overfitting_curve
 from rulec.report.page import report_page
 from tests.samples import loans
@@ -13,8 +13,8 @@ NOISY = open_source(loans(400, 0, noise=0.2))
 
 def learned(source, **given):
     options = LearnOptions.checked(jobs=1, **given)
-    learner = Learner(read_lesson(source, options), options)
-    model = learner.model(1)
+    learner = Learner(read_training_data(source, options), options)
+    model = learner.final_model(1)
     return model, overfitting_curve(learner, model)
 
 

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 
-from rulec.analysis.truth import read_truth
 from rulec.data.opening import open_source
-from rulec.data.scoring import read_inputs
+from rulec.data.target_column import model_target, read_dataset
 from rulec.dsl.parser import parse_rules
+from rulec.lowering import lower
 from rulec.report.curve_drawing import Curve, Point, curve_drawing
 from rulec.report.importance import importance
 from rulec.report.page import report_page
@@ -106,9 +106,8 @@ def test_importance_is_the_accuracy_lost_by_shuffling():
         parse_rules("if z > 5 or x = 1 then 1 otherwise 0"),
         open_source({"z": [0, 1], "x": [0, 1], "y": [0, 1]}),
     )
-    found = importance(
-        model, read_inputs(source, model.used_inputs, ()), read_truth(model.header, model.classes, source, "y")
-    )
+    answers = model_target(source, model.header, model.classes, "y")
+    found = importance(lower(model), read_dataset(source, model.header, model.used_inputs, answers)[0])
     assert found == [("x", pytest.approx(0.5, abs=0.02)), ("z", 0)]
 
 

@@ -1,0 +1,157 @@
+"""Faults that follow from the rules alone, whatever the data."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from rulec.analysis.axes import marker_values
+from rulec.analysis.diagnostics import Code, Diagnostic, format_row, named, shown_name, span_of_outcome
+from rulec.analysis.redundancy import redundant_parts, span_of
+from rulec.analysis.solver import Solver
+from rulec.analysis.space import Arm, Box, BoxedList, Space, Undecided
+from rulec.dsl.formatting import format_label, format_name
+from rulec.errors import counted
+from rulec.ir.conditions import Presence
+from rulec.ir.rules import RuleList
+from rulec.ir.syntax import Leaf, Span, leaves
+
+
+def logical_faults(model: RuleList, budget: int) -> list[Diagnostic]:
+    faults: list[Diagnostic] = []
+    undecided: list[str] = []
+    try:
+        boxed = BoxedList(Space([model]), model)
+    except Undecided:
+        undecided = [rule.name for rule in model.rules]
+    else:
+        solver, boxes = Solver(boxed.space, budget), [arm.box for arm in boxed.arms]
+        for at, rule in enumerate(model.rules):
+            solver.next_question()
+            try:
+                faults.extend(_RuleChecker(boxed, solver, boxes, at).faults())
+            except Undecided:
+                undecided.append(rule.name)
+    if undecided:
+        message = f"The search ran out of its budget on {counted(len(undecided), 'rule')}: {named(undecided)}."
+        hint = "They may have faults that are not shown. Check them against a table: rulec check RULES DATA."
+        faults.append(Diagnostic("undecided", span_of_outcome(model, undecided[0]), message, hint, tuple(undecided)))
+    return faults
+
+
+class _RuleChecker:
+    """The questions about one rule."""
+
+    def __init__(self, boxed: BoxedList, solver: Solver, boxes: list[Box], at: int) -> None:
+        self.boxed, self.solver, self.model = boxed, solver, boxed.model
+        self.rule = boxed.model.rules[at]
+        self.name, self.label = shown_name(self.rule.name), self.rule.outcome.label
+        self.start, self.stop = (bisect_left(boxed.arms, each, key=lambda arm: arm.rule) for each in (at, at + 1))
+        self.own, self._boxes = boxes[self.start : self.stop], boxes
+
+    def faults(self) -> Iterator[Diagnostic]:
+        if not self.own:
+            yield self._contradiction()
+            return
+        self.solver.spend(1)
+        earlier = self._boxes[: self.start]
+        if self.solver.covered(self.own, earlier):
+            yield self._unreachable()
+            return
+        for part in redundant_parts(self.rule, self.boxed, self.solver):
+            what = "condition" if isinstance(part, Leaf) else "part"
+            message = f"Rule {self.name} holds on the same rows without this {what}."
+            yield self._fault("redundant-condition", message, "Remove it, or correct it.", span=span_of(part))
+        if self.rule.keep:
+            yield from self._outvoted()
+            yield from self._missing_value_gaps(earlier)
+        elif not any(self.solver.find_disagreement(box, self.label, earlier, self._later()) for box in self.own):
+            message = f"Without rule {self.name}, every row would get the same label."
+            hint = f"What follows it already gives its rows {format_label(self.label)}. Remove it, or check its label."
+            yield self._fault("no-effect", message, hint)
+
+    def _later(self) -> Iterator[Arm]:
+        return islice(self.boxed.arms, self.stop, None)
+
+    def _fault(self, code: Code, message: str, hint: str, *others: str, span: Span | None = None) -> Diagnostic:
+        name = self.rule.name
+        return Diagnostic(code, span or span_of_outcome(self.model, name), message, hint, (name, *others))
+
+    def _tests(self) -> list[Leaf]:
+        return leaves(self.model.written.expressions[self.rule.name])
+
+    def _contradiction(self) -> Diagnostic:
+        term = self.rule.precondition[0]
+        column = next(
+            each.column
+            for each in term
+            if not self.boxed.boxes((tuple(other for other in term if other.column == each.column),))
+        )
+        tests = [leaf for leaf in self._tests() if leaf.condition.column == column]
+        column_type = next(each.type for each in self.model.used_inputs if each.name == column)
+        markers = marker_values(column_type, self.model.header.missing)
+        listed = (value for leaf in tests for value in leaf.condition.listed)
+        hint = "Correct a value, or use `or` where `and` is not meant."
+        if (marker := next((value for value in listed if value in markers), None)) is not None:
+            hint = f"{format_label(marker)} is read as missing. Write: {format_name(column)} is missing"
+        message = f"Rule {self.name} can never hold: no value of {format_name(column)} passes its tests."
+        return self._fault("contradiction", message, hint, span=tests[-1].span)
+
+    def _unreachable(self) -> Diagnostic:
+        culprits = [self.model.names[at] for at in self._covering_rules()]
+        verb = "decides" if len(culprits) == 1 else "together decide"
+        message = f"Rule {self.name} can never fire: {named(culprits)} {verb} all of its rows first."
+        return self._fault("unreachable", message, f"Move it above {shown_name(culprits[0])}, or remove it.", *culprits)
+
+    def _covering_rules(self) -> list[int]:
+        """One earlier rule that covers this one, else several of which none can be spared."""
+        near: dict[int, list[Box]] = {}
+        for arm in self.boxed.arms[: self.start]:
+            if any(self.boxed.space.is_satisfiable(box & arm.box) for box in self.own):
+                near.setdefault(arm.rule, []).append(arm.box)
+        # The fault is proved. With the budget gone, it merely names more rules than it needs to.
+        with suppress(Undecided):
+            for at, boxes in near.items():
+                if self.solver.covered(self.own, boxes):
+                    return [at]
+            for at in reversed(list(near)):
+                if self.solver.covered(self.own, [box for other in near if other != at for box in near[other]]):
+                    del near[at]
+        return list(near)
+
+    def _outvoted(self) -> Iterator[Diagnostic]:
+        """One `keep` rule above another is the author's own order of precedence."""
+        for at, arm in enumerate(self.boxed.arms[: self.start]):
+            if arm.label == self.label or self.model.rules[arm.rule].keep:
+                continue
+            for box in self.solver.overlapping(arm.box, self.own):
+                if found := self.solver.outside(box & arm.box, self._boxes[:at]):
+                    other, row = self.model.names[arm.rule], format_row(self.boxed.space.row(found))
+                    message = (
+                        f"Rule {shown_name(other)} comes first, and gives {format_label(arm.label)} to rows that "
+                        f"the keep rule {self.name} holds on, such as: {row}."
+                    )
+                    hint = f"Move {self.name} to the top, or mark {shown_name(other)} `keep` if it should win."
+                    yield self._fault("keep-outvoted", message, hint, other)
+                    return
+
+    def _missing_value_gaps(self, earlier: list[Box]) -> Iterator[Diagnostic]:
+        """Rows that pass all of an alternative but for one missing value, and so get another label further down."""
+        spans = {leaf.condition.column: leaf.span for leaf in reversed(self._tests())}
+        for term in self.rule.precondition:
+            meant = {each.column for each in term if isinstance(each, Presence)}
+            for column in dict.fromkeys(each.column for each in term if each.column not in meant):
+                self.solver.spend(len(term))
+                gap = (*(each for each in term if each.column != column), Presence(column=column, missing=True))
+                for box in self.boxed.boxes((gap,)) if column in spans and self.boxed.boxes((term,)) else ():
+                    if found := self.solver.find_disagreement(box, self.label, earlier + self.own, self._later()):
+                        yield self._missing_value_gap(column, self.boxed.decider(found), spans.pop(column))
+
+    def _missing_value_gap(self, column: str, decider: int, span: Span) -> Diagnostic:
+        other, name = self.model.names[decider], format_name(column)
+        message = (
+            f"A row with no {name} slips past the keep rule {self.name}, and can get "
+            f"{format_label(self.model.outcomes[decider].label)} from {shown_name(other)}."
+        )
+        hint = f"To catch it, write `(... or {name} is missing)`. To let it past, add `and {name} is not missing`."
+        return self._fault("keep-missing", message, hint, other, span=span)

@@ -1,0 +1,1 @@
+"""The public functions, and `Model`. Each imports what it needs, so that loading never pays for learning."""

@@ -1,0 +1,81 @@
+"""A model as code that runs without rulec, on request with proof that it agrees with the model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rulec.api.loading import load
+from rulec.api.model import Model, opened
+from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, backend_named
+from rulec.backends.sql.dialects import DIALECTS
+from rulec.declarations import documents
+from rulec.errors import RulecError, notify
+from rulec.files import FilePath
+from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
+from rulec.ir.program import Nearest
+from rulec.lowering import lower
+
+if TYPE_CHECKING:
+    from rulec.data.opening import Data
+
+
+@documents(ExportOptions)
+def export(
+    model: Model | FilePath,
+    to: str = "sql",
+    dialect: str = DIALECTS[0],
+    table: str = DEFAULT_TABLE,
+    *,
+    output_column: str = DEFAULT_OUTPUT_COLUMN,
+    proba: bool = False,
+    explain: bool = False,
+    expression: bool = False,
+    verify: Data | None = None,
+    connect: str | None = None,
+) -> str:
+    """The text of a standalone Python module or an SQL query.
+
+    Args:
+        model: A model, or its file.
+        to: python or sql.
+        verify: Rows on which to run the text first, with generated ones. A difference raises ExportMismatch.
+    """
+    given = {name: value for name, value in locals().items() if name in ExportOptions.model_fields}
+    # Here a default cannot be told from the same value given.
+    given |= {
+        "dialect": None if dialect == DIALECTS[0] else dialect,
+        "table": None if table == DEFAULT_TABLE else table,
+    }
+    return export_and_report(model, to, ExportOptions.model_construct(**given), verify, lambda summary: None)
+
+
+def export_and_report(
+    model: Model | FilePath, to: str, options: ExportOptions, verify: Data | None, report: Callable[[str], None]
+) -> str:
+    """`report` is told what was verified."""
+    backend = backend_named(to)
+    backend.check(options, verify is not None)
+    program = lower((load(model) if isinstance(model, str | os.PathLike) else model)._ir)
+    code = backend.emit(program, options)
+    if verify is not None:
+        from rulec.verify.comparison import verify_export
+
+        refuse_url(verify)
+        verdict = verify_export(program, partial(backend.run, code, program, options), opened(verify))
+        report(verdict.summary)
+        for gap in verdict.gaps:
+            notify(gap)
+    if isinstance(program.output.of, Nearest):
+        notify(
+            "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."
+        )
+    return code
+
+
+def refuse_url(data: object) -> None:
+    """A URL in the wrong place would be quoted in an error, password and all."""
+    if isinstance(data, str) and ("://" in data or "password=" in data):
+        raise RulecError("--verify takes a data file. Give a database's URL after --connect.")

@@ -1,0 +1,142 @@
+"""Learns models, and compares ways to learn them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rulec.api.loading import model_in
+from rulec.api.model import Model, opened
+from rulec.declarations import documents, takes_keywords
+from rulec.errors import RulecError
+from rulec.files import FilePath, refuse_overwrite, replacing
+from rulec.learning.options import LearnOptions
+from rulec.storage import read_rule_text
+
+if TYPE_CHECKING:
+    from rulec.data.opening import Data
+    from rulec.data.source import Source
+    from rulec.ir.models import AnyModel
+    from rulec.learning.learner import Learner
+
+
+@documents(LearnOptions)
+@takes_keywords(LearnOptions)
+def learn(
+    data: Data,
+    target: str | None = None,
+    model: str = "rules",
+    task: str | None = None,
+    seed: int = 0,
+    *,
+    keep: Model | FilePath | None = None,
+    teacher: Any = None,
+    report: FilePath | None = None,
+    **options: Any,
+) -> Model:
+    """Learn a model from a table.
+
+    Args:
+        data: A path, a frame, an array, a dict of columns or a list of dicts.
+        keep: A rule list, or its file, to put first and learn around.
+        teacher: A fitted classifier whose answers the rules should imitate. The data then need no target.
+        report: Where to write a web page on the model, with the overfitting curve.
+        validation: A share of the rows to hold out, or another table. Classic rules and reduced-error prune on them.
+    """
+    given = {"target": target, "model": model, "task": task, "seed": seed, **options}
+    if teacher is not None:
+        from rulec.learning.distillation.from_estimator import distil
+
+        if keep is not None or report is not None:
+            raise RulecError("keep and report cannot go with a teacher.")
+        return Model(*distil(teacher, data, given))
+    from rulec.learning.advice import advise
+
+    refuse_overwrite(report, data, options.get("validation"), keep)
+    source = opened(data) if report else None
+    learner = prepare_learner(data, given, keep, lambda each: source if source and each is data else opened(each))
+    learned = learner.final_model(learner.options.threads)
+    advise(learned, learner.dataset, learner.options)
+    if source and report:
+        with replacing(report) as stream:
+            stream.write(training_report(learner, learned, source))
+    return Model(learned)
+
+
+def prepare_learner(
+    data: Data, given: Mapping[str, Any], keep: Model | FilePath | None, opener: Callable[[Any], Source]
+) -> Learner:
+    from rulec.learning.learner import Learner
+    from rulec.learning.refit.extension import policy_learner
+    from rulec.learning.training_data import read_for_learning
+
+    if keep is None:
+        return Learner(*read_for_learning(data, given, opener))
+    policy = keep if isinstance(keep, Model) else model_in(read_rule_text(keep), str(keep))
+    return policy_learner(policy._rules("keep"), data, given, opener)
+
+
+def training_report(learner: Learner, model: AnyModel, source: Source) -> bytes:
+    from rulec.report.curve import overfitting_curve
+    from rulec.report.page import report_page
+
+    return report_page(model, source, learned_here=True, curve=overfitting_curve(learner, model)).encode(
+        errors="replace"
+    )
+
+
+def cross_validate(
+    data: Data,
+    target: str | None = None,
+    model: str | Sequence[str] = "rules",
+    *,
+    folds: int | None = None,
+    loo: bool = False,
+    time: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """What `rulec cv --json` reports.
+
+    Args:
+        data: As for `learn`.
+        target: As for `learn`.
+        model: A kind of model, or several to compare on the same folds.
+        folds: How many. Default: 10.
+        loo: Leave out one row at a time.
+        time: A column of dates or numbers. Each fold then learns only from earlier rows.
+        options: The options of `learn`.
+    """
+    from rulec.evaluate.cross_validation import cross_validation_report
+
+    models = [model] if isinstance(model, str) else model
+    return cross_validation_report(opened(data), models, {"target": target, **options}, folds, loo, time)
+
+
+def tune(
+    data: Data,
+    target: str | None = None,
+    model: str | Sequence[str] | None = None,
+    *,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    folds: int = 5,
+    test_share: float = 0.2,
+    time: str | None = None,
+    **options: Any,
+) -> tuple[Model, dict[str, Any]]:
+    """The best model, and what `rulec tune --json` reports.
+
+    Args:
+        data: As for `learn`.
+        target: As for `learn`.
+        model: The kinds of model to try. Default: all but bagging.
+        grid: For some options of `learn`, the values to try.
+        folds: How many, for comparing the candidates.
+        test_share: The share of rows set aside to score the winner.
+        time: As for `cross_validate`.
+        options: The options of `learn` that all candidates share.
+    """
+    from rulec.evaluate.tuning import tune_options
+
+    models = [model] if isinstance(model, str) else model
+    winner, report = tune_options(opened(data), models, grid, {"target": target, **options}, folds, test_share, time)
+    return Model(winner), report

@@ -1,0 +1,76 @@
+"""Opens tables, and models that were made elsewhere."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from rulec.api.model import Model, opened
+from rulec.data.read_options import ReadOptions
+from rulec.declarations import documents
+from rulec.errors import RulecError
+from rulec.files import FilePath
+from rulec.storage import as_model_file, parse_model_file, read_model_file
+
+if TYPE_CHECKING:
+    from rulec.data.opening import Data
+    from rulec.data.source import Source
+
+
+@documents(ReadOptions)
+def read(
+    path: FilePath,
+    *,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool = True,
+    sheet: str | None = None,
+    date_format: str | None = None,
+    decimal: str | None = None,
+) -> Source:
+    """Open a file whose look is not enough to read it. The result goes wherever data is taken.
+
+    Args:
+        path: A CSV, Excel or Parquet file.
+        header: False if the first row is data.
+    """
+    given = {name: value for name, value in locals().items() if name != "path"}
+    from rulec.data.opening import open_source
+
+    return open_source(path, ReadOptions(**given))
+
+
+def load(path: FilePath) -> Model:
+    """Read a model from a file.
+
+    Args:
+        path: A rule file or a model.json.
+    """
+    return model_in(read_model_file(path), str(path))
+
+
+def loads(text: str) -> Model:
+    """Read a model from text.
+
+    Args:
+        text: What a rule file or a model.json would hold, as `str(model)` gives it.
+    """
+    if not isinstance(text, str):
+        raise RulecError(f"loads takes the text of a model, not a {type(text).__name__}. For a file, use rulec.load.")
+    return model_in(as_model_file(text, "<text>"), "<text>")
+
+
+def model_in(content: bytes | str, origin: str) -> Model:
+    return Model(parse_model_file(content, origin), text=content if isinstance(content, str) else None)
+
+
+def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "target") -> Model:
+    """A scikit-learn model as one of rulec's, with the same predictions.
+
+    Args:
+        estimator: A fitted decision tree, random forest or extra trees.
+        data: A table like the one that it was fitted on, which tells the booleans and names any unnamed columns.
+        target: A name for what it predicts.
+    """
+    from rulec.importers.scikit_learn import imported
+
+    return Model(imported(estimator, None if data is None else opened(data), target))

@@ -1,0 +1,295 @@
+"""`Model`, the public face of every kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rulec.declarations import documents
+from rulec.errors import RulecError
+from rulec.files import FilePath, replacing
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import Label
+from rulec.learning.options import LearnOptions
+from rulec.lowering import lower
+from rulec.storage import model_text, write_model
+from rulec.workers import core_count
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from rulec.data.opening import Data
+    from rulec.data.source import Source
+    from rulec.data.table import Table
+    from rulec.engine.predictions import Decided, Voted
+    from rulec.ir.models import AnyModel
+
+
+class Model:
+    """A model of any kind, from `learn`, `tune`, `load` or the like. `str(model)` is the text of its file."""
+
+    def __init__(self, model: AnyModel, agreement: float | None = None, text: str | None = None) -> None:
+        # `text` is the rule file that it was read from, to which `check` points.
+        self._ir, self._agreement, self._text = model, agreement, text
+
+    @property
+    def kind(self) -> str:
+        """rules, tree, bagging, forest or knn."""
+        return self._ir.kind
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """In the order of `predict_proba`'s columns. Empty for regression."""
+        return self._ir.classes
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that a prediction needs."""
+        return tuple(column.name for column in self._ir.used_inputs)
+
+    @property
+    def agreement(self) -> float | None:
+        """For rules just learned from a teacher: the share of held-out rows on which they give its answer."""
+        return self._agreement
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of all but comments and layout. Exports and reports carry it, to show which model they are of."""
+        return self._ir.fingerprint
+
+    @property
+    def rule_count(self) -> int:
+        """The number of rules in a list, besides `otherwise`."""
+        return len(self._rules("count").rules)
+
+    @property
+    def condition_count(self) -> int:
+        """A range counts 2, a list of values 1 and `is missing` 1."""
+        return self._rules("count").size
+
+    def predict(self, data: Data) -> NDArray[Any]:
+        """Each row's label.
+
+        Args:
+            data: A path, a frame, an array, a dict of columns or a list of dicts.
+        """
+        return self._apply(data).labels()
+
+    def predict_proba(self, data: Data) -> NDArray[np.float64]:
+        """A row for each row of the data, and a column for each of `classes`.
+
+        Args:
+            data: As for `predict`.
+        """
+        return self._apply(data).probabilities()
+
+    def explain(self, data: Data, *, why_not: bool = False) -> dict[str, NDArray[np.object_]]:
+        """The columns that `rulec predict --explain` adds.
+
+        Args:
+            data: As for `predict`.
+            why_not: Also give the condition on which each earlier rule failed.
+        """
+        from rulec.evaluate.explain import explanation
+
+        return explanation(lower(self._ir), self._read(data), why_not=why_not, jobs=core_count())
+
+    def evaluate(
+        self, data: Data, *, target: str | None = None, weight: str | None = None, by: str | None = None
+    ) -> dict[str, Any]:
+        """What `rulec eval --json` reports.
+
+        Args:
+            data: A table with the true answers.
+            target: Their column. Default: the model's target.
+            weight: The column that says how much each row counts in the cost, or in a regression's errors.
+            by: A column by whose values to break the scores down.
+        """
+        from rulec.data.batches import Batches
+        from rulec.evaluate.scoring import score_model
+
+        return score_model(self._ir, Batches(opened(data)), target, weight, by)
+
+    def describe(self) -> dict[str, Any]:
+        """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""
+        from rulec.showing.description import describe
+
+        return describe(self._ir)
+
+    def show(self, *, dot: bool = False, max_depth: int | None = None) -> str:
+        """What `rulec show` prints.
+
+        Args:
+            dot: Draw a tree for Graphviz.
+            max_depth: Draw only this many levels of a tree.
+        """
+        from rulec.showing.views import view
+
+        return view(self._ir, dot, max_depth)
+
+    def check(self, data: Data | None = None, *, target: str | None = None) -> dict[str, Any]:
+        """What `rulec check --json` reports. Places are in the text that was loaded, or else in `str(model)`.
+
+        Args:
+            data: A table to try the rules on.
+            target: Its column of true answers. Default: the model's target, if the table has it.
+        """
+        from rulec.analysis.check import check_rules
+        from rulec.dsl.parser import parse_rules
+
+        rules, text = self._rules("check"), self._text or str(self)
+        faults = check_rules(rules if self._text else parse_rules(text), text, _optional(data, target), target)
+        errors = sum(fault.severity == "error" for fault in faults)
+        return {
+            "errors": errors,
+            "warnings": len(faults) - errors,
+            "diagnostics": [each.as_json(text) for each in faults],
+        }
+
+    def diff(self, other: Model, data: Data | None = None, *, target: str | None = None) -> dict[str, Any]:
+        """What `rulec diff --json` reports, with this model as the old one.
+
+        Args:
+            other: The new model.
+            data: A table on which to count the rows that change.
+            target: As for `check`.
+        """
+        from rulec.evaluate.diff import diff_rules
+
+        if not isinstance(other, Model):
+            raise RulecError(f"diff compares two models, not a model and a {type(other).__name__}. Use rulec.load.")
+        return diff_rules(self._rules("compare"), other._rules("compare"), _optional(data, target), target)
+
+    def drift(
+        self, data: Data, *, reference: Data | None = None, threshold: float = 0.05, target: str | None = None
+    ) -> dict[str, Any]:
+        """What `rulec drift --json` reports.
+
+        Args:
+            data: The new table. It needs no true answers.
+            reference: The table to compare it with. Default: the counts in the rules.
+            threshold: The largest change in a share that raises no alarm.
+            target: As for `check`.
+        """
+        from rulec.evaluate.drift import measure_drift
+
+        return measure_drift(self._rules("watch"), opened(data), _optional(reference), target, threshold)
+
+    def refit(
+        self,
+        data: Data,
+        *,
+        prune: bool = False,
+        sort: bool = False,
+        extend: bool = False,
+        ignore: Sequence[str] = (),
+        target: str | None = None,
+        weight: str | None = None,
+    ) -> Model:
+        """What `rulec refit` writes: the list with fresh facts. Rules change only on request, and `keep` rules never.
+
+        Args:
+            data: A table with the true answers.
+            prune: Drop the conditions and rules that do not help on it.
+            sort: Put the most accurate rules first.
+            extend: Learn more rules for the rows left to `otherwise`.
+            ignore: Columns to keep out of those new rules.
+            target: As for `evaluate`.
+            weight: The column that says how much each row counts.
+        """
+        from rulec.learning.refit.refitting import refit_rules
+
+        steps = {"prune": prune, "sort": sort, "extend": extend}
+        return Model(refit_rules(self._rules("refit"), opened(data), target, weight, ignore, **steps)[0])
+
+    def report(self, data: Data, *, target: str | None = None, name: str | None = None) -> str:
+        """The HTML that `rulec report` writes.
+
+        Args:
+            data: A table with the true answers.
+            target: As for `evaluate`.
+            name: What the page calls the model.
+        """
+        from rulec.report.page import report_page
+
+        return report_page(self._ir, opened(data), target, name)
+
+    @documents(LearnOptions)
+    def to_rules(
+        self,
+        data: Data | None = None,
+        *,
+        dnf: bool = False,
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        simplicity: float | None = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+    ) -> Model:
+        """What `rulec rules` writes: a tree's exact rules or, with data, pruned ones or a list that imitates a vote.
+
+        Args:
+            data: Rows on which to prune a tree's rules, or to imitate a forest or neighbours.
+            dnf: Join a tree's exact rules into one formula for each class.
+        """
+        given = {name: value for name, value in locals().items() if name in LearnOptions.model_fields}
+        from rulec.learning.distillation.from_model import rules_from
+
+        return Model(rules_from(self._ir, _optional(data), dnf, given))
+
+    def save(self, path: FilePath) -> None:
+        """Write a rule file or a model.json, replacing any old file atomically.
+
+        Args:
+            path: Its name, which need not end in .dsl or .json.
+        """
+        with replacing(path) as stream:
+            write_model(stream, self._ir)
+
+    def _rules(self, verb: str) -> RuleList:
+        if not isinstance(self._ir, RuleList):
+            raise RulecError(f"A {self.kind} model has no rules to {verb}. Use describe(), or to_rules() first.")
+        return self._ir
+
+    def _read(self, data: Data) -> Table:
+        from rulec.data.inputs import read_inputs
+
+        return read_inputs(opened(data), self._ir.used_inputs, self._ir.header.missing)
+
+    def _apply(self, data: Data) -> Decided | Voted:
+        from rulec.inference import apply_model
+
+        return apply_model(self._ir, self._read(data), core_count())
+
+    def _repr_html_(self) -> str:
+        from rulec.report.rule_table import notebook_html
+
+        return notebook_html(self._ir)
+
+    def __str__(self) -> str:
+        return model_text(self._ir)
+
+    def __repr__(self) -> str:
+        if isinstance(self._ir, RuleList):
+            taught = "" if self.agreement is None else f", {self.agreement:.1%} agreement with its teacher"
+            return f"<rulec.Model: {self.rule_count} rules, {self.condition_count} conditions{taught}>"
+        return f"<rulec.Model: {self.kind} on {len(self.inputs)} inputs>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self._ir == other._ir
+
+    def __hash__(self) -> int:
+        return hash(self._ir)
+
+
+def opened(data: Data) -> Source:
+    from rulec.data.opening import open_source
+
+    return open_source(data)
+
+
+def _optional(data: Data | None, target: str | None = None) -> Source | None:
+    if data is None and target is not None:
+        raise RulecError("--target names a column of DATA, and no DATA was given.")
+    return None if data is None else opened(data)

@@ -1,0 +1,1 @@
+"""A Program becomes standalone code. `registry` lists the targets."""

@@ -1,0 +1,48 @@
+"""The Python target: its options, and how to run a generated module."""
+
+import pickle
+import subprocess
+import sys
+from typing import Any
+
+from rulec.backends.python.module import emit_python
+from rulec.backends.registry import Backend, ExportOptions, Run, tuples_of
+from rulec.errors import ExportMismatch, RulecError, notify
+from rulec.ir.program import Lookup, Program
+
+_SCORER = """
+import pickle, sys
+code, names, rows, explain, proba = pickle.load(sys.stdin.buffer)
+module = {"__name__": "exported"}
+exec(compile(code, "exported.py", "exec"), module)
+answers = []
+for row in (dict(zip(names, cells)) for cells in rows):
+    rule = [module["explain"](row)] if explain else []
+    answers.append((module["predict"](row), *rule, *(module["predict_proba"](row).values() if proba else ())))
+pickle.dump(answers, sys.stdout.buffer)
+"""
+
+
+def _check(options: ExportOptions, verifying: bool) -> None:
+    if options.dialect is not None or options.table is not None:
+        raise RulecError("--dialect and --table go only with --to sql. The Python module reads rows or a CSV file.")
+    if options.expression or options.connect is not None:
+        raise RulecError(f"{'--expression' if options.expression else '--connect'} goes only with --to sql.")
+    if options.shapes_outputs:
+        notify("--proba, --explain and --output-column shape SQL only. Give them to the Python script when you run it.")
+
+
+def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
+    # The module always offers all that the model can say.
+    explain, proba = isinstance(program.output, Lookup), bool(program.classes)
+    request = (code.encode(), rows.column_names, list(tuples_of(rows)), explain, proba)
+    # Isolated, and with the standard library alone.
+    command = [sys.executable, "-I", "-S", "-c", _SCORER]
+    done = subprocess.run(command, input=pickle.dumps(request), capture_output=True, check=False)
+    if done.returncode:
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ExportMismatch(f"The export failed in Python: {last_line or f'exit code {done.returncode}'}")
+    return Run(pickle.loads(done.stdout), explain, proba, f"Python {sys.version.split()[0]}")
+
+
+BACKEND = Backend(_check, lambda program, options: emit_python(program), _run)

@@ -1,0 +1,78 @@
+"""The targets, and what each must offer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from rulec.backends.sql.dialects import DIALECTS
+from rulec.declarations import Option, option
+from rulec.errors import RulecError
+from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from rulec.ir.program import Program
+
+# Each names a package here whose `backend` module has a BACKEND.
+TARGETS = ("python", "sql")
+DEFAULT_TABLE = "data"
+
+ResultRows = Sequence[Sequence[Any]]
+
+
+class ExportOptions(BaseModel):
+    """None where the user did not say."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    dialect: str | None = option(Option(f"One of {', '.join(DIALECTS)}. Default: {DIALECTS[0]}.", "NAME"))
+    table: str | None = option(Option(f"The table that the query reads. Default: {DEFAULT_TABLE}.", "NAME"))
+    output_column: str = option(Option("Call the label's column this, not prediction.", "NAME"), DEFAULT_OUTPUT_COLUMN)
+    proba: bool = option(Option("Add each class's probability."), False)
+    explain: bool = option(Option("Add the name of the deciding rule or leaf."), False)
+    expression: bool = option(Option("Write only the SQL expression for the label."), False)
+    connect: str | None = option(Option("The database server on which to verify.", "URL"), repr=False)
+
+    @property
+    def shapes_outputs(self) -> bool:
+        return self.proba or self.explain or self.output_column != DEFAULT_OUTPUT_COLUMN
+
+
+class Run(NamedTuple):
+    """What exported code gave."""
+
+    # For each row in order: its label, then the rule's name and the probabilities where it has them.
+    results: ResultRows
+    explain: bool
+    proba: bool
+    # What ran it, with the version.
+    runner: str
+    # The relative error that the target may add to a probability.
+    tolerance: float = 0
+    # What the run could not cover.
+    gaps: Sequence[str] = ()
+
+
+class Backend(NamedTuple):
+    # Refuses the options that do not apply. The second argument says whether the code will be verified.
+    check: Callable[[ExportOptions, bool], None]
+    emit: Callable[[Program, ExportOptions], str]
+    # Runs the code on rows whose first column numbers them.
+    run: Callable[[str, Program, ExportOptions, pa.Table], Run]
+
+
+def backend_named(name: str) -> Backend:
+    if name not in TARGETS:
+        raise RulecError(f"--to takes {' or '.join(TARGETS)}, not {name!r}.")
+    backend: Backend = import_module(f"rulec.backends.{name}.backend").BACKEND
+    return backend
+
+
+def tuples_of(rows: pa.Table) -> Iterator[tuple[Any, ...]]:
+    for batch in rows.to_batches(10_000):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)

@@ -1,0 +1,89 @@
+"""What every target needs to write source code: templates, identifiers, comments and short lines."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from rulec.ir.program import Program
+from rulec.ir.rules import OTHERWISE
+from rulec.ir.syntax import StatementKey
+from rulec.resources import read_resource
+
+_WIDTH = 88
+
+
+@cache
+def templates() -> Environment:
+    return Environment(
+        loader=FunctionLoader(lambda name: read_resource(f"templates/{name}")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def identifiers(names: Iterable[str], reserved: Iterable[str]) -> dict[str, str]:
+    """For each name a plain word like it, which differs from the others and from `reserved` in any letter case."""
+    taken = {word.casefold() for word in reserved}
+    next_suffix: dict[str, int] = {}
+    words = {}
+    for name in names:
+        word = stem = _plain_word(name)
+        while word.casefold() in taken:
+            suffix = next_suffix[stem.casefold()] = next_suffix.get(stem.casefold(), 1) + 1
+            word = f"{stem}_{suffix}"
+        taken.add(word.casefold())
+        words[name] = word
+    return words
+
+
+def _plain_word(name: str) -> str:
+    # Python folds identifiers by NFKC, and an older Python does not know newer letters.
+    letters = (letter if _is_old_letter(letter) else "_" for letter in unicodedata.normalize("NFKC", name))
+    word = re.sub("_+", "_", "".join(letters)).strip("_")
+    return word if word.isidentifier() else f"column_{word}".rstrip("_")
+
+
+def _is_old_letter(letter: str) -> bool:
+    category = unicodedata.ucd_3_2_0.category(letter)
+    return category in ("Lu", "Ll", "Lo", "Mn", "Mc", "Nd") and f"_{letter}".isidentifier()
+
+
+def comment_text(text: str) -> str:
+    """Users' text with nothing in it that could end a line comment, or hide from a reader."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text.expandtabs(4))
+
+
+def comments_on(program: Program, key: StatementKey) -> list[str]:
+    """The author's comments on a statement, each ready to follow a comment sign."""
+    lines = (comment_text(line).rstrip() for line in program.comments.get(key, ()))
+    return [line if line[:1] in ("", " ") else f" {line}" for line in lines]
+
+
+def outcome_comments(program: Program, name: str) -> list[str]:
+    return comments_on(program, ("otherwise",) if name == OTHERWISE else ("rule", name))
+
+
+def general_comments(program: Program) -> list[str]:
+    """The comments on statements that have no place of their own in generated code."""
+    placed = {("otherwise",), *(("input", column.name) for column in program.inputs)}
+    keys = (key for key in program.comments if key[0] != "rule" and key not in placed)
+    return [line for key in keys for line in comments_on(program, key)]
+
+
+def listed(items: Sequence[str], brackets: str, indent: int) -> str:
+    """Items between brackets: on one line where they fit, else on lines of their own within `indent` spaces."""
+    opening, closing = brackets[0], brackets[1]
+    if sum(len(item) + 2 for item in items) <= _WIDTH - indent:
+        return opening + ", ".join(items) + closing
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) <= _WIDTH:
+            lines[-1] += f", {item}"
+        else:
+            lines.append(" " * (indent + 4) + item)
+    return opening + "\n" + ",\n".join(lines) + "\n" + " " * indent + closing

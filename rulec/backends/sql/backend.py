@@ -1,0 +1,73 @@
+"""The SQL target: its options, and how to run a query on a real engine."""
+
+from typing import Any
+
+from rulec.backends.registry import Backend, ExportOptions, Run
+from rulec.backends.sql.dialect import dialect_named
+from rulec.backends.sql.dialects import DIALECTS
+from rulec.backends.sql.query import emit_expression, emit_query
+from rulec.backends.sql.quoting import quote_names, table_parts
+from rulec.backends.sql.tallies import has_fractional_votes
+from rulec.errors import ExportMismatch, RulecError
+from rulec.ir.program import Lookup, Program
+
+# SQLite passes fractional votes through text, which may cost their last digits.
+_TEXT_TOLERANCE = 1e-13
+
+
+def _check(options: ExportOptions, verifying: bool) -> None:
+    if options.expression and (options.table is not None or options.shapes_outputs):
+        raise RulecError(
+            "--expression gives SQL for the label alone, to be used in your own query. "
+            "It does not go with --table, --output-column, --proba or --explain."
+        )
+    dialect = dialect_named(options.dialect)
+    if verifying and dialect.server_url and options.connect is None:
+        raise RulecError(f"Verifying on {dialect.title} needs a server. Add --connect {dialect.server_url}.")
+    if options.connect is not None and not (verifying and dialect.server_url):
+        served = "|".join(name for name in DIALECTS if dialect_named(name).server_url)
+        raise RulecError(f"--connect goes only with --to sql --dialect {served} --verify DATA.")
+
+
+def _emit(program: Program, options: ExportOptions) -> str:
+    dialect = dialect_named(options.dialect)
+    return emit_expression(program, dialect) if options.expression else emit_query(program, dialect, options)
+
+
+def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
+    dialect = dialect_named(options.dialect)
+    with dialect.connect(options.connect) as connection:
+        runner, wanted = f"{dialect.title} {connection.version}", table_parts(options.table, dialect)
+        try:
+            stored = connection.load(wanted, rows)
+        except connection.error as error:
+            raise RulecError(f"{runner} would not store the rows in a temporary table: {_brief(error)}") from None
+        if options.expression:
+            code = f"SELECT *,\n{code}FROM {quote_names(stored, dialect)}"
+        elif stored != wanted:
+            before, _, after = code.rpartition(f"\nFROM (SELECT * FROM {quote_names(wanted, dialect)})")
+            code = f"{before}\nFROM (SELECT * FROM {quote_names(stored, dialect)}){after}"
+        try:
+            results = sorted(connection.run(code), key=lambda row: row[0])
+        except connection.error as error:
+            raise ExportMismatch(f"The export failed in {runner}: {_brief(error)}") from None
+    if [row[0] for row in results] != list(range(rows.num_rows)):
+        raise ExportMismatch(
+            f"The export lost or repeated rows in {runner}: {rows.num_rows:,} became {len(results):,}."
+        )
+    output, renamed = (
+        program.output,
+        "A temporary table has no schema, so the query was run with the table's name unqualified.",
+    )
+    through_text = dialect.layout == "nested" and not isinstance(output, Lookup) and has_fractional_votes(output)
+    outputs, gaps = [row[rows.num_columns :] for row in results], [renamed] * (stored != wanted)
+    return Run(outputs, options.explain, options.proba, runner, _TEXT_TOLERANCE * through_text, gaps)
+
+
+def _brief(error: Exception) -> str:
+    # An error from Java starts with a line that says only which call failed.
+    first, _, rest = str(error).strip().partition("\n")
+    return (rest[2:].partition("\n")[0] if rest.startswith(": ") else first)[:300]
+
+
+BACKEND = Backend(_check, _emit, _run)

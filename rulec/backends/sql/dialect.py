@@ -1,0 +1,108 @@
+"""What sets one SQL engine apart from another, as data. A default is what most of them do."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Literal, NamedTuple
+
+from rulec.backends.sql.dialects import DIALECTS
+from rulec.errors import RulecError, did_you_mean
+
+Replacements = tuple[tuple[str, str], ...]
+
+
+class Connection(NamedTuple):
+    """A real engine, opened on a scratch space that holds one table and leaves nothing behind."""
+
+    version: str
+    # What a failed statement raises.
+    error: type[Exception]
+    # Stores an Arrow table under the name with these parts, and gives the parts of the name that it did get.
+    load: Callable[[Sequence[str], Any], Sequence[str]]
+    run: Callable[[str], Sequence[Sequence[Any]]]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dialect:
+    title: str
+    # Jinja source with a macro for each column type, which turns a raw cell into a value or NULL.
+    macros: str
+    # How a value is computed once and used often: in nested subqueries, lateral joins or a chain of WITH clauses.
+    layout: Literal["nested", "lateral", "chained"]
+    # The word after `*` that leaves columns out of a chained query.
+    without: str = ""
+    # Opens the engine for verification, given the user's URL; and the form of that URL, where one is needed.
+    connect: Callable[[str | None], AbstractContextManager[Connection]]
+    server_url: str | None = None
+
+    name_quote: str = '"'
+    # Of a column with no table before it.
+    bare_name_quote: str = '"'
+    # Words that cannot name a subquery's column, even in quotes.
+    reserved_aliases: tuple[str, ...] = ()
+    # Names that the engine answers by itself where a table has no such column.
+    hidden_columns: tuple[str, ...] = ()
+    # The letters whose case is ignored in names.
+    folds_case: Literal["none", "ascii", "all"] = "ascii"
+    max_name_bytes: int | None = None
+    # What the engine takes for the start of a variable anywhere in a query, even between quotes.
+    variable_sign: str | None = None
+
+    true: str = "TRUE"
+    false: str = "FALSE"
+    infinity: str = "CAST('Infinity' AS DOUBLE)"
+    # What makes a literal a double and not a decimal.
+    doubles: Literal["always", "exponent", "cast"] = "exponent"
+    # Applied in order to the inside of a text literal.
+    escapes: Replacements = (("'", "''"),)
+    # Visible characters that are nonetheless given by their code point.
+    coded_characters: str = ""
+    text_holds_nul: bool = True
+
+    # Patterns: of a date from its ISO text, a character from its code point, a date's days since 1970, the greatest
+    # of some numbers, an array of some values, and an array's nth value.
+    date: str = "DATE '{}'"
+    character: str = "chr({})"
+    days: str = "({} - DATE '1970-01-01')"
+    greatest: str = "greatest({})"
+    array: str = "ARRAY{}"
+    array_brackets: str = "[]"
+    element: str = "({})[{}]"
+
+    max_columns: int = 2000
+    max_table_parts: int = 3
+    # The most operands joined by one operator without parentheses.
+    max_chain: int = 50
+    # The most terms of a sum whose order allows no parentheses.
+    max_sum_terms: int = 500
+    # Adds a list of doubles in order, for an engine whose stack may not hold so long a chain of `+`.
+    fold: str | None = None
+    # CASEs inside one another, in the deepest place where a tree stands.
+    max_nested_cases: int = 20
+    # What the engine prepares in seconds rather than minutes: trees, their leaves, and cells of training rows.
+    max_trees: int = 2000
+    max_leaves: int = 250_000
+    max_stored_cells: int = 2_000_000
+
+
+def dialect_named(name: str | None) -> Dialect:
+    if name is not None and name not in DIALECTS:
+        raise RulecError(
+            f"Unknown SQL dialect {name!r}. Choose from: {', '.join(DIALECTS)}.{did_you_mean(name, DIALECTS)}"
+        )
+    dialect: Dialect = import_module(f"rulec.backends.sql.dialects.{name or DIALECTS[0]}").DIALECT
+    return dialect
+
+
+def import_driver(module: str, requirement: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise RulecError(f"Verifying this dialect needs {module}. Install it with: pip install {requirement}") from None
+
+
+def with_plain_names(rows: Any) -> Any:
+    """An Arrow table with column names that pass through any converter."""
+    return rows.rename_columns([f"c{at}" for at in range(rows.num_columns)])

@@ -1,0 +1,79 @@
+"""PostgreSQL."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from types import ModuleType
+from typing import Any
+
+from rulec.backends.registry import ResultRows, tuples_of
+from rulec.backends.sql.dialect import Connection, Dialect, import_driver
+from rulec.backends.sql.quoting import quote_name
+from rulec.errors import RulecError
+from rulec.resources import read_resource
+
+# By words in the driver's message, what is safe to say. The message itself may quote any part of the URL.
+_CONNECTION_FAULTS = {
+    "authentication failed": "the user or the password was refused",
+    "no password supplied": "the server wants a password",
+    "does not exist": "the database or the user does not exist",
+    "pg_hba.conf": "the server does not admit this user from this host",
+    "refused": "nothing answers at that host and port",
+    "timeout": "the server did not answer in time",
+    "resolve": "the host is unknown",
+}
+_TYPES = {"double": "float8", "int64": "bigint", "bool": "boolean", "date32[day]": "date", "string": "text"}
+
+
+@contextmanager
+def _connect(url: str | None) -> Iterator[Connection]:
+    def load(parts: Sequence[str], rows: Any) -> Sequence[str]:
+        # For this transaction only. With this path no name can reach one of the server's own tables.
+        run("SET LOCAL search_path = pg_temp, pg_catalog; SET LOCAL jit = off")
+        table = quote_name(parts[-1], DIALECT)
+        columns = ", ".join(f"{quote_name(field.name, DIALECT)} {_TYPES[str(field.type)]}" for field in rows.schema)
+        run(f"CREATE TEMPORARY TABLE {table} ({columns})")
+        with database.cursor().copy(f"COPY pg_temp.{table} FROM STDIN") as copy:
+            for row in tuples_of(rows):
+                copy.write_row(row)
+        return parts[-1:]
+
+    def run(query: str) -> ResultRows:
+        cursor = database.execute(query)
+        return cursor.fetchall() if cursor.description else []
+
+    psycopg = import_driver("psycopg", "'psycopg[binary]'")
+    # Closing without a commit rolls everything back, as does a lost connection.
+    with closing(_connected(psycopg, url or "")) as database:
+        yield Connection(database.info.parameter_status("server_version").split()[0], psycopg.Error, load, run)
+
+
+def _connected(psycopg: ModuleType, url: str) -> Any:
+    try:
+        settings = {"connect_timeout": 20, **psycopg.conninfo.conninfo_to_dict(url), "client_encoding": "utf8"}
+        return psycopg.connect(**settings)
+    except (psycopg.ProgrammingError, ValueError):
+        reason = f"it is not of the form {DIALECT.server_url}"
+    except psycopg.Error as error:
+        known = (reason for words, reason in _CONNECTION_FAULTS.items() if words in str(error))
+        reason = next(known, "the attempt failed. Try the same URL with psql to see why")
+    # Outside the handlers, so that the driver's error is not attached to this one.
+    raise RulecError(f"Cannot reach PostgreSQL by the URL after --connect: {reason}.")
+
+
+DIALECT: Dialect = Dialect(
+    title="PostgreSQL",
+    macros=read_resource("templates/sql/postgres.sql.j2"),
+    connect=_connect,
+    server_url="postgresql://USER@HOST:PORT/DATABASE",
+    layout="lateral",
+    folds_case="none",
+    max_name_bytes=63,
+    infinity="'Infinity'::float8",
+    doubles="cast",
+    # A setting decides whether a backslash escapes.
+    coded_characters="\\",
+    text_holds_nul=False,
+    max_columns=1664,
+    max_leaves=100_000,
+    max_stored_cells=500_000,
+)

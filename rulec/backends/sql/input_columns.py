@@ -1,0 +1,167 @@
+"""The SQL that turns each raw input column into typed values, with NULL for missing."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
+
+from rulec.backends.source_text import comments_on, identifiers
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operand, quote_name
+from rulec.errors import RulecError
+from rulec.ir.program import FirstMatch, Program
+from rulec.ir.schema import ColumnType, Value, missing_markers
+
+_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# Whatever an engine might print for a float.
+_FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf", re.IGNORECASE)
+# What a file may say where a table holds a boolean: PostgreSQL writes t and f, and DuckDB reads yes and no as such.
+_TRUTH_WORDS = frozenset(("t", "f", "y", "n", "yes", "no", "true", "false", "1", "0"))
+
+# The alias of the scored table.
+SOURCE = "source"
+# Where working columns stand beside the table's own, their names start with this.
+WORKING_PREFIX = "rulec_"
+# An alias keeps within PostgreSQL's 63 bytes, with its prefix and a number.
+_ALIAS_BYTES = 48
+
+
+class CleanInput(NamedTuple):
+    alias: str
+    comments: list[str]
+    expression: str
+
+
+# By the stage's name, its columns.
+Stages = dict[str, list[CleanInput]]
+
+
+def working_column(name: str, expression: str) -> CleanInput:
+    return CleanInput(WORKING_PREFIX + name, [], expression)
+
+
+def require_unused(working: Iterable[str], inputs: Iterable[str], dialect: Dialect) -> None:
+    """An input that has one of these names would be confused with what the query computes."""
+    taken = {_name_key(name, dialect) for name in working}
+    for name in inputs:
+        if _name_key(name, dialect) in taken:
+            raise RulecError(f"The query for {dialect.title} uses the name {name!r} itself. Rename that input.")
+
+
+def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict[str, CleanInput]:
+    """By name, each input that the model uses, read from the table whose alias is `source`, or from any in scope."""
+    names = [column.name for column in program.inputs]
+    _require_expressible(names, dialect)
+    aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
+    macros = macros_of(dialect)
+    markers = missing_markers(program.header.missing)
+    mentioned = _mentioned_text(program)
+    inputs = {}
+    for column in program.inputs:
+        cell = quote_name(column.name, dialect, bare=source is None)
+        arguments = {
+            "cell": f"{source}.{cell}" if source else cell,
+            "markers": [operand(value, dialect) for value in _marker_values(markers, column.type)],
+            "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if column.type == "text" else None,
+        }
+        expression = str(macros[column.type](**arguments))
+        if column.type == "text" and (word := _truth_word(mentioned[column.name])):
+            message = f"rulec: {column.name!r} is boolean, but the model tests it for text such as {word!r}."
+            expression = str(macros["unless_boolean"](arguments["cell"], literal(message, dialect), expression))
+        comments = comment_lines(comments_on(program, ("input", column.name)), dialect)
+        inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
+    return inputs
+
+
+def _aliases(names: Sequence[str], dialect: Dialect, beside_table: bool) -> dict[str, str]:
+    if not beside_table and dialect.max_name_bytes is None:
+        return identifiers(names, dialect.reserved_aliases)
+    prefix = f"{WORKING_PREFIX}in_" if beside_table else ""
+    words = (prefix + word for word in identifiers(names, ()).values())
+    stems = [
+        word if len(word.encode()) <= _ALIAS_BYTES else f"{_cut(word, _ALIAS_BYTES)}_{at}"
+        for at, word in enumerate(words)
+    ]
+    return dict(zip(names, identifiers(stems, names if beside_table else ()).values(), strict=True))
+
+
+def _cut(name: str, size: int | None) -> str:
+    return name.encode()[:size].decode(errors="ignore")
+
+
+def _name_key(name: str, dialect: Dialect) -> bytes:
+    """Equal for names that the engine cannot tell apart."""
+    kept = _cut(name.lower() if dialect.folds_case == "all" else name, dialect.max_name_bytes).encode()
+    # Lowering bytes touches only ASCII letters.
+    return kept if dialect.folds_case == "none" else kept.lower()
+
+
+def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
+    if len(names) >= dialect.max_columns:
+        raise RulecError(
+            f"The model uses {len(names):,} inputs, but a result in {dialect.title} has at most "
+            f"{dialect.max_columns:,} columns, the prediction included."
+        )
+    seen: dict[bytes, str] = {}
+    for name in names:
+        if (other := seen.setdefault(_name_key(name, dialect), name)) != name:
+            limit = dialect.max_name_bytes
+            habit = f"cuts names at {limit} bytes" if limit else "ignores letter case in names"
+            raise RulecError(
+                f"{dialect.title} {habit}, so it cannot tell the inputs {other!r} and {name!r} apart. "
+                "Rename one of them."
+            )
+
+
+def _mentioned_text(program: Program) -> defaultdict[str, list[str]]:
+    """By input, the text that it is compared with. Trees and stored rows can name any of its declared values."""
+    decider, mentioned = program.output.of, defaultdict[str, list[str]](list)
+    uses: Iterable[tuple[str, Sequence[Value]]] = ((each.name, each.values) for each in program.inputs)
+    if isinstance(decider, FirstMatch):
+        uses = ((each.column, each.listed) for terms in decider.preconditions for term in terms for each in term)
+    for name, values in uses:
+        mentioned[name] += [value for value in values if isinstance(value, str)]
+    return mentioned
+
+
+def _truth_word(texts: Sequence[str]) -> str | None:
+    """A word for true or false that a stored boolean, which reads as "true" or "false", could never match."""
+    if "true" in texts or "false" in texts:
+        return None
+    return next((text for text in texts if text.lower() in _TRUTH_WORDS), None)
+
+
+def _marker_values(markers: Sequence[str], column_type: ColumnType) -> Sequence[Value]:
+    """The markers that read as this type. A cell that holds any other is unreadable, and so missing already."""
+    if column_type == "text":
+        return markers
+    values: list[Value] = []
+    for marker in markers:
+        if column_type == "number" and _NUMBER.fullmatch(marker) and math.isfinite(float(marker)):
+            values.append(float(marker))
+        elif column_type == "date" and _DATE.match(marker):
+            with suppress(ValueError):
+                values.append(date.fromisoformat(marker[:10]))
+    return values
+
+
+def _float_spellings(texts: Iterable[str], dialect: Dialect) -> list[tuple[str, str]] | None:
+    """For a text input stored as floats: each float that the model mentions, and its text.
+
+    Engines print floats in their own ways, so these are matched by value. None where no text is like a number.
+    """
+    numeric = [text for text in dict.fromkeys(texts) if _FLOAT_LIKE.fullmatch(text)]
+    pairs = [(float(text), text) for text in numeric if _text_of(float(text)) == text]
+    return [(_any_float(number, dialect), literal(text, dialect)) for number, text in pairs] if numeric else None
+
+
+def _text_of(number: float) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else repr(number)
+
+
+def _any_float(number: float, dialect: Dialect) -> str:
+    return literal(number, dialect) if math.isfinite(number) else ("-" if number < 0 else "") + dialect.infinity

@@ -1,0 +1,155 @@
+"""Names, literals and conditions as SQL text that the engine reads back exactly."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache, lru_cache
+from itertools import groupby
+
+from rulec.backends.registry import DEFAULT_TABLE
+from rulec.backends.source_text import listed, templates
+from rulec.backends.sql.dialect import Dialect
+from rulec.errors import RulecError
+from rulec.ir.notation import Notation
+from rulec.ir.schema import Label, Value
+
+_TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
+_TABLE = re.compile(rf"(?:{_TABLE_PART})(?:\.(?:{_TABLE_PART}))*")
+# Below this, SQLite rounds twice as it reads a literal. Dividing by a power of two is exact.
+_TINY, _SCALE = 1e-280, 2.0**200
+
+
+@cache
+def macros_of(dialect: Dialect) -> Mapping[str, Callable[..., str]]:
+    return vars(templates().from_string(dialect.macros).module)
+
+
+def quote_name(name: str, dialect: Dialect, *, bare: bool = False) -> str:
+    if "\0" in name:
+        raise RulecError(f"{dialect.title} cannot name a table or column {name!r}, which holds a NUL character.")
+    if dialect.variable_sign and dialect.variable_sign in name:
+        raise RulecError(
+            f"{dialect.title} takes {dialect.variable_sign} for a variable, so it cannot name a table or column "
+            f"{name!r}. Rename it."
+        )
+    quote = dialect.bare_name_quote if bare else dialect.name_quote
+    return quote + name.replace(quote, quote * 2) + quote
+
+
+def quote_names(names: Sequence[str], dialect: Dialect, joiner: str = ".") -> str:
+    return joiner.join(quote_name(name, dialect) for name in names)
+
+
+def table_parts(table: str | None, dialect: Dialect) -> list[str]:
+    """Of `name` or `schema.name`. A part that holds a dot is given in double quotes."""
+    table = DEFAULT_TABLE if table is None else table
+    if not _TABLE.fullmatch(table):
+        raise RulecError(f'{table!r} is not a table name. Expected name, schema.name or "name.with.dots".')
+    parts = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in re.findall(_TABLE_PART, table)]
+    if len(parts) > dialect.max_table_parts:
+        raise RulecError(f"{table!r} has too many parts for {dialect.title}. Put a name with dots in double quotes.")
+    return parts
+
+
+def comment_lines(lines: Iterable[str], dialect: Dialect) -> list[str]:
+    """Lines of users' text, each of which stays a comment after `--`."""
+    if not (sign := dialect.variable_sign):
+        return list(lines)
+    # In Spark a backslash at the end would make the next line a comment too.
+    return [line.replace(sign, " ".join(sign)) + ("." if line.endswith("\\") else "") for line in lines]
+
+
+def literal(value: Label | Value, dialect: Dialect) -> str:
+    if isinstance(value, bool):
+        return dialect.true if value else dialect.false
+    if isinstance(value, str):
+        return _text(value, dialect)
+    if isinstance(value, date):
+        return dialect.date.format(value.isoformat())
+    return _double(value, dialect) if isinstance(value, float) else str(value)
+
+
+def _double(number: float, dialect: Dialect) -> str:
+    if dialect.doubles == "always":
+        return float_literal(number)
+    shortest = repr(number)
+    if dialect.doubles == "cast":
+        return f"{shortest}::float8"
+    return shortest if "e" in shortest else f"{shortest.removesuffix('.0')}e0"
+
+
+def operand(value: Value, dialect: Dialect) -> str:
+    """A value in a test, where 18 compares just as 18.0 does."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    # A decimal that meets a double in PostgreSQL becomes the nearest double.
+    return repr(value) if isinstance(value, float) and dialect.doubles == "cast" else literal(value, dialect)
+
+
+def looked_up(values: Sequence[str], place: str, dialect: Dialect, indent: int) -> str:
+    """The value at `place`, which counts from 1."""
+    return dialect.element.format(dialect.array.format(listed(values, dialect.array_brackets, indent)), place)
+
+
+@lru_cache(maxsize=2**16)
+def float_literal(number: float) -> str:
+    """The shortest spelling where even a careless reader gets it right, else 17 digits."""
+    if 0 < abs(number) < _TINY:
+        return f"({float_literal(number * _SCALE)} / {float_literal(_SCALE)})"
+    shortest = repr(number)
+    if (number.is_integer() and abs(number) < 2**53) or _is_safe(shortest, number):
+        return shortest
+    long = f"{number:.17g}"
+    return f"{long}.0" if long.lstrip("-").isdigit() else long
+
+
+def _is_safe(spelling: str, number: float) -> bool:
+    """Whether digits and power of ten are both exact as doubles, and their product is far from a rounding tie."""
+    _, digits, exponent = Decimal(spelling).as_tuple()
+    if len(digits) > 15 or abs(int(exponent)) > 22:
+        return False
+    gap = abs(number - math.nextafter(number, 0))
+    return abs(Fraction(spelling) - Fraction(number)) < Fraction(gap) * Fraction(49, 100)
+
+
+def _text(text: str, dialect: Dialect) -> str:
+    if "\0" in text and not dialect.text_holds_nul:
+        raise RulecError(f"Text in {dialect.title} cannot hold a NUL character, and the model has {text!r}.")
+    # Editors and clients rewrite line ends and stop at NUL, so no invisible character stands in a literal.
+    parts: list[str] = []
+    for printable, letters in groupby(text, lambda each: each.isprintable() and each not in dialect.coded_characters):
+        if printable:
+            inside = "".join(letters)
+            for plain, escaped in dialect.escapes:
+                inside = inside.replace(plain, escaped)
+            parts.append(f"'{inside}'")
+        else:
+            parts += (dialect.character.format(ord(letter)) for letter in letters)
+    return f"({join_operands(parts, ' || ', dialect)})" if len(parts) > 1 else "".join(parts) or "''"
+
+
+def join_operands(parts: Sequence[str], joiner: str, dialect: Dialect) -> str:
+    """Join operands, in parenthesised groups where one long chain would be too deep for the engine."""
+    size = dialect.max_chain
+    while len(parts) > size:
+        parts = [f"({joiner.join(parts[start : start + size])})" for start in range(0, len(parts), size)]
+    return joiner.join(parts)
+
+
+@cache
+def sql_notation(dialect: Dialect, indent: int) -> Notation:
+    """For tests on a cleaned column. On NULL a test is unknown, which WHEN takes as false."""
+    return Notation(
+        value=lambda value: operand(value, dialect),
+        value_list=lambda values: listed(values, "()", indent),
+        missing="{0} IS NULL",
+        present="{0} IS NOT NULL",
+        unequal="{0} <> {1}",
+        among="{0} IN {1}",
+        not_among="{0} NOT IN {1}",
+        either="OR",
+        both="AND",
+    )

@@ -1,0 +1,1 @@
+"""Each command parses its arguments, calls the library and prints the result."""

@@ -1,0 +1,105 @@
+"""`rulec diff`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from rulec.cli.arguments import AsJson, OptionalData, TargetName, load_rules, optional_data, reads_data
+from rulec.cli.score_text import aligned, print_table
+from rulec.cli.terminal import show, show_json
+from rulec.dsl.formatting import format_label
+from rulec.errors import counted
+
+_MOST_PLACES = 10
+_MOST_MOVES = 20
+# For each score: its heading, the format of its value and of a change, and whether more is better.
+_SCORES = {
+    "accuracy": ("Accuracy", ".2%", "+.2%", True),
+    "cost": ("Cost", ".4g", "+.3g", False),
+    "mae": ("MAE", ".6g", "+.4g", False),
+    "mse": ("MSE", ".6g", "+.4g", False),
+}
+
+
+@reads_data
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The rule file before the edit.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The rule file after it.")],
+    data: OptionalData = None,
+    target: TargetName = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Show what an edit changes. Exits 1 unless every possible row, or every row of DATA, keeps its label."""
+    report = load_rules(old)[0].diff(load_rules(new)[0], optional_data(data, options), target=target)
+    if as_json:
+        show_json(report)
+    else:
+        show(aligned(change_lines(report["changes"])) or "No rule was added, removed, moved or changed.")
+        if data is None:
+            show("\n" + _verdict(report))
+        else:
+            _show_effect(report, "standard input" if data == "-" else data)
+    if report["data"]["flipped"] if data is not None else report["verdict"] != "same":
+        raise typer.Exit(1)
+
+
+def change_lines(changes: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    for each in changes:
+        heading, name, old, new = each["change"].capitalize(), each["name"], each["old"], each["new"]
+        if heading == "Changed":
+            yield from ((heading, name), ("", f"- {old}"), ("", f"+ {new}"))
+        elif heading == "Moved":
+            yield (
+                heading,
+                f"{name}, from place {old} to {new}" if old != new else f"{name}, past others, still at {new}",
+            )
+        else:
+            yield heading, f"{old} to {new}" if heading == "Renamed" else f"{name}: {old or new}"
+
+
+def _verdict(report: dict[str, Any]) -> str:
+    if report["verdict"] == "same":
+        return "Proved: the two lists give every possible row the same label."
+    if report["verdict"] == "undecided":
+        return f"Undecided whether the lists can differ. {report['reason']} Only a table can compare them."
+    example = report["example"]
+    sides = (f"    {side}: {_answer(example[side])}" for side in ("old", "new"))
+    return "\n".join([f"The lists differ on a row such as: {example['text']}", *sides])
+
+
+def _answer(decision: dict[str, Any]) -> str:
+    return f"{format_label(decision['label'])} by {decision['rule']}"
+
+
+def _show_effect(report: dict[str, Any], origin: str) -> None:
+    effect = report["data"]
+    rows, flipped, moves = counted(effect["rows"], "row"), effect["flipped"], effect["moves"]
+    if not flipped:
+        show(f"\nThe edit changes no row: all {rows} of {origin} keep their label.\n{_verdict(report)}")
+        return
+    unit, positions = effect["flipped_at"]["unit"], effect["flipped_at"]["positions"]
+    places = ", ".join(map(str, positions[:_MOST_PLACES]))
+    more = f" and {flipped - _MOST_PLACES:,} more, which --json lists" if flipped > _MOST_PLACES else ""
+    lines = [
+        ("Flipped", f"{flipped:,} of {rows} ({flipped / effect['rows']:.2%})"),
+        ("At", f"{unit}{'s' * (flipped > 1)} {places}{more}"),
+        *(_score_line(name, score) for name, score in effect.get("scores", {}).items()),
+    ]
+    show("\n" + aligned(lines))
+    counts = [name for name in ("rows", "better", "worse") if name in moves[0]]
+    print_table(
+        ("old", "new", *counts),
+        [(_answer(each["old"]), _answer(each["new"]), *map(each.get, counts)) for each in moves[:_MOST_MOVES]],
+    )
+    if len(moves) > _MOST_MOVES:
+        show(f"and {counted(len(moves) - _MOST_MOVES, 'rarer move')}, which --json lists")
+
+
+def _score_line(name: str, score: dict[str, Any]) -> tuple[str, str]:
+    heading, style, step, more_is_better = _SCORES[name]
+    low, high = score["interval"]
+    finding = "within chance" if low <= 0 <= high else "better" if (low > 0) == more_is_better else "worse"
+    change = f"{score['change']:{step}} (95% interval {low:{step}} to {high:{step}})"
+    return heading, f"{score['old']:{style}} -> {score['new']:{style}}: {change}, {finding}"

@@ -1,0 +1,92 @@
+"""`rulec drift`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from rulec.cli.arguments import (
+    AsJson,
+    DataFile,
+    RuleFile,
+    TargetName,
+    cli_option,
+    load_rules,
+    open_data,
+    optional_data,
+    reads_data,
+)
+from rulec.cli.score_text import aligned, number, print_table
+from rulec.cli.terminal import show, show_json
+from rulec.dsl.source_errors import brief
+from rulec.errors import counted
+from rulec.ir.outputs import label_text
+
+_ALARMS = {
+    "shift": "{found:.1%} of the rows have moved between rules.",
+    "share": "{name} decides {found:.1%} of the rows, against {expected:.1%}.",
+    "error_rate": "{name} is wrong on {found:.1%} of its rows, against {expected:.1%}.",
+    "rmse": "{name} has an RMSE of {found:.6g}, against {expected:.6g}.",
+    "unseen": "{name} has an unseen value in {found:.1%} of the rows.",
+    "missing": "{name} is missing in {found:.1%} of the rows, against {expected:.1%}.",
+}
+# For each measure of a rule: its heading and its format.
+_MEASURES = {"share": ("share", ".1%"), "error_rate": ("errors", ".1%"), "rmse": ("RMSE", ".6g")}
+
+
+@reads_data
+def drift(
+    rules: RuleFile,
+    data: DataFile,
+    reference: Annotated[
+        str | None, cli_option("Compare with this table, not the file's counts.", metavar="DATA")
+    ] = None,
+    threshold: Annotated[float, cli_option("The largest change to allow. Default: 0.05.", metavar="SHARE")] = 0.05,
+    target: TargetName = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Compare a new table with the one that the rules were made for. Needs no answers. Exits 1 on drift."""
+    model, source, earlier = load_rules(rules)[0], open_data(data, options), optional_data(reference, options)
+    report = model.drift(source, reference=earlier, threshold=threshold, target=target)
+    if as_json:
+        show_json(report)
+    else:
+        _show_tables(report, source.origin, earlier.origin if earlier else f"the counts of {rules}")
+        limit = f"past the threshold of {threshold * 100:g}%"
+        show(f"\nDrift, {limit}:" if report["alarms"] else f"\nNo drift: nothing is {limit} and beyond chance.")
+        for alarm in report["alarms"]:
+            show("    " + _ALARMS[alarm["measure"]].format_map(alarm | {"name": alarm["name"] or "The list"}))
+    if report["alarms"]:
+        raise typer.Exit(1)
+
+
+def _show_tables(report: dict[str, Any], origin: str, baseline: str) -> None:
+    default = report["rules"][-1]
+    measures = {name: form for name, form in _MEASURES.items() if name in default}
+    lines = [
+        ("Rows", f"{report['rows']:,} in {origin}, against {report['expected_rows']:,} in {baseline}"),
+        ("Shift", f"{report['shift']:.1%} of the rows moved between rules (PSI {report['psi']:.3f})"),
+        ("Otherwise", "{} of the rows, against {}".format(*_pair(default, "share", ".1%"))),
+    ]
+    for name, (heading, style) in measures.items():
+        if name in report:
+            lines.append((heading[0].upper() + heading[1:], "{}, against {}".format(*_pair(report, name, style))))
+    show(aligned(lines))
+    rows = [
+        [rule["name"], label_text(rule["label"]), rule["hits"]]
+        + [cell for name, (_, style) in measures.items() for cell in _pair(rule, name, style)]
+        for rule in report["rules"]
+    ]
+    print_table(("rule", "predicts", "hits", *(each for form in measures.values() for each in (form[0], "was"))), rows)
+    columns = [each for each in report["columns"] if each["missing"] or each["expected_missing"] or each["unseen"]]
+    if columns:
+        print_table(("column", "missing", "was", "unseen", "such as"), [_column_row(each) for each in columns])
+
+
+def _column_row(column: dict[str, Any]) -> tuple[str, ...]:
+    values = ", ".join(f"{brief(each['value'])!r} ({counted(each['rows'], 'row')})" for each in column["unseen_values"])
+    return column["name"], *_pair(column, "missing", ".1%"), number(column["unseen"], ".1%"), values
+
+
+def _pair(entry: dict[str, Any], measure: str, style: str) -> tuple[str, str]:
+    return number(entry[measure], style), number(entry[f"expected_{measure}"], style)

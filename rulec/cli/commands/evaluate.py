@@ -1,0 +1,35 @@
+"""`rulec eval`."""
+
+from typing import Annotated, Any
+
+import rulec
+from rulec.cli.arguments import AsJson, DataFile, ModelFile, TargetName, cli_option, read_options, reads_data
+from rulec.cli.score_text import print_evaluation, print_segments
+from rulec.cli.terminal import show_json
+
+
+@reads_data
+def evaluate(
+    model_file: ModelFile,
+    data: DataFile,
+    target: TargetName = None,
+    weight: Annotated[
+        str | None, cli_option("How much each row counts in the cost, or in a regression's errors.", metavar="COLUMN")
+    ] = None,
+    by: Annotated[str | None, cli_option("Break the scores down by its values.", metavar="COLUMN")] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Score a model on a table with known answers: accuracy, confusion, and each class's and rule's record."""
+    from rulec.data.batches import open_batches
+    from rulec.evaluate.scoring import score_model
+
+    model = rulec.load(model_file)
+    with open_batches(data, read_options(options)) as batches:
+        report = score_model(model._ir, batches, target, weight, by)
+    if as_json:
+        show_json(report)
+    else:
+        print_evaluation(report)
+        if by is not None:
+            print_segments(report["by"])

@@ -1,0 +1,57 @@
+"""`rulec export`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from rulec.api.exporting import export_and_report, refuse_url
+from rulec.backends.registry import TARGETS, ExportOptions
+from rulec.cli.arguments import (
+    ModelFile,
+    Output,
+    cli_option,
+    given_flags,
+    optional_data,
+    reads_data,
+    with_flags,
+)
+from rulec.cli.terminal import destination, say
+from rulec.data.read_options import ReadOptions
+from rulec.errors import ExportMismatch, RulecError
+from rulec.files import refuse_overwrite
+
+# A stray argument may be a URL with a password, which the usual error would repeat.
+CONTEXT_SETTINGS = {"allow_extra_args": True}
+
+
+@reads_data
+@with_flags(ExportOptions)
+def export(
+    context: typer.Context,
+    model: ModelFile,
+    to: Annotated[str, cli_option("The language to write.", metavar="|".join(TARGETS))],
+    output: Output = None,
+    verify: Annotated[
+        str | None,
+        cli_option("First run the code on these rows and generated ones. Exit 1 if it differs.", metavar="DATA"),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Write a model as a standalone Python module or one SQL query."""
+    if context.args:
+        raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
+    if verify is None and given_flags(ReadOptions, options):
+        raise RulecError(
+            "The options for reading a file go only with --verify DATA. They do not change how the code reads its rows."
+        )
+    refuse_url(verify)
+    refuse_overwrite(output, model, verify)
+    try:
+        code = export_and_report(
+            model, to, ExportOptions(**given_flags(ExportOptions, options)), optional_data(verify, options), say
+        )
+    except ExportMismatch as mismatch:
+        say(f"{mismatch}\nNothing was written.")
+        raise typer.Exit(1) from None
+    with destination(output) as stream:
+        stream.write(code.encode())

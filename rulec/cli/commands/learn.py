@@ -1,0 +1,57 @@
+"""`rulec learn`."""
+
+from functools import cache, partial
+from typing import Annotated, Any
+
+from rulec.api.fitting import prepare_learner, training_report
+from rulec.api.model import Model
+from rulec.cli.arguments import DataFile, Output, SummaryAsJson, cli_option, open_data
+from rulec.cli.cluster import Scheduler, on_cluster
+from rulec.cli.learning_flags import keywords_of, learning_progress, learns, require_room_for_json, write_learned
+from rulec.cli.terminal import destination, say, show_json
+from rulec.errors import RulecError
+from rulec.files import refuse_overwrite
+from rulec.progress import report_stage
+
+
+@learns()
+def learn(
+    data: DataFile,
+    output: Output = None,
+    keep: Annotated[str | None, cli_option("Put these rules first, and learn around them.", metavar="RULES")] = None,
+    report: Annotated[
+        str | None, cli_option("Also write a web page, with the overfitting curve.", metavar="FILE")
+    ] = None,
+    as_json: SummaryAsJson = False,
+    scheduler: Scheduler = None,
+    **options: Any,
+) -> None:
+    """Learn a rule list, or another kind of model, from a table."""
+    require_room_for_json(as_json, output)
+    if scheduler is not None and options["model"] not in ("bagging", "forest"):
+        raise RulecError("--scheduler shares out the trees of --model forest or bagging. Others learn on one machine.")
+    refuse_overwrite(output, data, options["validation"], keep)
+    refuse_overwrite(report, data, options["validation"], keep, output)
+    from rulec.cli.summary_text import summary_of, summary_text
+    from rulec.evaluate.self_assessment import learn_and_assess
+    from rulec.learning.advice import advise
+    from rulec.showing.description import size_of
+
+    with on_cluster(scheduler), learning_progress():
+        report_stage(f"Reading {data}")
+        opener = partial(open_data, options=options)
+        # A report reads the table again, which standard input allows only once. Otherwise its text can be freed.
+        opened = cache(opener) if report else opener
+        learner = prepare_learner(data, keywords_of(options), keep, opened)
+        learned, estimate = learn_and_assess(learner)
+        if report is not None:
+            page = training_report(learner, learned, opened(data))
+            with destination(report) as stream:
+                stream.write(page)
+    write_learned(Model(learned), output)
+    advise(learned, learner.dataset, learner.options)
+    summary = summary_of(learned, learner.dataset, estimate)
+    if as_json:
+        show_json(summary)
+    else:
+        say(summary_text(summary, size_of(learned).phrase, output, target_was_named=options["target"] is not None))

@@ -1,0 +1,45 @@
+"""`rulec predict`."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import rulec
+from rulec.backends.registry import ExportOptions
+from rulec.cli.arguments import (
+    DataFile,
+    ModelFile,
+    Output,
+    cli_option,
+    given_flags,
+    read_options,
+    reads_data,
+    with_flags,
+)
+from rulec.cli.terminal import destination
+from rulec.files import refuse_overwrite
+from rulec.lowering import lower
+
+
+@reads_data
+@with_flags(ExportOptions, "proba", "output_column")
+def predict(
+    model_file: ModelFile,
+    data: DataFile,
+    output: Output = None,
+    explain: Annotated[bool, cli_option("Add the deciding rule, and the reason in words.", "--explain")] = False,
+    why_not: Annotated[
+        bool, cli_option("Also add the condition on which each earlier rule failed.", "--why-not")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Write the table as CSV, with each row's prediction after its own columns."""
+    from rulec.data.batches import open_batches
+    from rulec.evaluate.predicting import write_predictions
+
+    refuse_overwrite(output, model_file, data)
+    model, shape = (
+        rulec.load(model_file),
+        ExportOptions(**given_flags(ExportOptions, options), explain=explain or why_not),
+    )
+    with open_batches(data, read_options(options)) as batches:
+        write_predictions(lower(model._ir), batches, shape, why_not, partial(destination, output))

@@ -1,0 +1,24 @@
+"""`rulec report`."""
+
+from pathlib import Path
+from typing import Any
+
+import rulec
+from rulec.cli.arguments import DataFile, ModelFile, Output, TargetName, open_data, reads_data
+from rulec.cli.terminal import destination
+from rulec.files import refuse_overwrite
+
+
+@reads_data
+def report(
+    model: ModelFile,
+    data: DataFile,
+    output: Output = None,
+    target: TargetName = None,
+    **options: Any,
+) -> None:
+    """Write one self-contained web page on what a model does to a table with known answers."""
+    refuse_overwrite(output, model, data)
+    page = rulec.load(model).report(open_data(data, options), target=target, name=Path(model).name)
+    with destination(output) as stream:
+        stream.write(page.encode(errors="replace"))

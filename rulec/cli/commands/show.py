@@ -1,0 +1,56 @@
+"""`rulec show` and `rulec rules`."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+
+import rulec
+from rulec.cli.arguments import AsJson, ModelFile, Output, cli_option, optional_data
+from rulec.cli.learning_flags import keywords_of, learning_progress, learns, write_learned
+from rulec.cli.terminal import destination, harmless, say
+from rulec.errors import RulecError, counted
+from rulec.files import refuse_overwrite
+
+
+def show(
+    model: ModelFile,
+    output: Output = None,
+    dot: Annotated[bool, cli_option("Draw a tree for Graphviz.", "--dot")] = False,
+    max_depth: Annotated[int | None, cli_option("Draw only this many levels of a tree.", metavar="N")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw a tree with each split's score, list a forest's important columns, or print rules."""
+    if as_json and (dot or max_depth is not None):
+        raise RulecError("--json reports a model's facts, so it cannot go with --dot or --max-depth.")
+    refuse_overwrite(output, model)
+    loaded = rulec.load(model)
+    text = json.dumps(loaded.describe(), indent=2) + "\n" if as_json else loaded.show(dot=dot, max_depth=max_depth)
+    if loaded.kind == "rules" and not as_json and output is None and sys.stdout.isatty():
+        from rich.console import Console
+
+        from rulec.cli.colour import coloured
+
+        Console(soft_wrap=True).print(coloured(text), end="")
+        return
+    with destination(output) as stream:
+        stream.write(harmless(text).encode())
+
+
+@learns("seed", "jobs", "simplicity", "max_rules", "max_conditions")
+def rules(
+    model: ModelFile,
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="Rows to prune or to distil on.")] = None,
+    output: Output = None,
+    dnf: Annotated[bool, cli_option("Join a tree's exact rules into one formula for each class.", "--dnf")] = False,
+    **options: Any,
+) -> None:
+    """Turn a tree into its exact rules. With DATA, prune and sort them, or distil a forest or a KNN into a list."""
+    refuse_overwrite(output, model, data)
+    with learning_progress():
+        source = optional_data(data, options)
+        listed = rulec.load(model).to_rules(source, dnf=dnf, **keywords_of(options))
+    write_learned(listed, output)
+    size = f"{listed.rule_count:,}, with {counted(listed.condition_count, 'condition')}"
+    say(f"Rules     {size}{f', in {output}' if output else ''}")

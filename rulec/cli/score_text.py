@@ -1,0 +1,118 @@
+"""Scores, as a person reads them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from rulec.cli.terminal import harmless, show
+from rulec.errors import counted
+from rulec.ir.outputs import label_text
+
+# With more classes than this, the matrix gives way to a list of its largest cells.
+_WIDEST_MATRIX = 30
+# With more classes than this, only the commonest get columns.
+_MOST_CLASSES = 4
+
+
+def aligned(lines: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{heading:<9} {text}" for heading, text in lines)
+
+
+def baseline_line(baseline: dict[str, Any]) -> tuple[str, str]:
+    return "Baseline", f"{baseline['accuracy']:.1%}, by always answering {label_text(baseline['label'])}"
+
+
+def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
+    consulting = [("Features", f"cost {scores['feature_cost']:.4g} a row")] if "feature_cost" in scores else []
+    if "rmse" in scores:
+        return [*((name.upper(), number(scores[name], ".6g")) for name in ("rmse", "mae", "r2")), *consulting]
+    low, high = scores["accuracy_interval"]
+    lines = [
+        ("Accuracy", f"{scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})"),
+        baseline_line(scores["baseline"]),
+    ]
+    if constant := scores.get("best_constant"):
+        against = f"{constant['cost']:.4g} for the best constant answer, {label_text(constant['label'])}"
+        lines.append(("Cost", f"{scores['cost']:.4g} a row, against {against}"))
+    return lines + consulting
+
+
+def print_evaluation(report: dict[str, Any]) -> None:
+    lines = [("Target", f"{report['target']} ({counted(report['rows'], 'row')})")]
+    show(aligned(lines + score_lines(report)))
+    if "rmse" in report:
+        _print_rules(report, "RMSE", lambda rule: number(rule["rmse"], ".6g"))
+        return
+    labels = [label_text(each["label"]) for each in report["classes"]]
+    _print_confusion(labels, report["confusion"])
+    print_table(
+        ("class", "rows", "precision", "recall"),
+        [
+            (label, each["rows"], number(each["precision"], ".1%"), number(each["recall"], ".1%"))
+            for label, each in zip(labels, report["classes"], strict=True)
+        ],
+    )
+    _print_rules(report, "errors", lambda rule: rule["errors"])
+
+
+def _print_rules(report: dict[str, Any], heading: str, measure: Callable[[dict[str, Any]], str | int]) -> None:
+    if "rules" in report:
+        rows = [(rule["name"], label_text(rule["label"]), rule["hits"], measure(rule)) for rule in report["rules"]]
+        print_table(("rule", "predicts", "hits", heading), rows)
+
+
+def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
+    if len(labels) > _WIDEST_MATRIX:
+        cells = [
+            (labels[i], labels[j], n) for i, row in enumerate(confusion) for j, n in enumerate(row) if n and i != j
+        ]
+        print_table(("actual", "taken for", "rows"), sorted(cells, key=lambda cell: -cell[2])[:_WIDEST_MATRIX])
+        return
+    headings = labels
+    if sum(map(len, labels)) > 60:
+        headings = [f"({number})" for number in range(1, len(labels) + 1)]
+        labels = [f"{number} {label}" for number, label in zip(headings, labels, strict=True)]
+    print_table(
+        ("actual \\ predicted", *headings), [(label, *row) for label, row in zip(labels, confusion, strict=True)]
+    )
+
+
+def number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [Column(harmless(name), justify="right" if at else "left") for at, name in enumerate(headings)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(harmless(cell) if isinstance(cell, str) else f"{cell:,}" for cell in row))
+    print()
+    # Wide enough that no number is ever cut short to fit.
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+
+
+def print_segments(report: dict[str, Any]) -> None:
+    segments = report["segments"]
+    if "rmse" in segments[0]:
+        headings = ["mean actual", "mean predicted", "RMSE", "MAE"]
+        keys = ("mean_actual", "mean_predicted", "rmse", "mae")
+        cells = [[f"{each[key]:.6g}" for key in keys] for each in segments]
+    else:
+        classes = range(len(segments[0]["classes"]))
+        shown = sorted(classes, key=lambda at: -sum(each["classes"][at]["rows"] for each in segments))[:_MOST_CLASSES]
+        labels = [label_text(segments[0]["classes"][at]["label"]) for at in shown]
+        headings = ["errors", "accuracy", "95% interval", *["cost"] * ("cost" in segments[0])]
+        headings += (f"{verb} {label}" for label in labels for verb in ("are", "given"))
+        cells = [_class_cells(each, shown) for each in segments]
+    rows = [(each["segment"], each["rows"], *own) for each, own in zip(segments, cells, strict=True)]
+    print_table((report["column"], "rows", *headings), rows)
+
+
+def _class_cells(segment: dict[str, Any], shown: list[int]) -> list[str]:
+    interval = "{:.0%} to {:.0%}".format(*segment["accuracy_interval"])
+    cost = [f"{segment['cost']:.4g}"] if "cost" in segment else []
+    shares = (segment["classes"][at][key] / segment["rows"] for at in shown for key in ("rows", "predicted"))
+    return [f"{segment['errors']:,}", f"{segment['accuracy']:.1%}", interval, *cost, *(f"{x:.1%}" for x in shares)]

@@ -1,0 +1,59 @@
+"""What `rulec learn` says when it is done."""
+
+from typing import Any, get_args
+
+from rulec.cli.score_text import aligned, score_lines
+from rulec.data.dataset import Dataset
+from rulec.errors import counted
+from rulec.ir.models import AnyModel
+from rulec.ir.schema import ColumnType
+from rulec.showing.description import size_of
+
+_MOST_NAMED = 8
+_METHODS = {
+    "out-of-bag": ", each by the trees that did not see it (out of bag)",
+    "leave-one-out": ", each by the other rows (leave one out)",
+}
+
+
+def summary_of(model: AnyModel, dataset: Dataset, estimate: dict[str, Any] | None) -> dict[str, Any]:
+    return {
+        "target": dataset.target,
+        "classes": list(dataset.classes),
+        "rows": len(dataset),
+        "columns": {name: column.type for name, column in dataset.table.columns.items()},
+        "model": model.kind,
+        **size_of(model).figures,
+        "estimate": estimate,
+    }
+
+
+def summary_text(summary: dict[str, Any], size: str, output: str | None, *, target_was_named: bool) -> str:
+    answers = counted(len(summary["classes"]), "class") if summary["classes"] else "a number"
+    sizes = f"{answers}, {counted(summary['rows'], 'row')}"
+    hint = "" if target_was_named else ". It is the last column; --target names another"
+    lines = [("Target", f"{summary['target']} ({sizes}){hint}")]
+    for column_type in get_args(ColumnType):
+        if names := [name for name, own in summary["columns"].items() if own == column_type]:
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            lines.append((f"{column_type.capitalize()}", ", ".join(names[:_MOST_NAMED]) + more))
+    saved = f", in {output}" if output else ""
+    lines.append(("Rules" if "rules" in summary else "Model", size + saved))
+    if estimate := summary["estimate"]:
+        noun, trials = "list" if "rules" in summary else "model", estimate["trials"]
+        scorer = f"{counted(trials, f'trial {noun}')}, learned the same way" if trials else f"the {noun}"
+        how = _METHODS.get(estimate["method"], f" held out from {scorer}")
+        lines += [*score_lines(estimate), ("Measured", f"on {counted(estimate['rows'], 'row')}{how}")]
+        if _no_better_than_constant(estimate):
+            lines.append(("Caution", f"on those rows, the {noun} is not clearly better than one constant answer"))
+    else:
+        lines.append(("Accuracy", "not measured: there are too few rows to hold any out"))
+    return aligned(lines)
+
+
+def _no_better_than_constant(estimate: dict[str, Any]) -> bool:
+    if "best_constant" in estimate:
+        return bool(estimate["cost"] >= estimate["best_constant"]["cost"])
+    if "baseline" in estimate and "accuracy" in estimate:
+        return bool(estimate["accuracy_interval"][0] <= estimate["baseline"]["accuracy"])
+    return (estimate["r2"] or 0) <= 0

@@ -1,0 +1,68 @@
+"""Clean columns of numbers or dates, converted whole. Where the answer is None, each distinct cell must be read."""
+
+from collections.abc import Collection
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulec.data.arrow import is_text, text_array, to_numpy
+from rulec.data.cells import LEADING_ZERO
+from rulec.ir.schema import USUAL_MARKERS, as_number
+
+# A failing cast is slow, so a column of words is given few cells to fail on.
+_PROBE_ROWS = 16
+
+
+def cast_numbers(cells: pa.ChunkedArray, markers: Collection[str], allow_codes: bool) -> NDArray[np.float64] | None:
+    if is_text(cells.type):
+        return _cast_text(cells, markers, allow_codes)
+    if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return None
+    values = to_numpy(cells, np.float64, np.nan)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def cast_days(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
+    if not (pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)):
+        return None
+    values = to_numpy(cells.cast(pa.date32(), safe=False).cast(pa.int32()), np.float64, np.nan)
+    values[(values < as_number(date.min)) | (values > as_number(date.max))] = np.nan
+    return values
+
+
+def _cast_text(cells: pa.ChunkedArray, markers: Collection[str], allow_codes: bool) -> NDArray[np.float64] | None:
+    # Arrow reads just the strict numbers, and the words for NaN and infinity.
+    blanks = None
+    parts = []
+    for part in (
+        cells.slice(0, _PROBE_ROWS),
+        cells.slice(_PROBE_ROWS, 128 * _PROBE_ROWS),
+        cells.slice(129 * _PROBE_ROWS),
+    ):
+        numbers = _cast(part) if blanks is None else None
+        if numbers is None:
+            blanks = text_array([*markers, *USUAL_MARKERS, *map(str.upper, USUAL_MARKERS)]).cast(cells.type)
+            part = pc.ascii_trim(part, " ")
+            part = pc.if_else(pc.is_in(part, value_set=blanks), pa.nulls(1, cells.type)[0], part)
+            numbers = _cast(part)
+        if numbers is None or (not allow_codes and _has_codes(part)):
+            return None
+        parts += numbers.chunks
+    values = to_numpy(pa.chunked_array(parts, pa.float64()), np.float64, np.nan)
+    return None if np.isinf(values).any() else values
+
+
+def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    try:
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _has_codes(cells: pa.ChunkedArray) -> bool:
+    candidates = cells.filter(pc.starts_with(cells, "0"))
+    return bool(pc.any(pc.match_substring_regex(candidates, LEADING_ZERO)).as_py())

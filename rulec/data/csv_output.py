@@ -1,0 +1,87 @@
+"""A source's columns and a model's answers, written as CSV."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulec.data.arrow import from_numpy, is_text, text_array, to_numpy
+from rulec.data.columns import ColumnReader
+from rulec.data.source import Source
+from rulec.errors import RulecError, counted, notify
+
+_BATCH_CELLS = 2**20
+_NEEDS_QUOTES = '[",\r\n]'
+# A sign starts a harmful formula only if a call or a link follows, so -1, + and -ve are not counted.
+_FORMULA = r"^\s*(=.*[\pL\d]|[-+@].*([\pL\d]\(|[|!]))"
+
+
+def write_csv(stream: BinaryIO, parts: Iterable[tuple[Source, Mapping[str, NDArray[Any]]]]) -> None:
+    """For each batch of rows: the input columns as they were read, then the added ones. No cell is ever altered."""
+    count, example = 0, ""
+    for columns in _blocks(parts):
+        found, first = _write_rows(stream, columns)
+        count, example = count + found, example or first
+    if count:
+        notify(
+            f"The output has {counted(count, 'cell')} that a spreadsheet would run as a formula, such as "
+            f"{example[:40]!r}. Cells are written unchanged: import the file as text rather than opening it."
+        )
+
+
+def _blocks(parts: Iterable[tuple[Source, Mapping[str, NDArray[Any]]]]) -> Iterable[list[pa.Array]]:
+    """The header, then the rows, as columns of text."""
+    for at, (source, added) in enumerate(parts):
+        for name in added:
+            if name in source.columns:
+                raise RulecError(
+                    f"{source.origin} already has a column {name!r}. Choose another name with --output-column."
+                )
+        whole = Source(source.origin, {**source.columns, **added}, source.positions)
+        if not whole.names:
+            return
+        columns = [_as_text(ColumnReader(whole, name, ())) for name in whole.names]
+        if not at:
+            yield [text_array([name]) for name in whole.names]
+        step = _BATCH_CELLS // len(columns) + 1
+        for start in range(0, whole.row_count, step):
+            yield [column.slice(start, step).cast(pa.large_string()).combine_chunks() for column in columns]
+
+
+def _as_text(reader: ColumnReader) -> pa.ChunkedArray:
+    if not isinstance(reader.cells, list) and is_text(reader.cells.type) and not reader.cells.null_count:
+        return reader.cells
+    distinct = reader.distinct
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(from_numpy(distinct.codes), text_array(distinct.texts))])
+
+
+def _write_rows(stream: BinaryIO, columns: list[pa.Array]) -> tuple[int, str]:
+    """Returns how many cells look like formulas, and the first."""
+    nothing, comma, quote, newline = text_array(["", ",", '"', "\n"])
+    count, first_row, first = 0, len(columns[0]), ""
+    fields = []
+    for column in columns:
+        # A search of the bytes spares most columns both patterns.
+        content = _content(column)
+        if any(character in content for character in b"=(|!"):
+            rows = np.flatnonzero(to_numpy(pc.match_substring_regex(column, _FORMULA), np.bool_))
+            count += len(rows)
+            if len(rows) and rows[0] < first_row:
+                first_row, first = int(rows[0]), column[int(rows[0])].as_py()
+        if any(character in content for character in b'",\r\n'):
+            quoted = pc.binary_join_element_wise(quote, pc.replace_substring(column, '"', '""'), quote, nothing)
+            column = pc.if_else(pc.match_substring_regex(column, _NEEDS_QUOTES), quoted, column)
+        fields.append(column)
+    fields[-1] = pc.binary_join_element_wise(fields[-1], newline, nothing)
+    stream.write(_content(pc.binary_join_element_wise(*fields, comma)))
+    return count, first
+
+
+def _content(texts: pa.Array) -> bytes:
+    """The bytes of all the texts, end to end."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)
+    return bytes(memoryview(data)[bounds[texts.offset] : bounds[-1]]) if data else b""

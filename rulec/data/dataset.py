@@ -1,0 +1,66 @@
+"""Typed inputs with their true answers and weights: what is learned from, and what a model is scored on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.table import Rows, Table
+from rulec.ir.schema import Cost, Label, Schema, Target
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    target: str
+    # Empty in a regression.
+    classes: tuple[Label, ...]
+    # Each row's class, as an int32 index into `classes`, or its number. None is missing.
+    y: NDArray[Any]
+    # None where all rows count alike.
+    weights: NDArray[np.float64] | None = None
+    costs: tuple[Cost, ...] = ()
+    # The markers that were read as missing.
+    missing: tuple[str, ...] = ()
+    # What orders the rows, for folds in time.
+    times: NDArray[np.float64] | None = None
+    # The price of reading each column, in the table's order. Empty unless the user priced some.
+    feature_costs: Mapping[str, float] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def task(self) -> Literal["classification", "regression"]:
+        return "classification" if self.classes else "regression"
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        """Each row's class. In a regression all rows are of class 0."""
+        return self.y if self.classes else np.zeros(len(self), np.int32)
+
+    @property
+    def header(self) -> Schema:
+        """That of a model learned from these rows, less its inputs."""
+        target = Target(name=self.target, task=self.task, classes=self.classes)
+        return Schema(target=target, missing=self.missing, costs=self.costs)
+
+    def take(self, rows: Rows) -> "Dataset":
+        weights, times = (None if each is None else each[rows] for each in (self.weights, self.times))
+        return replace(self, table=self.table.take(rows), y=self.y[rows], weights=weights, times=times)
+
+    def encode(self, labels: Sequence[Label]) -> NDArray[Any]:
+        """Labels in the form of `y`."""
+        index = {label: at for at, label in enumerate(self.classes)}
+        return np.array([index[label] for label in labels] if index else labels, self.y.dtype)
+
+    def row_weights(self, balanced: bool = False, rows: Rows = slice(None)) -> NDArray[np.float64]:
+        """How much each row counts, before costs. If `balanced`, each class adds up to the same."""
+        labels = self.labels[rows]
+        weights = np.ones(len(labels)) if self.weights is None else self.weights[rows]
+        if not balanced:
+            return weights
+        totals = np.bincount(labels, weights)
+        return np.asarray(weights / np.where(totals > 0, totals, 1)[labels])

@@ -1,0 +1,46 @@
+"""A source becomes what a model scores. The model's schema types the columns, never their look."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.columns import read_columns
+from rulec.data.lookalikes import warn_of_lookalikes
+from rulec.data.source import Source
+from rulec.data.table import Column, Table
+from rulec.errors import RulecError, counted
+from rulec.ir.schema import Input
+
+
+def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str]) -> Table:
+    """The columns that a model reads, under the model's names."""
+    if not source.row_count and not source.names:
+        # An empty list of rows names no columns, and lacks none.
+        source = Source(source.origin, {each.name: [] for each in inputs}, source.positions)
+    columns = read_columns(source, [(source.find(each.name), each.type) for each in inputs], missing)
+    compare_with_model(inputs, columns, source.origin)
+    return Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
+
+
+def compare_with_model(inputs: Sequence[Input], columns: Sequence[Column], origin: str) -> None:
+    for each, column in zip(inputs, columns, strict=True):
+        if each.values:
+            warn_of_lookalikes(column.categories, each.name, origin, each.values)
+
+
+def read_weights(source: Source, name: str | None) -> NDArray[np.float64] | None:
+    if name is None:
+        return None
+    return weights_of(read_inputs(source, [Input(name=name, type="number")], ()).columns[name], name)
+
+
+def weights_of(column: Column, name: str) -> NDArray[np.float64]:
+    unusable = int(np.count_nonzero(~(column.values >= 0)))
+    if unusable:
+        raise RulecError(f"The weight {name!r} is missing or negative in {counted(unusable, 'row')}.")
+    if not column.values.any():
+        raise RulecError(f"The weight {name!r} is 0 in every row.")
+    # Only ratios matter, and sums of these cannot overflow.
+    relative: NDArray[np.float64] = column.values / column.values.max()
+    return relative

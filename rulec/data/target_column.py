@@ -1,0 +1,132 @@
+"""The one reader of a table's true answers, whether they are to be learned or to score a model."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.batches import Batches
+from rulec.data.columns import MANY_VALUES, ColumnReader
+from rulec.data.dataset import Dataset
+from rulec.data.inputs import read_inputs, read_weights
+from rulec.data.labels import encode_labels, label_type
+from rulec.data.source import Source
+from rulec.data.survey import distinct_cells, input_reader
+from rulec.data.table import MISSING_CODE, Table
+from rulec.errors import RulecError, counted, notify
+from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema
+from rulec.limits import MAX_TARGET
+
+
+class TargetColumn:
+    """Every error and notice about the column comes when this is made. `read` then gives any batch's answers."""
+
+    def __init__(
+        self,
+        batches: Batches,
+        name: str,
+        missing: Sequence[str],
+        task: str | None,
+        known: Sequence[Label] = (),
+        stated: ColumnType | None = None,
+    ) -> None:
+        """`known` are a model's classes, which keep their places. With no `task`, the column's look decides."""
+        self.name, self._batches = name, batches
+        self.classes: tuple[Label, ...] = ()
+        values = None if task == "regression" else self._classes_reader(missing, task, known, stated)
+        self._values = values or self._numbers_reader(missing)
+        self._check(len(known))
+
+    def read(self, batch: Source) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+        """Which rows have an answer, and those answers."""
+        values = self._values(batch)
+        labelled = values != MISSING_CODE if self.classes else ~np.isnan(values)
+        return labelled, values if labelled.all() else values[labelled]
+
+    def labelled(self) -> NDArray[np.bool_]:
+        """Which rows of the whole table have an answer."""
+        return np.concatenate([self.read(batch)[0] for batch in self._batches])
+
+    def dataset(self, batch: Source, table: Table, costs: tuple[Cost, ...] = ()) -> Dataset:
+        """The rows of a batch that have an answer. `table` holds the inputs of all its rows."""
+        labelled, y = self.read(batch)
+        return Dataset(
+            table if len(y) == len(labelled) else table.take(labelled), self.name, self.classes, y, None, costs
+        )
+
+    def _classes_reader(
+        self, missing: Sequence[str], task: str | None, known: Sequence[Label], stated: ColumnType | None
+    ) -> Callable[[Source], NDArray[Any]] | None:
+        """None where the column turns out to hold a quantity."""
+        reader, rows_of = distinct_cells(self._batches, self.name, missing)
+        kind = type(known[0]) if known else label_type(reader, stated)
+        if kind is float and not task:
+            notify(
+                f"The target {self.name!r} has fractional numbers, so this is a regression. "
+                "For classes, pass --task classification."
+            )
+            return None
+        self.classes, codes = encode_labels(reader, kind, known)
+        if kind is int and not task and len(self.classes) > MANY_VALUES:
+            notify(
+                f"The target {self.name!r} has {len(self.classes)} whole numbers, each taken as a class. "
+                "If they are quantities, pass --task regression."
+            )
+        return (lambda batch: codes[rows_of(batch)]) if self.classes else lambda batch: np.full(batch.row_count, np.nan)
+
+    def _numbers_reader(self, missing: Sequence[str]) -> Callable[[Source], NDArray[Any]]:
+        table_of = input_reader(self._batches, [Input(name=self.name, type="number")], missing)
+        return lambda batch: table_of(batch).columns[self.name].values
+
+    def _check(self, known: int) -> None:
+        origin, name = self._batches.first.origin, self.name
+        usable = familiar = unusable = 0
+        first = ""
+        for batch in self._batches:
+            labelled, y = self.read(batch)
+            if (np.abs(y) > MAX_TARGET).any():
+                raise RulecError(f"The target {name!r} has a number beyond the limit of {MAX_TARGET:g}. Rescale it.")
+            usable, familiar = usable + len(y), familiar + int(np.count_nonzero(y < known))
+            unusable += len(labelled) - len(y)
+            first = first or (batch.place(int(labelled.argmin())) if unusable else "")
+        if not usable:
+            raise RulecError(f"The target {name!r} has no usable value in {origin}. Choose another with --target.")
+        if known and not familiar:
+            raise RulecError(f"No value of {name!r} in {origin} is a class of the model. Check --target.")
+        if unusable:
+            notify(f"Left out {counted(unusable, 'row')} of {origin} with no {name!r}, from {first}.")
+
+
+def model_target(data: Source | Batches, header: Schema, classes: Sequence[Label], named: str | None) -> TargetColumn:
+    """For a model with this header: the column named, else the model's target, else the last column."""
+    batches = data if isinstance(data, Batches) else Batches(data)
+    first = batches.first.require_rows()
+    name = first.find(named or (header.target.name if header.target else first.names[-1]))
+    return TargetColumn(
+        batches, name, header.missing, "regression" if header.is_regression else "classification", classes
+    )
+
+
+def optional_target(source: Source, header: Schema, classes: Sequence[Label], named: str | None) -> TargetColumn | None:
+    """For work that can do without answers: the column named, else the model's target if the table has it filled."""
+    if named is None:
+        try:
+            named = source.find(header.target.name) if header.target else None
+        except RulecError:
+            return None
+        if not named or not ColumnReader(source, named, header.missing).read("text").categories:
+            return None
+    return model_target(source, header, classes, named)
+
+
+def read_dataset(
+    source: Source, header: Schema, inputs: Sequence[Input], target: TargetColumn, weight: str | None = None
+) -> tuple[Dataset, Source]:
+    """The rows that have an answer, typed as a model reads them, and as they were given."""
+    labelled, y = target.read(source)
+    source = source.where(labelled)
+    table = read_inputs(source, inputs, header.missing)
+    return Dataset(
+        table, target.name, target.classes, y, read_weights(source, weight), header.costs, header.missing
+    ), source

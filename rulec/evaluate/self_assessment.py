@@ -1,0 +1,55 @@
+"""Learns a model together with an estimate of its accuracy, from rows that had no part in what scores them."""
+
+import math
+from collections.abc import Callable
+from contextvars import Context, copy_context
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rulec.evaluate.held_out import at_most, headline, held_out_scores
+from rulec.ir.knn import Knn
+from rulec.ir.models import AnyModel
+from rulec.learning.learner import Learner
+from rulec.learning.methods import Fit, fit_forest
+from rulec.learning.neighbours import predict_left_out
+from rulec.learning.sampling import stratified_folds
+from rulec.workers import in_parallel
+
+_FOLDS = 5
+# Folds are scored until they hold this many rows.
+_ENOUGH_ROWS = 200
+
+
+def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]:
+    """With no rows held out, a forest is scored out of bag, neighbours by leave-one-out, and others by folds."""
+    dataset, options, threads = learner.dataset, learner.options, learner.options.threads
+    rows = len(dataset)
+    if learner.test:
+        model = learner.final_model(threads)
+        everything = np.arange(len(learner.test))
+        return model, held_out_scores([(model, everything)], learner.test, options) | _by("held-out")
+    if options.model in ("bagging", "forest"):
+        forest, unseen, predicted = fit_forest(Fit(dataset, slice(None), options, threads))
+        return forest, headline(dataset, unseen, predicted, options) | _by("out-of-bag") if len(unseen) else None
+    if rows < _FOLDS or options.model == "knn":
+        model = learner.final_model(threads)
+        if not isinstance(model, Knn) or rows <= model.k:
+            return model, None
+        judged = at_most(np.arange(rows), options.seed)
+        predicted = predict_left_out(model, dataset, options, judged)
+        return model, headline(dataset, judged, predicted, options) | _by("leave-one-out")
+    folds = stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([options.seed, 2]))
+    trials = range(min(_FOLDS, math.ceil(_ENOUGH_ROWS * _FOLDS / rows)))
+    jobs = max(threads // (1 + len(trials)), 1)
+    # Only the final model reports its progress.
+    tasks: list[Callable[[], AnyModel]] = [partial(copy_context().run, learner.final_model, jobs)]
+    tasks += [partial(Context().run, learner.fit, folds != fold, jobs) for fold in trials]
+    model, *others = in_parallel(lambda task: task(), tasks, threads)
+    tested = [(other, np.flatnonzero(folds == fold)) for fold, other in enumerate(others)]
+    return model, held_out_scores(tested, dataset, options) | _by("held-out", len(trials))
+
+
+def _by(method: str, trials: int = 0) -> dict[str, Any]:
+    return {"method": method, "trials": trials}

@@ -1,0 +1,1 @@
+"""Other libraries' models, converted to ours."""

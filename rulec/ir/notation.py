@@ -1,0 +1,65 @@
+"""The one printer of conditions. The rule language, Python and SQL each give it their own notation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import assert_never
+
+from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
+from rulec.ir.schema import Value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notation:
+    """The defaults are the rule language's. In a pattern, {0} is the column and {1} its value or list."""
+
+    value: Callable[[Value], str]
+    value_list: Callable[[Sequence[str]], str]
+    missing: str = "{0} is missing"
+    present: str = "{0} is not missing"
+    equal: str = "{0} = {1}"
+    unequal: str = "{0} != {1}"
+    among: str = "{0} in {1}"
+    not_among: str = "{0} not in {1}"
+    either: str = "or"
+    # What joins the two ends of a range, in a language that cannot chain them as in `1 < x <= 5`.
+    both: str | None = None
+    # The test for one boolean, where the language has its own.
+    boolean: str | None = None
+    # Follows `not_among` in a language where that alone would hold on a missing value.
+    unless_missing: str = ""
+
+    def condition(self, condition: Condition, column: str) -> str:
+        """`column` is how the language refers to the condition's column."""
+        match condition:
+            case Presence():
+                return (self.missing if condition.missing else self.present).format(column)
+            case Interval():
+                test = self._interval(condition, column)
+            case Membership():
+                test = self._membership(condition, column)
+            case _:
+                assert_never(condition)
+        return f"({test} {self.either} {self.missing.format(column)})" if condition.or_missing else test
+
+    def _interval(self, interval: Interval, column: str) -> str:
+        low, high = interval.low, interval.high
+        if low and high and not self.both:
+            return f"{self.value(low.value)} {_sign('<', low)} {column} {_sign('<', high)} {self.value(high.value)}"
+        ends = ((">", low), ("<", high))
+        return f" {self.both} ".join(
+            f"{column} {_sign(sign, end)} {self.value(end.value)}" for sign, end in ends if end
+        )
+
+    def _membership(self, test: Membership, column: str) -> str:
+        if len(test.values) > 1:
+            guard = "" if test.or_missing else self.unless_missing
+            pattern = self.not_among + guard if test.negated else self.among
+            return pattern.format(column, self.value_list([self.value(value) for value in test.values]))
+        (value,) = test.values
+        if self.boolean and isinstance(value, bool):
+            return self.boolean.format(column, self.value(value != test.negated))
+        return (self.unequal if test.negated else self.equal).format(column, self.value(value))
+
+
+def _sign(direction: str, bound: Bound) -> str:
+    return direction + "=" * bound.inclusive

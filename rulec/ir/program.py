@@ -1,0 +1,99 @@
+"""What runs: inputs to read, and a tree of operations on them. Every model is lowered to this.
+
+`FirstMatch`, `Descend` and `Nearest` decide which rule, leaves or neighbours a row gets. `Lookup`, `Vote`, `Mean` and
+`MeanShares` aggregate those into an output. Nothing here imports NumPy, so that exporting rules does not either.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from rulec.ir.conditions import Precondition
+from rulec.ir.rules import Outcome
+from rulec.ir.schema import Input, Label, Schema
+from rulec.ir.syntax import StatementKey
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from rulec.ir.trees import Nodes
+
+# Every target adds floats left to right in blocks of this many, and then the blocks.
+SUM_BLOCK = 256
+# A weighted vote counts 1 / distance². The square is held between these, so exact matches outvote all others.
+NEAREST, FARTHEST = 2.0**-200, 2.0**200
+
+
+class FirstMatch(NamedTuple):
+    """The index of the first precondition that holds, or their number if none does."""
+
+    preconditions: tuple[Precondition, ...]
+
+
+class Descend(NamedTuple):
+    """The leaf that a row reaches in each tree, and that leaf's answer."""
+
+    trees: tuple[Nodes, ...]
+
+
+class Nearest(NamedTuple):
+    """The answers of the k nearest stored rows, by the distance that `Knn` defines."""
+
+    k: int
+    euclidean: bool
+    # Whether nearer rows count for more.
+    weighted: bool
+    factors: NDArray[np.float64]
+    # A row for each input, and a column for each stored row.
+    columns: NDArray[np.float64]
+    answers: NDArray[np.float64]
+
+
+class Lookup(NamedTuple):
+    """The outcome at the index of the deciding rule, or of the leaf of a single tree."""
+
+    of: FirstMatch | Descend
+    names: tuple[str, ...]
+    outcomes: tuple[Outcome, ...]
+
+
+class Vote(NamedTuple):
+    """The class with the most votes. A tie goes to the earliest."""
+
+    of: Descend | Nearest
+
+
+class Mean(NamedTuple):
+    """The mean of numeric answers, added in blocks of this size."""
+
+    of: Descend | Nearest
+    block: int = SUM_BLOCK
+
+
+class MeanShares(NamedTuple):
+    """The class with the highest mean probability. A tree's answer is a row of its table."""
+
+    of: Descend
+    tables: tuple[NDArray[np.float64], ...]
+    block: int
+
+
+Aggregate = Vote | Mean | MeanShares
+
+
+class Program(NamedTuple):
+    # It declares every input, the missing markers and the target.
+    header: Schema
+    # The inputs to read, in the order in which trees and stored rows number them.
+    inputs: tuple[Input, ...]
+    classes: tuple[Label, ...]
+    output: Lookup | Aggregate
+    # The rest describes the model in messages and in generated comments, and has no effect on a result.
+    kind: str
+    title: str
+    how_to_change: str
+    comments: Mapping[StatementKey, tuple[str, ...]]
+    # A function, since it costs a pass over the whole model.
+    fingerprint: Callable[[], str]

@@ -1,0 +1,67 @@
+"""How an author wrote a rule file: grouping, comments and positions. None of it bears on meaning or equality."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rulec.ir.conditions import Condition
+from rulec.ir.schema import Label
+
+
+class Span(NamedTuple):
+    """Character offsets into the file's text."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf:
+    condition: Condition
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    operand: "Expression"
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """The author's parentheses."""
+
+    operand: "Expression"
+
+
+Expression = Leaf | Not | And | Or | Group
+
+# A statement's keyword, then what tells it from others of its kind: ("rulec",), ("predict",), ("input", name),
+# ("missing",), ("cost", actual, predicted), ("rule", name), ("otherwise",). ("end",) is the end of the file.
+StatementKey = tuple[Label, ...]
+
+
+@dataclass(frozen=True)
+class Written:
+    # Each comment is the text after its `#`.
+    comments: Mapping[StatementKey, tuple[str, ...]] = field(default_factory=dict, compare=False)
+    spans: Mapping[StatementKey, Span] = field(default_factory=dict, compare=False)
+    # By rule name. Whoever changes a rule's precondition drops its entry.
+    expressions: Mapping[str, Expression] = field(default_factory=dict, compare=False)
+
+
+def leaves(expression: Expression) -> list[Leaf]:
+    if isinstance(expression, Leaf):
+        return [expression]
+    if isinstance(expression, Not | Group):
+        return leaves(expression.operand)
+    return [leaf for operand in expression.operands for leaf in leaves(operand)]

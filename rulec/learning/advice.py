@@ -1,0 +1,73 @@
+"""Notices about a learned model that would disappoint, each with the option that helps."""
+
+import numpy as np
+
+from rulec.data.dataset import Dataset
+from rulec.errors import counted, notify
+from rulec.ir.models import AnyModel
+from rulec.ir.outputs import label_text
+from rulec.ir.program import Lookup
+from rulec.learning.binning import MOST_CATEGORIES
+from rulec.learning.options import LearnOptions
+from rulec.learning.screening import leaking_columns
+from rulec.lowering import lower
+
+_MOST_NAMED = 5
+_NOTABLE_SHARE = 0.05
+
+
+def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
+    for name in leaking_columns(dataset):
+        notify(
+            f"{name!r} alone gives {dataset.target!r} away. If it is known only after the fact, "
+            f"leave it out with --ignore '{name}'."
+        )
+    if options.model != "knn":
+        _note_rare_values(dataset)
+    classes, noun = dataset.classes, "list" if options.model == "rules" else "model"
+    outcomes = output.outcomes if isinstance(output := lower(model).output, Lookup) else ()
+    answer = repr(label_text(outcomes[-1].label)) if outcomes else "the same"
+    if not np.ptp(dataset.y):
+        only = label_text(classes[0] if classes else float(dataset.y[0]))
+        notify(f"Every row's {dataset.target!r} is {only!r}, so there is nothing to learn. Check --target.")
+    elif not dataset.table.columns:
+        notify(f"No input column is left, so the {noun} always answers {answer}.")
+    elif not model.used_inputs:
+        part = "rule" if options.model == "rules" else "split"
+        notify(f"No {part} is worth keeping, so the {noun} always answers {answer}.{_remedies(options, bool(classes))}")
+    elif outcomes and (unused := set(classes) - {outcome.label for outcome in outcomes}):
+        counts = np.bincount(dataset.labels)
+        named = [
+            f"{label_text(label)!r} ({counted(counts[at], 'row')})"
+            for at, label in enumerate(classes)
+            if label in unused
+        ]
+        more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
+        notify(f"The {noun} never predicts {', '.join(named[:_MOST_NAMED])}{more}.{_remedies(options, True)}")
+
+
+def _note_rare_values(dataset: Dataset) -> None:
+    for name, column in dataset.table.columns.items():
+        if len(column.categories) > MOST_CATEGORIES:
+            counts = np.sort(np.bincount(column.values[~column.missing()]))
+            if (share := counts[:-MOST_CATEGORIES].sum() / len(dataset)) >= _NOTABLE_SHARE:
+                notify(
+                    f"{name!r} has {len(column.categories):,} values, and only the {MOST_CATEGORIES} commonest can be "
+                    f"told apart. The others, in {share:.0%} of the rows, count as one. A coarser column may do better."
+                )
+
+
+def _remedies(options: LearnOptions, has_classes: bool) -> str:
+    weighting = "--error-cost" if options.class_weight else "--class-weight balanced or --error-cost"
+    remedies = (
+        [f"{weighting} to make a rare class count for more"] if has_classes and options.uses("error_costs") else []
+    )
+    if options.max_rules or options.max_conditions:
+        remedies.append("a higher --max-rules or --max-conditions")
+    elif options.learner == "pooled":
+        remedies.append(f"--simplicity {(options.simplicity or 1) / 4:g} to admit weaker rules")
+    elif options.learner == "classic" and options.estimate != "pessimistic":
+        remedies.append("--estimate pessimistic to grow on every row")
+    elif options.learner == "tree" and options.prune != "none":
+        remedies.append("--prune none")
+    return f" Try {', or '.join(remedies)}." if remedies else ""

@@ -1,0 +1,180 @@
+"""Each column becomes one byte a row, so that a split is found by counting and not by sorting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.table import Column, Rows, Table
+from rulec.ir.schema import ColumnType
+from rulec.jit import kernel
+from rulec.learning.thresholds import midpoint, roundest_near
+from rulec.workers import in_parallel
+
+MISSING_BIN = 0
+MAX_BINS = 256
+# One bin is for missing values, and one for all rarer categories.
+MOST_CATEGORIES = MAX_BINS - 2
+
+# One byte each, unless a feature has more than MAX_BINS bins.
+Codes = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """What a column's bins stand for. Bin 0 holds the missing values."""
+
+    name: str
+    type: ColumnType
+    has_missing: bool
+    # Numbers and dates: the neighbouring values on either side of the cut that follows bin 1, bin 2 and so on.
+    below: NDArray[np.float64]
+    above: NDArray[np.float64]
+    # Text and booleans: the value of bin 1, bin 2 and so on.
+    categories: tuple[str | bool, ...] = ()
+    # Whether one more bin pools the values too rare for their own. Rules treat those as they treat unseen values.
+    has_rare: bool = False
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.type in ("number", "date")
+
+    def threshold_after(self, bin_: int) -> float:
+        """The number to print for the cut that follows a bin. For a date, in whole days."""
+        low, high = float(self.below[bin_ - 1]), float(self.above[bin_ - 1])
+        return (low + high) // 2 if self.type == "date" else midpoint(low, high)
+
+    @cached_property
+    def bins(self) -> int:
+        return 2 + len(self.below) if self.is_ordered else 1 + len(self.categories) + self.has_rare
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    features: tuple[Feature, ...]
+    # One row of bins for each feature.
+    codes: Codes
+
+    @property
+    def row_count(self) -> int:
+        return int(self.codes.shape[1])
+
+    @cached_property
+    def bins(self) -> NDArray[np.int64]:
+        return np.array([feature.bins for feature in self.features], np.int64)
+
+    @cached_property
+    def ordered(self) -> NDArray[np.bool_]:
+        return np.array([feature.is_ordered for feature in self.features], np.bool_)
+
+    @property
+    def by_row(self) -> Codes:
+        return np.ascontiguousarray(self.codes.T)
+
+    def take(self, rows: Rows) -> "Binned":
+        return replace(self, codes=self.codes.take(np.arange(self.row_count)[rows], axis=1))
+
+
+def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: int = MAX_BINS - 2) -> Binned:
+    """Bin some of a table's rows, a column at a time, so that the table is never copied whole."""
+    names = list(table.columns)
+    codes: Codes = np.empty((len(names), table.count(rows)), _code_type(most_cuts + 2))
+
+    def bin_column(at: int) -> Feature:
+        column = table.columns[names[at]].take(rows)
+        feature = _describe(names[at], column, most_cuts)
+        _encode(feature, column, codes[at])
+        return feature
+
+    return Binned(tuple(in_parallel(bin_column, range(len(names)), jobs)), codes)
+
+
+def bin_like(features: Sequence[Feature], table: Table) -> Binned:
+    """Put a table's rows into existing bins."""
+    codes: Codes = np.empty(
+        (len(features), table.row_count), _code_type(max((each.bins for each in features), default=0))
+    )
+    for feature, own in zip(features, codes, strict=True):
+        _encode(feature, table.columns[feature.name], own)
+    return Binned(tuple(features), codes)
+
+
+def middle_values(features: Sequence[Feature], by_row: Codes) -> Table:
+    """The way back from bins: a table with a typical value of each. A rare category comes back as an unseen one."""
+    columns = {}
+    for feature, codes in zip(features, by_row.T, strict=True):
+        if feature.is_ordered:
+            lows, highs = np.append(feature.below[:1], feature.above), np.append(feature.below, feature.above[-1:])
+            middles = lows / 2 + highs / 2 if len(lows) else np.zeros(1)
+            columns[feature.name] = Column(feature.type, np.append(np.nan, middles)[codes])
+        else:
+            # No value is blank, so that stands for the rare ones.
+            columns[feature.name] = Column(feature.type, codes.astype(np.int32) - 1, (*feature.categories, ""))
+    return Table(columns, len(by_row))
+
+
+def _code_type(bins: int) -> type:
+    return np.uint8 if bins <= MAX_BINS else np.int32
+
+
+def _describe(name: str, column: Column, most_cuts: int) -> Feature:
+    missing = column.missing()
+    has_missing = bool(missing.any())
+    present = column.values[~missing] if has_missing else column.values
+    if column.is_ordered:
+        return Feature(name, column.type, has_missing, *_cuts(np.sort(present), most_cuts))
+    counts = np.bincount(present, minlength=len(column.categories))
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    named = np.sort(commonest[:MOST_CATEGORIES])
+    categories = tuple(column.categories[code] for code in named)
+    return Feature(name, column.type, has_missing, np.empty(0), np.empty(0), categories, len(named) < len(commonest))
+
+
+def _cuts(values: NDArray[np.float64], most: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Every gap between sorted values or, where there are too many, gaps that give bins of about equal size."""
+    gaps = np.flatnonzero(values[1:] != values[:-1])
+    if len(gaps) > most:
+        sizes = np.diff(gaps, prepend=-1, append=len(values) - 1)
+        # A very common value, often zero, fills one bin. Capping its size leaves the others to the rest.
+        cap = len(values) / most
+        for _ in range(3 if sizes.max() > cap else 0):
+            cap = np.minimum(sizes, cap).sum() / most
+        filled = np.cumsum(np.minimum(sizes, cap))
+        chosen = np.searchsorted(filled, np.arange(1, most + 1) * filled[-1] / (most + 1))
+        gaps = gaps[roundest_near(values[gaps], np.unique(np.minimum(chosen, len(gaps) - 1)))]
+    return values[gaps], values[gaps + 1]
+
+
+def _encode(feature: Feature, column: Column, codes: Codes) -> None:
+    if feature.is_ordered:
+        middles = feature.below / 2 + feature.above / 2
+        cuts = np.where(middles < feature.above, middles, feature.below)
+        if codes.dtype != np.uint8:
+            codes[:] = np.where(column.missing(), MISSING_BIN, np.searchsorted(cuts, column.values) + 1)
+            return
+        edges = np.full(MAX_BINS, np.inf)
+        edges[: len(cuts)] = cuts
+        values = np.ascontiguousarray(column.values).view()
+        values.flags.writeable = False  # One compiled version then serves columns that Arrow owns too.
+        _find_bins(values, edges, codes)
+        return
+    bin_of = {category: bin_ for bin_, category in enumerate(feature.categories, 1)}
+    unlisted = feature.bins - 1 if feature.has_rare else MISSING_BIN
+    # A missing code is -1, which picks the last entry.
+    lookup = np.array([*(bin_of.get(category, unlisted) for category in column.categories), MISSING_BIN], np.uint8)
+    codes[:] = lookup[column.values]
+
+
+@kernel
+def _find_bins(values: NDArray[Any], edges: NDArray[np.float64], codes: Codes) -> None:
+    """A binary search of fixed length, free of branches."""
+    for row in range(len(values)):
+        value = values[row]
+        found = 0
+        for power in range(8):
+            stride = 128 >> power
+            found += stride * (edges[np.uint64(found + stride - 1)] < value)
+        codes[row] = found + 1 if value == value else MISSING_BIN

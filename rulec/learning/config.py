@@ -1,0 +1,131 @@
+"""Every number that tunes a learner, and the sizes of table at which a learner changes its approach.
+
+Users cannot set these; see `options` for what they can. A change here changes the models that are learned.
+"""
+
+from typing import Final
+
+
+class Regimes:
+    """By the number of training rows."""
+
+    teacher_on_trial = 2_000  # From here, the teacher is used only if it beats a list learned without it.
+    max_taught = 40_000  # Above this there is no teacher, and the search runs in stages of growing size.
+    first_stage = 32_768  # The most rows in the first stage. Each later one has four times more.
+    max_pooled = 300_000  # Larger stages only vary the rules they have, and draw no more from the pool.
+    last_stage = 1_500_000  # Rows past this count only in the bins and the facts.
+    hold_out_from = 50_000  # From here, some rows are held out to score the final model.
+    max_reward_cells = 2**26  # The search holds a number for each row and class.
+
+
+class HoldOut:
+    pruning_share = 1 / 3  # For classic rules and reduced-error pruning.
+    test_share, max_test_rows = 0.05, 20_000  # To score the final model of a large table.
+    agreement_share, max_agreement_rows = 0.2, 20_000  # To measure agreement with an estimator.
+
+
+class Trees:
+    min_leaf, min_regression_leaf, max_depth = 2, 3, 10_000
+    # Leaves grow with the table so that a tree never has many more than this, which bounds its pruning or its file.
+    max_leaves, max_ensemble_leaves = 10_000, 25_000
+    ensemble_size = 100
+    category_rankings = 8  # With many classes, categories are ranked by their share of each of this many in turn.
+    min_fraction = 1e-4  # A row shared out more thinly than this is dropped.
+    confidence = 0.25  # Of pessimistic estimates, as in C4.5.
+    # Each tree of a forest measures permutation importance on about so many predictions, and at least so many rows.
+    shuffled_predictions, min_shuffled_rows = 10_000, 20
+
+
+class Neighbours:
+    k, scaling = 5, "min-max"
+    distance: Final = "manhattan"
+    votes: Final = "distance"
+
+
+class Pool:
+    """The trees that supply candidate rules."""
+
+    trees, trees_on_synthetic, max_depth = 8, 4, 14
+    max_rows = 20_000  # For each tree and for its pruning, since candidates are only starting points.
+    min_minority_share = 0.05  # Below this, the majority class of a large table is undersampled.
+    taught_leaves, min_leaves, max_staged_leaves = 1_000, 200, 500
+    rows_per_leaf, synthetic_rows_per_leaf = 500, 10
+
+
+class Length:
+    """What a list costs to read, in comparisons, and what that costs, in rows got right."""
+
+    per_rule, per_extra_value = 0.3, 0.6
+    max_listed = 10  # Categories in one test.
+    max_declared = 60  # Values in a `one of` line.
+    max_conditions = 1_000  # In one rule, where the user sets no limit.
+    # The linear price of a comparison. Without a teacher it must also outweigh chance.
+    price_taught, price_untaught, price_exact = 0.04, 2.0, 0.2
+    # It rises by up to this much where the teacher is unreliable, and where a few rows carry most of the weight.
+    surcharge_taught, surcharge_untaught, surcharge_uneven = 0.8, 5.0, 0.4
+    # The logarithmic price: the share of all rows that a list must win to grow e-fold.
+    log_price, log_offset = 0.011, 10  # The offset keeps the first comparisons from being the dearest by far.
+    log_price_rows, log_price_decay = 1_000, 1 / 3  # Past so many rows, the share falls as this power of their number.
+    max_rows_per_error = 20  # Where one class has nearly all rows, the share is of at most so many for each other row.
+
+
+class Search:
+    rounds, first_stage_rounds = 3, 2
+    defaults_tried = 3  # Default classes, under a limit on size.
+    entry_discount = 0.75  # New rules often pay only once their neighbours have adapted.
+    patience = 20  # Adding stops after this many failures in a row.
+    removed_share = 0.25  # Of the rules, before each later round, to escape a local optimum.
+    variation_batch = 24  # Tuned against one state of the list, whatever the number of threads.
+    min_gain = 0.02  # What a change to a rule must gain, as a share of a comparison's price.
+    optimism = 0.25  # Proposals assume that a better rule closes this share of the gap to full accuracy.
+    min_standalone = 0.8  # A rule read alone misleads if it is less than this share as accurate as in its place.
+    proposals, max_steps = 3, 30  # Changes tried at each step of tuning a rule, and the most steps.
+
+
+class ExactList:
+    """The search for a list with no training error."""
+
+    max_error = 0.02  # It runs only if the usual list errs on at most this share of the rows.
+    rows_per_comparison = 25  # Its result is trusted only on so many rows.
+    default_weight = 10  # On the default's rows, to keep out broad rules that would need exceptions.
+
+
+class Teacher:
+    min_trees, max_trees, rows_in_all = 12, 40, 300_000  # Trees of each kind. A large table gets fewer.
+    randomised_share, boosted_share = 0.85, 0.6  # Of the rows that each tree sees.
+    boosted_leaf = 3
+    boosting_memory = 20  # A row's errors count as if there had been at most this many trees.
+    features = 1.7  # Tried at each split, as a multiple of the square root of their number.
+    ridge_rows = 4_000
+    ridge_discount = 0.65  # Out-of-bag votes understate the trees, so the ridge model's share is scaled down.
+    trial_share, required_lead = 1 / 4, 0.9  # On trial: the rows held out, and its loss as a share of the list's.
+    reliable, rows_to_judge = 0.8, 500  # Below this reliability the surcharges begin, in full from so many rows.
+    # The synthetic rows weigh this much for each real one at the typical error rate, and more on noisier labels.
+    weight, typical_error, error_power = 2.5, 0.12, 0.7
+
+
+class Ridge:
+    """The teacher's kernel ridge model."""
+
+    landmarks, max_indicators = 200, 300
+    linear_weight, max_linear = 0.3, 500  # The linear part beside the kernel, left out past so many coordinates.
+    penalties, sharpnesses = (0.01, 0.05, 0.25, 1.25, 6), (2, 3, 4, 6, 8, 12, 16)  # Chosen by leave-one-out.
+
+
+class Synthetic:
+    min_rows, per_real_row = 8_000, 3
+    partner_distance = 30  # The most places between a row and its partner in a tree's order of leaves.
+    swapped_share = 0.4  # Of the cells, taken from the partner.
+    jitter = 0.35  # The noise on a number, as a share of the distance between the two.
+
+
+class Regression:
+    """Regression lists."""
+
+    min_synthetic_rows, synthetic_per_real_row, teacher_weight, teacher_trees = 10_000, 2, 2.0, 40
+    rows_per_teacher_leaf, max_leaves = 5_000, 2_000
+    rule_price, test_price = (
+        0.001,
+        0.25,
+    )  # A rule must explain this share of the variance, and a test this share of that.
+    prior_rows = 3  # A rule's error is shrunk towards the list's, as if it had this many more rows.

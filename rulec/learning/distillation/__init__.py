@@ -1,0 +1,1 @@
+"""Rule lists made from other models."""

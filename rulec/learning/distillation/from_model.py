@@ -1,0 +1,81 @@
+"""A tree, a forest or neighbours become a rule list."""
+
+from collections.abc import Mapping
+from typing import Any, assert_never
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.data.inputs import read_inputs
+from rulec.data.source import Source
+from rulec.engine.interpreter import run_program
+from rulec.errors import RulecError
+from rulec.ir.knn import Knn
+from rulec.ir.models import AnyModel
+from rulec.ir.program import Program
+from rulec.ir.rules import RuleList
+from rulec.ir.trees import Forest, Tree
+from rulec.learning.binning import Binned, Codes, bin_like, middle_values
+from rulec.learning.learner import Learner
+from rulec.learning.options import LearnOptions, flag
+from rulec.learning.rules.classic import rules_of_tree
+from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class, over_bins
+from rulec.learning.sample import sample_of
+from rulec.learning.training_data import read_validation
+from rulec.lowering import lower
+from rulec.progress import report_stage
+
+
+def rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mapping[str, Any]) -> RuleList:
+    """`given` holds the options of the pooled method, for distilling."""
+    options = LearnOptions.checked(**given)
+    if dnf and model.kind != "rules" and (source is not None or model.kind != "tree"):
+        raise RulecError("--dnf gives the exact formulas of a tree, so it needs a tree and no DATA.")
+    match model:
+        case RuleList():
+            raise RulecError("The model is a rule list already.")
+        case Tree():
+            for name in options.given:
+                raise RulecError(
+                    f"{flag(name)} shapes a list distilled from a forest or a KNN, and this model is a tree."
+                )
+            if source is not None:
+                return _pruned(model, read_validation(source, model.header, model.used_inputs))
+            return formula_per_class(equivalent_rules(model)) if dnf else equivalent_rules(model)
+        case Forest() | Knn():
+            if source is None or not source.row_count:
+                raise RulecError(
+                    f"A {model.kind} model has no exact rules. Give DATA, rows on which a list can imitate it."
+                )
+            return _distilled(lower(model), source, options)
+        case _:
+            assert_never(model)
+
+
+def _pruned(model: Tree, dataset: Dataset) -> RuleList:
+    tree, features = over_bins(model)
+    # With no validation rows the estimate is pessimistic, as it must be where the rows may be the tree's own.
+    rules = rules_of_tree(tree, sample_of(dataset, bin_like(features, dataset.table)), None, dataset.header)
+    return Learner(dataset, LearnOptions()).with_facts(rules)
+
+
+def _distilled(program: Program, source: Source, options: LearnOptions) -> RuleList:
+    header = program.header
+    assert header.target is not None
+    table = read_inputs(source, program.inputs, header.missing)
+    report_stage(f"Asking the {program.kind} model")
+    y = run_program(program, table, options.threads).predicted().astype(np.int32 if program.classes else np.float64)
+
+    def ask(real: Binned, by_row: Codes) -> NDArray[np.float64]:
+        answers = run_program(program, middle_values(real.features, by_row), options.threads)
+        return answers.probabilities() if program.classes else answers.predicted()
+
+    dataset = Dataset(table, header.target.name, program.classes, y, missing=header.missing)
+    rules = Learner(dataset, options).final_rules(ask)
+    # The model's answers already reflect the costs, which the list keeps only for scoring.
+    priced = rules.model_copy(update={"header": rules.header.model_copy(update={"costs": header.costs})})
+    return priced.with_heading(
+        f" Distilled from a {program.kind} model: the facts take its answers as the truth. "
+        "`rulec eval` measures the real error."
+    )

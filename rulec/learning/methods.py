@@ -1,0 +1,117 @@
+"""One short function for each method of learning, each of which calls its stages in order."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple, assert_never
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.data.table import Rows
+from rulec.ir.models import AnyModel
+from rulec.ir.rules import RuleList
+from rulec.ir.trees import Tree
+from rulec.learning import config
+from rulec.learning.binning import Binned, Codes, bin_like, bin_table
+from rulec.learning.neighbours import fit_knn
+from rulec.learning.objective import SizeLimits
+from rulec.learning.options import LearnOptions
+from rulec.learning.rules.classic import rules_of_tree
+from rulec.learning.rules.pooled import search_pooled
+from rulec.learning.rules.regression import search_regression
+from rulec.learning.rules.to_rule_list import rule_list
+from rulec.learning.sample import Sample, sample_of
+from rulec.learning.sampling import stratified_share
+from rulec.learning.trees.criteria import CRITERIA
+from rulec.learning.trees.forest import GrownForest, grow_forest
+from rulec.learning.trees.settings import criterion_of, most_cuts, pruned_tree, tree_settings
+from rulec.learning.trees.to_model import tree_model
+from rulec.progress import report_stage
+
+# Given the real rows' bins: the class probabilities, or the number, for each synthetic row of bins.
+OutsideTeacher = Callable[[Binned, Codes], NDArray[np.float64]]
+
+
+class Fit(NamedTuple):
+    """What one fit is given."""
+
+    dataset: Dataset
+    # The rows to learn from.
+    rows: Rows
+    options: LearnOptions
+    jobs: int
+    # The rows to prune on, where the user gave a table for that.
+    pruning: Dataset | None = None
+    # Answers for the synthetic rows of the pooled method, in place of its own teacher.
+    teacher: OutsideTeacher | None = None
+
+
+def fit_model(fit: Fit) -> AnyModel:
+    match fit.options.model:
+        case "rules":
+            return fit_rules(fit)
+        case "tree":
+            return fit_tree(fit)
+        case "bagging" | "forest":
+            return fit_forest(fit).model
+        case "knn":
+            return fit_knn(fit.dataset.take(fit.rows), fit.options)
+        case _:
+            assert_never(fit.options.model)
+
+
+def fit_rules(fit: Fit) -> RuleList:
+    sample, rng = _bin_rows(fit), np.random.default_rng(fit.options.seed)
+    if fit.dataset.classes and (not sample.binned.features or len(np.unique(sample.labels[sample.weights > 0])) < 2):
+        return rule_list([], sample.best_constant(), (), fit.dataset.header)
+    return (_classic_rules if fit.options.method == "classic" else _pooled_rules)(fit, sample, rng)
+
+
+def _pooled_rules(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleList:
+    options, header = fit.options, fit.dataset.header
+    limits = SizeLimits(options.simplicity or 1.0, options.max_rules, options.max_conditions)
+    oracle = partial(fit.teacher, sample.binned) if fit.teacher else None
+    if header.is_regression:
+        return search_regression(sample, header, limits, rng, fit.jobs, oracle)
+    rules, default = search_pooled(sample, limits, CRITERIA[criterion_of(options)], rng, fit.jobs, oracle)
+    return rule_list(rules, default, sample.binned.features, header)
+
+
+def _classic_rules(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleList:
+    report_stage("Growing a tree and pruning its rules")
+    growing, validation = _hold_out(fit, sample, rng)
+    tree = pruned_tree(fit.dataset.feature_costs, fit.options, growing, validation, fit.jobs)
+    return rules_of_tree(tree, growing, validation, fit.dataset.header)
+
+
+def fit_tree(fit: Fit) -> Tree:
+    dataset, options = fit.dataset, fit.options
+    growing, validation = _hold_out(fit, _bin_rows(fit), np.random.default_rng(options.seed))
+    report_stage("Growing a tree")
+    tree = pruned_tree(dataset.feature_costs, options, growing, validation, fit.jobs)
+    criterion = criterion_of(options) if dataset.classes else "squared-error"
+    return tree_model(tree, growing, growing.followed_by(validation), dataset.header, criterion, dataset.feature_costs)
+
+
+def fit_forest(fit: Fit) -> GrownForest:
+    options, sample = fit.options, _bin_rows(fit)
+    shape = tree_settings(options, sample), options.trees or config.Trees.ensemble_size
+    kind: Literal["bagging", "forest"] = "bagging" if options.model == "bagging" else "forest"
+    return grow_forest(sample, fit.dataset.header, kind, *shape, np.random.default_rng(options.seed), fit.jobs)
+
+
+def _bin_rows(fit: Fit) -> Sample:
+    report_stage("Sorting values into bins")
+    binned = bin_table(fit.dataset.table, fit.rows, fit.jobs, most_cuts(fit.options, len(fit.dataset)))
+    return sample_of(fit.dataset, binned, fit.options.balanced, fit.rows)
+
+
+def _hold_out(fit: Fit, sample: Sample, rng: np.random.Generator) -> tuple[Sample, Sample | None]:
+    """The rows to grow on, and any to prune on."""
+    if not fit.options.prunes_on_validation:
+        return sample, None
+    if fit.pruning:
+        return sample, sample_of(fit.pruning, bin_like(sample.binned.features, fit.pruning.table), fit.options.balanced)
+    held = stratified_share(sample.labels, fit.options.validation or config.HoldOut.pruning_share, rng)
+    return (sample.take(~held), sample.take(held)) if held.any() else (sample, None)

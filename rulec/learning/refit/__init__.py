@@ -1,0 +1,1 @@
+"""Updates a hand-edited rule list from a table."""

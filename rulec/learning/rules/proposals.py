@@ -1,0 +1,160 @@
+"""For one rule, the best test on each feature while the rule's other tests stay as they are."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.jit import kernel, lowest_one, step
+from rulec.learning import config
+from rulec.learning.binning import MISSING_BIN, Codes
+from rulec.learning.rules.bitsets import WORD, Bits
+from rulec.learning.rules.search_rows import Floats
+
+# Kernels can read only plain globals.
+_MAX_LISTED = config.Length.max_listed
+
+
+@kernel
+def gain_histograms(
+    passing: Bits,
+    features: NDArray[np.int64],
+    accuracy: float,
+    present: Bits,
+    codes: Codes,
+    by_row: Codes,
+    rewards: Floats,
+    decider_accuracy: Floats,
+    current_reward: Floats,
+    bins: NDArray[np.int64],
+    gains: NDArray[np.float64],
+    scratch: Bits,
+) -> None:
+    """For each feature and bin, what the rule would earn on the rows there that pass its tests on other features."""
+    fail_none, fail_one = scratch[0], scratch[1]
+    for feature in range(len(bins)):
+        for code in range(bins[feature]):
+            gains[feature, code] = 0.0
+    for word in range(len(present)):
+        fail_none[word], fail_one[word] = present[word], 0
+    for test in range(len(passing)):
+        for word in range(len(present)):
+            fail_one[word] = (fail_one[word] & passing[test, word]) | (fail_none[word] & ~passing[test, word])
+            fail_none[word] &= passing[test, word]
+    threshold = np.float32(accuracy)
+    for test in range(len(passing)):
+        column, gain = codes[features[test]], gains[features[test]]
+        for word in range(len(present)):
+            bits = fail_one[word] & ~passing[test, word]
+            while bits:
+                row = np.uint64(word * WORD + lowest_one(bits))
+                gain[column[row]] += (rewards[row] - current_reward[row]) * np.float32(
+                    decider_accuracy[row] < threshold
+                )
+                bits &= bits - np.uint64(1)
+    for word in range(len(present)):
+        bits = fail_none[word]
+        while bits:
+            row = np.uint64(word * WORD + lowest_one(bits))
+            change = np.float64((rewards[row] - current_reward[row]) * np.float32(decider_accuracy[row] < threshold))
+            if change != 0:
+                for feature in range(len(bins)):
+                    gains[np.uint64(feature), by_row[row, np.uint64(feature)]] += change
+            bits &= bits - np.uint64(1)
+
+
+@kernel
+def best_tests(
+    gains: NDArray[np.float64],
+    bins: NDArray[np.int64],
+    ordered: NDArray[np.bool_],
+    has_missing: NDArray[np.bool_],
+    has_rare: NDArray[np.bool_],
+    room: NDArray[np.int64],
+    price: float,
+    value_price: float,
+    net_gains: NDArray[np.float64],
+    passes: NDArray[np.uint8],
+) -> None:
+    """Fill `passes` with each feature's best test within `room` comparisons, and add its net earnings to `worth`."""
+    for feature in range(len(bins)):
+        gain, table, size = gains[feature], passes[feature], bins[feature]
+        missing, values = gain[MISSING_BIN], 0.0
+        for code in range(1, size):
+            values += gain[code]
+        best, first, last, with_missing = values + missing, 1, size - 1, has_missing[feature]
+        if has_missing[feature] and room[feature] > 0:
+            if values - price > best:
+                best, with_missing = values - price, False
+            if missing - price > best:
+                best, last, with_missing = missing - price, 0, True
+        negated, listed = False, 0
+        for or_missing in range(2 if missing > price else 1):
+            extra, left = or_missing * (missing - price), room[feature] - or_missing
+            if left < 1 or size < 3:
+                continue
+            if ordered[feature]:
+                net, low, high = _best_run(gain, size, values, price, left > 1)
+                if net + extra > best + 1e-9:
+                    best, first, last, with_missing = net + extra, low, high, or_missing == 1
+                continue
+            for exclude in range(2):
+                net, count = _best_list(gain, size, has_rare[feature], 1 - 2 * exclude, value_price, table)
+                net += exclude * values + extra - price
+                if net > best + 1e-9:
+                    best, negated, listed, with_missing = net, exclude == 1, count, or_missing == 1
+        if listed:
+            _best_list(gain, size, has_rare[feature], 1 - 2 * negated, value_price, table)
+        for code in range(1, size):
+            table[code] = table[code] ^ negated if listed else first <= code <= last
+        table[MISSING_BIN] = with_missing
+        net_gains[feature] += best
+
+
+@step
+def _best_run(
+    gain: NDArray[np.float64], size: int, total: float, price: float, may_be_range: bool
+) -> tuple[float, int, int]:
+    """The run of bins that earns most, less the price of its one or two bounds."""
+    best, first, last = -math.inf, 1, size - 1
+    running, least, after_least = 0.0, math.inf, 0
+    for code in range(1, size - 1):
+        running += gain[code]
+        if running - price > best:
+            best, first, last = running - price, 1, code
+        if total - running - price > best:
+            best, first, last = total - running - price, code + 1, size - 1
+        if may_be_range and running - least - 2 * price > best:
+            best, first, last = running - least - 2 * price, after_least, code
+        if running < least:
+            least, after_least = running, code + 1
+    # Each bound sits at the start of any bins that make no difference. Their middle is safer.
+    idle = 0
+    while first > 1 and first + idle < last and gain[first + idle] == 0:
+        idle += 1
+    first += idle // 2
+    idle = 0
+    while last + idle + 2 < size and gain[last + idle + 1] == 0:
+        idle += 1
+    return best, first, last + idle // 2
+
+
+@step
+def _best_list(
+    gain: NDArray[np.float64], size: int, has_rare: bool, sign: int, value_price: float, chosen: NDArray[np.uint8]
+) -> tuple[float, int]:
+    """Mark the categories most worth naming: to take them (sign 1) or to leave them out (sign -1)."""
+    for code in range(size):
+        chosen[code] = 0
+    net, count = value_price, 0
+    while count < _MAX_LISTED and count < size - 2:
+        pick, most = 0, value_price if count else -math.inf
+        for code in range(1, size - has_rare):
+            if not chosen[code] and sign * gain[code] > most:
+                pick, most = code, sign * gain[code]
+        if not pick:
+            break
+        chosen[pick] = 1
+        net += most - value_price
+        count += 1
+    return net, count

@@ -1,0 +1,131 @@
+"""Reads the Dataset that the user's options describe."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.arrow import release_unused
+from rulec.data.columns import read_columns
+from rulec.data.dataset import Dataset
+from rulec.data.inputs import weights_of
+from rulec.data.source import Source
+from rulec.data.table import Column, Table
+from rulec.data.target_column import model_target, read_dataset
+from rulec.data.training import read_training
+from rulec.errors import RulecError, counted, did_you_mean, notify
+from rulec.ir.outputs import label_text
+from rulec.ir.schema import Cost, Input, Label, Schema
+from rulec.learning.options import LearnOptions
+from rulec.learning.screening import id_columns
+
+
+def read_for_learning(
+    data: Any, given: Mapping[str, Any], opened: Callable[[Any], Source]
+) -> tuple[Dataset, LearnOptions, Dataset | None]:
+    """What a Learner takes. `opened` opens the data, so that its text can be freed as soon as it is typed."""
+    options, validation = LearnOptions.with_validation_data(given)
+    if isinstance(validation, str) and isinstance(data, str) and validation == data:
+        raise RulecError("--validation needs rows that are not in the training table. Give a fraction, such as 0.2.")
+    dataset = read_training_data(opened(data), options)
+    release_unused()
+    if dataset.weights is not None and (idle := int(np.count_nonzero(dataset.weights == 0))):
+        notify(f"Left out {counted(idle, 'row')} whose {options.weight!r} is 0.")
+        dataset = dataset.take(dataset.weights > 0)
+    if validation is None:
+        return dataset, options, None
+    held_out = read_validation(opened(validation), dataset.header, dataset.table.inputs, options.weight)
+    return dataset, options, replace(held_out, feature_costs=dataset.feature_costs)
+
+
+def read_training_data(source: Source, options: LearnOptions, time: str | None = None) -> Dataset:
+    """The `time` column orders the rows. It is an input too, unless it is ignored."""
+    time = None if time is None else source.find(time)
+    weight = None if options.weight is None else source.find(options.weight)
+    ignore = [name for name in map(source.find, options.ignore) if name != weight]
+    types = {source.find(name): column_type for name, column_type in options.types.items()}
+    if weight is not None:
+        types[weight] = "number"
+    target = options.target or next((name for name in source.names[::-1] if name not in (*ignore, weight)), None)
+    unread = [name for name in ignore if name != time]
+    training = read_training(
+        source, target=target, ignore=unread, task=options.task, types=types, missing=options.markers
+    )
+    if weight == training.target:
+        raise RulecError(f"The target {weight!r} cannot also be the weight.")
+    columns = dict(training.table.columns)
+    weights = None if weight is None else weights_of(columns.pop(weight), weight)
+    times = None if time is None else _times(columns, time)
+    if time in ignore:
+        del columns[time]
+    for name in id_columns({name: column for name, column in columns.items() if name not in types}):
+        notify(f"Left out {name!r}, which looks like an ID. To use it, pass --type '{name}={columns.pop(name).type}'.")
+    classes = training.classes
+    if not classes:
+        options.require_fit_for_regression()
+    costs = tuple(_cost(*pair, amount, classes) for pair, amount in options.error_costs.items())
+    table, prices = Table(columns, training.table.row_count), _prices(source, options.feature_costs, list(columns))
+    return replace(training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices)
+
+
+def read_validation(source: Source, header: Schema, inputs: Sequence[Input], weight: str | None = None) -> Dataset:
+    """A second table, typed by the header of the first. Rows of a class that the header lacks are left out."""
+    assert header.target is not None
+    classes = header.target.classes
+    dataset, _ = read_dataset(source, header, inputs, model_target(source, header, classes, None), weight)
+    if new := int(np.count_nonzero(dataset.labels >= max(len(classes), 1))):
+        notify(f"Left out {counted(new, 'row')} of {source.origin} whose {dataset.target!r} is a new class.")
+        dataset = dataset.take(dataset.y < len(classes))
+    return replace(dataset, classes=classes, target=header.target.name)
+
+
+def typed_columns(source: Source, names: Sequence[str], options: LearnOptions) -> dict[str, Column]:
+    types = {source.find(name): column_type for name, column_type in options.types.items()}
+    columns = read_columns(source, [(name, types.get(name)) for name in names], options.missing_values)
+    return dict(zip(names, columns, strict=True))
+
+
+def estimator_inputs(source: Source, columns: dict[str, Column], options: LearnOptions) -> Table:
+    """Columns that the user chose as an estimator's inputs, so no number among them is taken for an ID."""
+    ignored, stated = (set(map(source.find, names)) for names in (options.ignore, options.types))
+    inputs = {name: column for name, column in columns.items() if name not in ignored}
+    for name in id_columns({name: each for name, each in inputs.items() if each.type == "text" and name not in stated}):
+        notify(f"Left out {name!r}, which looks like an ID. To use it, pass types={{{name!r}: 'text'}}.")
+        del inputs[name]
+    return Table(inputs, source.row_count)
+
+
+def _times(columns: Mapping[str, Column], name: str) -> NDArray[np.float64]:
+    if name not in columns or not columns[name].is_ordered:
+        raise RulecError(
+            f"--time needs a column of dates or numbers that is not the target or the weight, unlike {name!r}."
+        )
+    if absent := int(columns[name].missing().sum()):
+        raise RulecError(f"The time {name!r} is missing in {counted(absent, 'row')}.")
+    return columns[name].values
+
+
+def _prices(source: Source, stated: Mapping[str, float], inputs: Sequence[str]) -> dict[str, float]:
+    prices = {source.find(name): price for name, price in stated.items()}
+    for name in prices:
+        if name not in inputs:
+            raise RulecError(f"--feature-cost names {name!r}, which is not an input.")
+    return {name: prices.get(name, 1.0) for name in inputs} if prices else {}
+
+
+def _cost(actual: Label, predicted: Label, amount: float, classes: Sequence[Label]) -> Cost:
+    cost = Cost(actual=_class_named(actual, classes), predicted=_class_named(predicted, classes), amount=amount)
+    if cost.actual == cost.predicted:
+        raise RulecError(f"--error-cost prices an error, so it needs two different classes, not {actual!r} twice.")
+    return cost
+
+
+def _class_named(name: Label, classes: Sequence[Label]) -> Label:
+    by_text = {label_text(label): label for label in classes}
+    text = label_text(name).lower() if isinstance(classes[0], bool) else label_text(name)
+    if text not in by_text:
+        hint = did_you_mean(text, by_text) or f" The classes are {', '.join(list(by_text)[:20])}."
+        raise RulecError(f"--error-cost names {name!r}, which is not a class of the target.{hint}")
+    return by_text[text]

@@ -1,0 +1,1 @@
+"""Grows and prunes decision trees on binned rows."""

@@ -1,0 +1,48 @@
+"""Turns any model into a Program. The engine and the backends know nothing of the kinds of model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, assert_never
+
+from rulec.errors import counted
+from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Vote
+from rulec.ir.rules import Rule
+from rulec.ir.syntax import StatementKey
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
+
+
+def lower(model: AnyModel) -> Program:
+    output: Lookup | Aggregate
+    comments: Mapping[StatementKey, tuple[str, ...]] = {}
+    how_to_change = "learn it anew"
+    # By `kind` and not by class, since the other classes would import NumPy.
+    match model.kind:
+        case "rules":
+            output = Lookup(lower_rules(model.rules), model.names, model.outcomes)
+            title = f"A decision list of {counted(len(model.rules), 'rule')}"
+            comments, how_to_change = model.written.comments, "edit the rule file"
+        case "tree":
+            output, title = Lookup(Descend((model.nodes,)), model.names, model.outcomes), "A decision tree"
+        case "bagging" | "forest":
+            trees = Descend(model.trees)
+            if model.shares:
+                output = MeanShares(trees, model.share_tables, model.sum_block)
+            else:
+                output = Vote(trees) if model.classes else Mean(trees, model.sum_block)
+            title = f"An ensemble of {counted(len(model.trees), 'tree')}"
+        case "knn":
+            euclidean, weighted = model.distance == "euclidean", model.votes == "distance"
+            nearest = Nearest(model.k, euclidean, weighted, model.factors, model.columns, model.answers)
+            output = Vote(nearest) if model.classes else Mean(nearest)
+            title = f"A nearest-neighbour model that holds its {counted(len(model.answers), 'training row')}"
+        case _:
+            assert_never(model)
+    about = model.kind, title, how_to_change, comments, lambda: model.fingerprint
+    return Program(model.header, model.used_inputs, model.classes, output, *about)
+
+
+def lower_rules(rules: Sequence[Rule]) -> FirstMatch:
+    return FirstMatch(tuple(rule.precondition for rule in rules))

@@ -1,0 +1,1 @@
+"""Each measure of a model's quality, defined once."""

@@ -1,0 +1,109 @@
+"""How well predictions match the true classes or numbers.
+
+Scores are added up a batch at a time, and within it a row at a time, so no digit depends on where a batch ends.
+Weights bear on the cost and on a regression's errors, and never on accuracy.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.ir.schema import Cost, Label
+from rulec.metrics.losses import cost_matrix, residuals, rmse
+from rulec.metrics.uncertainty import wilson_interval
+
+
+class RunningSum:
+    total = 0.0
+
+    def add(self, values: NDArray[np.float64]) -> None:
+        self.total = float(np.append(self.total, values).cumsum()[-1])
+
+
+class ClassScores:
+    def __init__(self, classes: tuple[Label, ...], costs: Sequence[Cost]) -> None:
+        self._classes, self._prices, self._has_cost = classes, cost_matrix(costs, classes), bool(costs)
+        # Both are indexed by the actual class, then the predicted one.
+        self.confusion = np.zeros(self._prices.shape, np.intp)
+        self._weights = np.zeros(self._prices.shape)
+
+    def add(self, dataset: Dataset, predicted: NDArray[Any]) -> None:
+        pairs = dataset.y * len(self._classes) + predicted.astype(np.intp)
+        np.add.at(self.confusion.ravel(), pairs, 1)
+        np.add.at(self._weights.ravel(), pairs, dataset.row_weights())
+        self._has_cost |= dataset.weights is not None
+
+    def headline(self) -> dict[str, Any]:
+        """Accuracy and, where errors or rows differ in price, the mean cost, each beside the best constant answer."""
+        rows, right, support = int(self.confusion.sum()), int(self.confusion.trace()), self.confusion.sum(axis=1)
+        report = {
+            "rows": rows,
+            "accuracy": right / rows,
+            "accuracy_interval": wilson_interval(right, rows),
+            "baseline": {"label": self._classes[support.argmax()], "accuracy": float(support.max() / rows)},
+        }
+        if self._has_cost:
+            shares = self._weights / self._weights.sum()
+            constant = shares.sum(axis=1) @ self._prices
+            report["cost"] = float((shares * self._prices).sum())
+            report["best_constant"] = {"label": self._classes[constant.argmin()], "cost": float(constant.min())}
+        return report
+
+    def details(self) -> dict[str, Any]:
+        """Each class's record, and the confusion matrix."""
+        totals = (self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0))
+        classes = [
+            {"label": label, "rows": rows, "precision": _share(right, said), "recall": _share(right, rows)}
+            for label, right, rows, said in zip(self._classes, *(each.tolist() for each in totals), strict=True)
+        ]
+        return {"classes": classes, "confusion": self.confusion.tolist()}
+
+
+class NumberScores:
+    def __init__(self) -> None:
+        self._rows = 0
+        # Measured from one of the values, a small variance is not lost beside a large mean.
+        self._origin: float | None = None
+        self._sums = [RunningSum() for _ in range(5)]
+
+    def add(self, dataset: Dataset, predicted: NDArray[Any]) -> None:
+        self._rows += len(dataset)
+        weights = dataset.row_weights()
+        if self._origin is None and weights.any():
+            self._origin = float(dataset.y[(weights > 0).argmax()])
+        errors, offsets = residuals(dataset, predicted), dataset.y - (self._origin or 0)
+        for running, values in zip(
+            self._sums, (np.ones(1), errors**2, np.abs(errors), offsets, offsets**2), strict=True
+        ):
+            running.add(weights * values)
+
+    def headline(self) -> dict[str, Any]:
+        weight, squared, absolute, offset, squared_offset = (each.total for each in self._sums)
+        variance = squared_offset / weight - (offset / weight) ** 2
+        r2 = 1 - squared / weight / variance if variance > 0 else None
+        return {"rows": self._rows, "rmse": rmse(squared, weight), "mae": absolute / weight, "r2": r2}
+
+    def details(self) -> dict[str, Any]:
+        return {}
+
+
+def new_scores(classes: tuple[Label, ...], costs: Sequence[Cost]) -> ClassScores | NumberScores:
+    return ClassScores(classes, costs) if classes else NumberScores()
+
+
+def scores_of(dataset: Dataset, predicted: NDArray[Any], *, balanced: bool = False) -> ClassScores | NumberScores:
+    """Of rows that are all in memory. Where none of them has any weight, they count alike."""
+    if balanced or dataset.weights is not None:
+        weights = dataset.row_weights(balanced)
+        dataset = replace(dataset, weights=weights if weights.any() else np.ones(len(weights)))
+    scores = new_scores(dataset.classes, dataset.costs)
+    scores.add(dataset, predicted)
+    return scores
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,1 +1,0 @@
-"""From a source and the user's options to a learned model."""

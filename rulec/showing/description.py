@@ -1,0 +1,74 @@
+"""The size of a model, and what it recorded while it learned."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, assert_never
+
+from rulec.errors import counted
+from rulec.ir.knn import Knn
+from rulec.ir.models import AnyModel
+from rulec.ir.rules import RuleList
+from rulec.ir.trees import Forest, Tree
+
+
+def describe(model: AnyModel) -> dict[str, Any]:
+    facts = {
+        "model": model.kind,
+        "target": model.header.target.name if model.header.target else None,
+        "classes": list(model.classes),
+        "inputs": {column.name: column.type for column in model.used_inputs},
+        **size_of(model).figures,
+    }
+    if isinstance(model, Tree | Forest):
+        facts["importance"] = {"gain": _ranked(model, model.gain_importance)}
+    if isinstance(model, Forest):
+        if len(model.permutation_importance) == len(model.header.inputs):
+            facts["importance"]["permutation"] = _ranked(model, model.permutation_importance)
+        facts["out_of_bag"] = model.out_of_bag
+    return facts
+
+
+class Size(NamedTuple):
+    figures: dict[str, Any]
+    # To follow the word "Rules" or "Model" in a summary, and to stand alone in a report.
+    phrase: str
+    heading: str
+
+
+def size_of(model: AnyModel) -> Size:
+    match model:
+        case RuleList():
+            rules, conditions = len(model.rules), counted(model.size, "condition")
+            figures = {"rules": rules, "conditions": model.size}
+            return Size(figures, f"{rules:,}, with {conditions}", f"{counted(rules, 'rule')} with {conditions}")
+        case Tree():
+            depths = [0]
+            for parent, joined in zip(model.nodes.parents[1:].tolist(), model.joined[1:].tolist(), strict=True):
+                depths.append(depths[parent] + (not joined))
+            figures, leaves = {"leaves": len(model.names), "depth": max(depths)}, _leaves(len(model.names))
+            return Size(figures, f"a tree of {leaves}, {max(depths)} deep", f"A tree with {leaves}")
+        case Forest():
+            trees, leaves = counted(len(model.trees), "tree"), _leaves(model.leaf_count)
+            return Size(
+                {"trees": len(model.trees), "leaves": model.leaf_count},
+                f"{'a forest' if model.kind == 'forest' else 'a bag'} of {trees}, with {leaves}",
+                f"{trees} {'whose probabilities are averaged' if model.shares else 'that vote'}, with {leaves} in all",
+            )
+        case Knn():
+            nearest = f"{model.k} nearest of {counted(len(model.answers), 'stored row')}"
+            votes = "weighted" if model.votes == "distance" else "plain"
+            return Size(
+                {"k": model.k, "distance": model.distance, "votes": model.votes, "stored_rows": len(model.answers)},
+                f"the {nearest}, by {model.distance.capitalize()} distance, with {votes} votes",
+                f"The {nearest}",
+            )
+        case _:
+            assert_never(model)
+
+
+def _leaves(count: int) -> str:
+    return f"{count:,} {'leaf' if count == 1 else 'leaves'}"
+
+
+def _ranked(model: Tree | Forest, amounts: Sequence[float]) -> dict[str, float]:
+    pairs = zip((column.name for column in model.header.inputs), amounts, strict=True)
+    return dict(sorted(pairs, key=lambda pair: -pair[1]))

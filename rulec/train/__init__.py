@@ -1,1 +1,0 @@
-"""Binning, and growing trees."""

@@ -1,0 +1,37 @@
+"""The engines that tests run on. One that is not at hand skips its tests, with the reason."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+from rulec.backends.sql.dialect import dialect_named
+
+
+def connection_for(dialect):
+    """What `connect` takes for this dialect."""
+    if dialect == "postgres":
+        pytest.importorskip("psycopg", reason="PostgreSQL tests need psycopg.")
+        return os.environ.get("RULEC_TEST_POSTGRES") or pytest.skip("RULEC_TEST_POSTGRES does not name a server.")
+    if dialect == "duckdb":
+        pytest.importorskip("duckdb", reason="DuckDB tests need duckdb.")
+    return None
+
+
+def connected(dialect):
+    return dialect_named(dialect).connect(connection_for(dialect))
+
+
+@contextmanager
+def local_spark():
+    """Keeps one session running, which every later connection joins."""
+    pytest.importorskip("pyspark", reason="Spark tests need pyspark.")
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        pytest.skip("Spark tests need Java.")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        # The queries are short, so Java's optimizing compiler would only compete with them.
+        patch.setenv("PYSPARK_SUBMIT_ARGS", "--driver-java-options -XX:TieredStopAtLevel=1 pyspark-shell")
+        with connected("spark"):
+            yield

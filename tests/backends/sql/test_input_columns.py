@@ -1,0 +1,102 @@
+"""Each type of column that real tables have is read as the library reads the same values."""
+
+import math
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from rulec.dsl.parser import parse_rules
+from tests.backends.servers import connected
+from tests.backends.targets import emit_sql, run_engine
+
+_TENTH = float(np.float32(0.1))
+_NUMBER_TESTS = ["= 0.1", f"= {_TENTH}", "= 1", "= 9007199254740992", "= 111.836036", "in (0, 2, 3, 4, 6, 7, 8, 9)"]
+TESTS = {
+    "number": [*_NUMBER_TESTS, "= 0.7378697629483821", "> 2", "<= 2"],
+    "text": ['= "a"', '= "5"', '= "2.5"', '= "true"', '= "12345678901234567890"', '= "2020-02-29"', '!= "a"'],
+    "boolean": ["= true", "= false"],
+    "date": ["= 2020-02-29", "> 2020-02-29", "< 2020-02-29"],
+}
+_DECIMALS = ["0.1", "5", "2.50", "1", "0", "111.836036", "0.737869762948382064", "12345678901234567890", "-999"]
+# By SQL type: the types of input that it may feed, and its values.
+COLUMNS = {
+    "SMALLINT": ("number text boolean", [0, 1, 5, -999]),
+    "BIGINT": ("number text boolean", [1, 5, 2**53 + 1, -999]),
+    "DECIMAL(38, 18)": ("number text boolean", list(map(Decimal, _DECIMALS))),
+    "REAL": ("number text boolean", [_TENTH, 1.0, 2.5, 5.0, math.nan, -math.inf, -999.0]),
+    "DOUBLE": ("number text boolean", [0.1, _TENTH, 111.836036, -0.0, 1.0, 5.0, math.nan, math.inf, -999.0]),
+    "BOOLEAN": ("number text boolean", [True, False]),
+    "DATE": ("date text", [date(2020, 2, 29), date(2020, 3, 1), date(1900, 1, 1), date(1969, 12, 31)]),
+    "TIMESTAMP": ("date", [datetime(2020, 2, 29, 23, 59, 59), datetime(2020, 3, 1), datetime(1900, 1, 1, 12)]),
+    "CASELESS": ("number text boolean date", ["a", "A", " a ", "a\t", "\xa0a", "0.1", "TRUE", "2020-02-29", "?"]),
+}
+_CASTS = {
+    "duckdb": {"CASELESS": "CAST({} AS VARCHAR) COLLATE NOCASE"},
+    "postgres": {"CASELESS": "{} COLLATE pg_temp.caseless", "DOUBLE": "CAST({} AS float8)"},
+    "spark": {"CASELESS": "CAST({} AS STRING) COLLATE UTF8_LCASE"},
+}
+_SETUP = {
+    "postgres": "SET DateStyle = German; SET standard_conforming_strings = off; "
+    "CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+}
+
+
+def spelled(value):
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(value).replace("inf", "Infinity")
+    return None if value is None else str(value)
+
+
+def test_every_type_of_column_feeds_every_input_that_it_can(dialect):
+    inputs = [(sql_type, kind) for sql_type, (kinds, _) in COLUMNS.items() for kind in kinds.split()]
+    names = [f"x{at}" for at in range(len(inputs))]
+    # One query for them all: `probe` says which input a row is about.
+    model = parse_rules(
+        'missing "-999", "1900-01-01"\n'
+        + "".join(
+            f'if probe = "{name}" and {name} {test} then "{sql_type} as {kind}: test {at}"\n'
+            for name, (sql_type, kind) in zip(names, inputs, strict=True)
+            for at, test in enumerate(TESTS[kind])
+        )
+        + 'otherwise "missing"'
+    )
+    rows = [
+        {"probe": name, **dict.fromkeys(names), name: value}
+        for name, (sql_type, _) in zip(names, inputs, strict=True)
+        for value in (*COLUMNS[sql_type][1], None)
+    ]
+    expected = [label for label, *_ in run_engine(model, rows)]
+    texts = {name: pa.array([spelled(row[name]) for row in rows], pa.string()) for name in rows[0]}
+    casts = ", ".join(
+        _CASTS[dialect].get(sql_type, f"CAST({{}} AS {sql_type})").format(name) + f" AS {name}"
+        for name, (sql_type, _) in zip(names, inputs, strict=True)
+    )
+    with connected(dialect) as engine:
+        engine.load(["texts"], pa.table({"id": range(len(rows)), **texts}))
+        if dialect in _SETUP:
+            engine.run(_SETUP[dialect])
+        engine.run(f"CREATE TEMPORARY VIEW data AS SELECT id, probe, {casts} FROM texts")
+        query = emit_sql(model, dialect=dialect).removesuffix(";\n")
+        expression = emit_sql(model, dialect=dialect, expression=True)
+        results = engine.run(f"SELECT prediction, {expression} FROM ({query}) AS scored ORDER BY id")
+    assert results == list(zip(expected, expected, strict=True))
+
+
+@pytest.mark.parametrize("word", ["t", "Yes"])
+def test_a_boolean_column_is_an_error_where_the_model_spells_it_otherwise(dialect, word):
+    model = parse_rules(f'if x = "{word}" then 1 otherwise 0')
+    query = (
+        emit_sql(model, dialect=dialect)
+        if word == "t"
+        else f"SELECT *, {emit_sql(model, dialect=dialect, expression=True)} FROM data"
+    )
+    with connected(dialect) as engine:
+        engine.load(["data"], pa.table({"x": [word, "other"]}))
+        assert sorted(engine.run(query)) == sorted([(word, 1), ("other", 0)])
+    with connected(dialect) as engine:
+        engine.load(["data"], pa.table({"x": [True]}))
+        with pytest.raises(engine.error, match=f"'x' is boolean, but the model tests it for text such as '{word}'"):
+            engine.run(query)

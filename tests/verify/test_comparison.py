@@ -1,0 +1,216 @@
+"""`export --verify` passes a sound export, and catches a corrupted one."""
+
+import math
+import socket
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import rulec
+from rulec.backends.sql import backend
+from rulec.dsl.parser import parse_rules
+from rulec.lowering import lower
+from rulec.verify import probes
+from tests.backends.servers import connection_for
+from tests.backends.sql.test_dialects import averaging
+from tests.backends.test_fitted import ROWS
+from tests.samples import ROOT
+
+PENGUINS = ROOT / "examples" / "penguins.csv"
+RULES = """missing "-999"
+    rule young: if age <= 30.25 and job = "nurse" then "a"
+    rule early: if joined < 2020-03-01 or member = true then "b"
+    otherwise "c"
+"""
+DATA = "age,job,joined,member\n20,nurse,2021-01-01,false\n50,clerk,2021-01-01,false\n"
+
+
+@pytest.fixture
+def export(rulec_command):
+    Path("rules.dsl").write_text(RULES)
+    Path("rows.csv").write_text(DATA)
+    return lambda *more: rulec_command("export", "rules.dsl", "--verify", "rows.csv", "-o", "out", *more)
+
+
+def on(dialect):
+    url = connection_for(dialect)
+    return ["--to", "sql", "--dialect", dialect, *(["--connect", url] if url else [])]
+
+
+def corrupt(monkeypatch, sound, faulty):
+    for module, name in (("python", "emit_python"), ("sql", "emit_query")):
+        emit = getattr(import_module(f"rulec.backends.{module}.backend"), name)
+
+        def corrupted(*arguments, emit=emit, **options):
+            code = emit(*arguments, **options)
+            assert sound in code
+            return code.replace(sound, faulty)
+
+        monkeypatch.setattr(f"rulec.backends.{module}.backend.{name}", corrupted)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--to", "python"], ["--to", "sql", "--table", "a.b", "--proba", "--explain"], ["--to", "sql", "--expression"]],
+)
+def test_a_sound_export_is_written_unchanged(export, rulec_command, options):
+    result = export(*options)
+    assert result.status == 0
+    assert "agree with the model (2 from rows.csv" in result.err
+    assert "3 of 3 rules" in result.err
+    assert Path("out").read_text() == rulec_command("export", "rules.dsl", *options).out
+
+
+def test_each_engine_passes_a_sound_export_and_catches_a_corrupted_one(export, dialect, monkeypatch):
+    result = export(*on(dialect), "--table", "sales.new customers", "--proba", "--explain")
+    assert result.status == 0
+    assert ("name unqualified" in result.err) == (dialect != "duckdb")
+    written = Path("out").read_text()
+    assert "sales" in written
+    corrupt(monkeypatch, "<= 30.25", "< 30.25")
+    result = export(*on(dialect))
+    assert (result.status, Path("out").read_text()) == (1, written)
+    assert "age = 30.25" in result.err
+
+
+@pytest.mark.parametrize(
+    ("to", "sound", "faulty", "shown"),
+    [
+        ("python", "<= 30.25", "< 30.25", "age = 30.25"),
+        ("python", "30.25", "30.250000000000004", "age = 30.250000000000004"),
+        ("python", "def predict(", "def predicts(", "failed in Python"),
+        ("sql", "< '2020-03-01'", "<= '2020-03-01'", "joined = 2020-03-01"),
+        ("sql", " AND n NOT IN (-999)", "", "age = -999.0"),
+        ("sql", '"age" <=', 'coalesce("age", 0) <=', "age = missing"),
+        ("sql", "= 'nurse'", "= 'nurse' COLLATE NOCASE", "job = 'NURSE'"),
+        ("sql", "ELSE 'c'", "ELSE 'a'", "line 3 of rows.csv"),
+        ("sql", "AS source;", "AS source LIMIT 5;", "lost or repeated rows"),
+        ("sql", "AS source;", "AS;", "failed in SQLite"),
+    ],
+)
+def test_a_corrupted_export_is_shown_and_not_written(export, monkeypatch, to, sound, faulty, shown):
+    corrupt(monkeypatch, sound, faulty)
+    result = export("--to", to)
+    assert (result.status, result.out, Path("out").exists()) == (1, "", False)
+    assert shown in result.err
+
+
+def test_an_error_from_java_is_told_by_its_cause():
+    error = Exception("An error occurred while calling o276.sql.\n: java.lang.StackOverflowError\n\tat scala")
+    assert backend._brief(error) == "java.lang.StackOverflowError"
+
+
+def test_a_wrong_probability_raises_in_the_library(monkeypatch):
+    model = rulec.Model(parse_rules('if x > 1 then "a" [counts {"a": 2, "b": 1}] otherwise "b"'))
+    corrupt(monkeypatch, "2.0 / 3", "0.6666667")
+    with pytest.raises(rulec.ExportMismatch, match=r"export: 'a', 0\.6666667"):
+        rulec.export(model, proba=True, verify={"x": [0]})
+
+
+@pytest.mark.parametrize("to", ["python", "sql"])
+def test_cells_that_only_the_library_can_read_are_owned_up_to(export, to):
+    assert "the export" not in export("--to", to).err
+    Path("rows.csv").write_text("age;job;joined;member\n20;a;2021-01-01;true\n20,5;a;;1.0\n1,25;a;3 May 2019;false\n")
+    result = export("--to", to)
+    assert result.status == 0
+    notices = " ".join(result.err.split())
+    assert "'age' of rows.csv: the export would not read 2 cells as rulec does, first '20,5' on line 3." in notices
+    assert "'joined' of rows.csv: the export would not read 1 cell as rulec does, '3 May 2019' on line 4." in notices
+    assert "'member' of rows.csv: the export would not read 1 cell" in notices
+
+
+def test_a_rule_that_no_row_reaches_is_named():
+    rules = "rule a: if x > 1 and y > 1 then 1 rule hidden: if x > 2 and y > 2 then 2 rule narrow: if x > 3 then 3"
+    with pytest.warns(rulec.RulecWarning, match=r"Not exercised.*: hidden\.$"):
+        rulec.export(rulec.Model(parse_rules(f"{rules} otherwise 0")), verify={"x": [0], "y": [0]})
+
+
+@pytest.mark.filterwarnings("ignore:A KNN model")
+@pytest.mark.parametrize("to", ["python", "sql"])
+@pytest.mark.parametrize("options", [{"model": "tree"}, {"model": "forest", "trees": 5}, {"model": "knn"}])
+def test_learned_models_verify_with_every_leaf_reached(to, options):
+    model = rulec.learn(PENGUINS, **options)
+    few = {name: [None] for name in model.inputs}
+    # A module always has its probabilities verified.
+    proba = to == "sql"
+    assert rulec.export(model, to, proba=proba, verify=few) == rulec.export(model, to, proba=proba)
+
+
+@pytest.mark.parametrize("trees", [3, 500])
+def test_averaged_shares_verify_in_sqlite(trees):
+    model = rulec.Model(averaging(trees))
+    assert rulec.export(model, proba=True, verify=ROWS) == rulec.export(model, proba=True)
+
+
+def test_every_threshold_of_a_forest_is_probed():
+    forest = averaging(10)
+    probed = {row["x"] for row in probes.probes_for(lower(forest)).rows}
+    for threshold in (float(nodes.threshold[0]) for nodes in forest.trees):
+        assert {math.nextafter(threshold, -math.inf), threshold, math.nextafter(threshold, math.inf)} <= probed
+
+
+def test_a_sample_of_the_tests_is_owned_up_to(monkeypatch):
+    monkeypatch.setattr(probes, "MOST_TESTS", 4)
+    with pytest.warns(rulec.RulecWarning, match="got no generated rows"):
+        rulec.export(rulec.Model(averaging(10)), verify=ROWS)
+
+
+def test_postgres_keeps_its_own_table_and_gains_nothing(export):
+    url = connection_for("postgres")
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute("CREATE TABLE public.rulec_test_own AS SELECT 1 AS age")
+        try:
+            before = server.execute("SELECT count(*) FROM pg_class").fetchall()
+            for table in ("rulec_test_own", "public.rulec_test_own"):
+                assert export(*on("postgres"), "--table", table).status == 0
+            assert server.execute("SELECT count(*) FROM pg_class").fetchall() == before
+            assert server.execute("SELECT * FROM public.rulec_test_own").fetchall() == [(1,)]
+        finally:
+            server.execute("DROP TABLE public.rulec_test_own")
+
+
+def test_a_password_is_in_no_error(export):
+    server = connection_for("postgres")
+    from psycopg.conninfo import make_conninfo
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{deaf.getsockname()[1]}"
+        reasons = {
+            make_conninfo(server, user="rulec_nobody", password="hunter2"): "Cannot reach PostgreSQL",
+            f"postgresql://me:hunter2@{place}/db": "nothing answers",
+            f"postgresql://me:hunter2%zz@{place}/db": "not of the form",
+            f"postgres:/me:hunter2@{place}": "not of the form",
+        }
+        for url, reason in reasons.items():
+            result = export("--to", "sql", "--dialect", "postgres", "--connect", url)
+            assert (result.status, reason in result.err, "hunter2" in result.out + result.err) == (2, True, False)
+            with pytest.raises(rulec.RulecError) as raised:
+                rulec.export("rules.dsl", dialect="postgres", verify="rows.csv", connect=url)
+            assert raised.value.__context__ is None
+
+
+_URL = "postgresql://me:hunter2@127.0.0.1/db"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--dialect", "postgres"], "Add --connect"),
+        (["--connect", _URL], "--connect goes only with"),
+        ([_URL], "takes one model"),
+        (["--verify", _URL], "takes a data file"),
+        (["--expression", "--proba"], "label alone"),
+        (["-o", "rows.csv"], "would replace the input"),
+        (["--verify", "penguins.csv"], "has no column 'age'"),
+        (["--dialect", "duckdb"], "pip install duckdb"),
+    ],
+)
+def test_bad_usage_is_explained(export, monkeypatch, options, message):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    result = export("--to", "sql", *options)
+    assert (result.status, message in result.err, "hunter2" in result.err) == (2, True, False)
