@@ -63,12 +63,15 @@ def conditions(draw, column, values):
 
 
 @st.composite
-def _outcomes(draw, labels, regression):
+def _outcomes(draw, labels, regression, declared):
     if regression:
         facts = {"rmse": st.floats(0, 1e9), "rows": st.integers(0, 10**6)}
     else:
         counts = _tuples(st.tuples(labels, st.integers(0, 2000)), 0, 3, unique_by=lambda pair: pair[0])
         facts = {"accuracy": st.floats(0, 1), "counts": counts}
+        if draw(st.integers(0, 3)) == 3 and len(declared) > 1:
+            chance = st.tuples(st.sampled_from(declared), st.floats(0, 1))
+            facts |= {"probability": st.tuples(chance), "share": st.floats(0, 1)}
     return Outcome(label=draw(labels), **{name: draw(st.none() | fact) for name, fact in facts.items()})
 
 
@@ -96,7 +99,7 @@ def rule_lists(draw):
         inputs.append(Input(name=name, type=kind, values=values if draw(st.booleans()) else ()))
         tests.append(conditions(inputs[-1], st.sampled_from(values)))
 
-    outcomes = _outcomes(labels, regression)
+    outcomes = _outcomes(labels, regression, target.classes if target else ())
     preconditions = _tuples(_tuples(st.one_of(tests), 1, 3), 1, 2)
     count = draw(st.sampled_from([3, 1, 2, 4, 5, 0]))
     rules = tuple(

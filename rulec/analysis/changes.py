@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from rulec.dsl.formatting import format_label, format_name, format_precondition
-from rulec.ir.rules import OTHERWISE, Rule, RuleList
+from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList
 
 # Unnamed rules are numbered afresh when one is put among them, so a rule's text outranks its name.
 _LIKENESSES: tuple[Callable[[Rule], Hashable], ...] = (
@@ -19,26 +19,32 @@ def changes(old: RuleList, new: RuleList) -> list[dict[str, Any]]:
     """Each has a `change` (removed, added, renamed, moved or changed), a `name`, and its `old` and `new` states."""
     sources = _matches(old, new)
     kept, unmoved = set(sources.values()), _longest_rise([sources[at] for at in sorted(sources)])
-    edits = [("removed", rule.name, rule_text(rule), None) for at, rule in enumerate(old.rules) if at not in kept]
+    edits = [("removed", rule.name, _rule_text(old, rule), None) for at, rule in enumerate(old.rules) if at not in kept]
     found: list[tuple[str, str, Any, Any]] = [*_settings(old, new), *edits]
     for at, rule in enumerate(new.rules):
         if at not in sources:
-            found.append(("added", rule.name, None, rule_text(rule)))
+            found.append(("added", rule.name, None, _rule_text(new, rule)))
             continue
         before = old.rules[sources[at]]
         if before.name != rule.name:
             found.append(("renamed", rule.name, before.name, rule.name))
         if sources[at] not in unmoved:
             found.append(("moved", rule.name, sources[at] + 1, at + 1))
-        if rule_text(before) != rule_text(rule):
-            found.append(("changed", rule.name, rule_text(before), rule_text(rule)))
-    if old.otherwise.label != new.otherwise.label:
-        found.append(("changed", OTHERWISE, format_label(old.otherwise.label), format_label(new.otherwise.label)))
+        if _rule_text(old, before) != _rule_text(new, rule):
+            found.append(("changed", rule.name, _rule_text(old, before), _rule_text(new, rule)))
+    if len(defaults := dict.fromkeys(_answer_text(model, model.otherwise) for model in (old, new))) > 1:
+        was, now = defaults
+        found.append(("changed", OTHERWISE, was, now))
     return [dict(zip(("change", "name", "old", "new"), each, strict=True)) for each in found]
 
 
-def rule_text(rule: Rule) -> str:
-    return f"{'keep ' * rule.keep}if {format_precondition(rule.precondition)} then {format_label(rule.outcome.label)}"
+def _answer_text(model: RuleList, outcome: Outcome) -> str:
+    risk = model.risk(outcome)
+    return format_label(outcome.label) + ("" if risk is None else f" at probability {risk:.15g}")
+
+
+def _rule_text(model: RuleList, rule: Rule) -> str:
+    return f"{'keep ' * rule.keep}if {format_precondition(rule.precondition)} then {_answer_text(model, rule.outcome)}"
 
 
 def _matches(old: RuleList, new: RuleList) -> dict[int, int]:
@@ -83,5 +89,6 @@ def _settings_of(model: RuleList) -> dict[str, str]:
     return {
         **{f"input {format_name(column.name)}": column.type for column in model.used_inputs},
         "missing": ", ".join(map(format_label, sorted(model.header.missing))) or "none",
+        "rank": "none" if model.ranks is None else format_label(model.ranks),
         "cost": ", ".join(sorted(costs)) or "none",
     }

@@ -10,7 +10,7 @@ from rulec.analysis.space import Arm, Box, BoxedList, Space, Undecided
 from rulec.dsl.formatting import format_label, format_name
 from rulec.dsl.literals import TYPE_WORDS
 from rulec.errors import RulecError
-from rulec.ir.rules import RuleList
+from rulec.ir.rules import OTHERWISE, RuleList
 from rulec.ir.schema import type_of
 
 
@@ -24,7 +24,7 @@ def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any
     except Undecided:
         return {"verdict": "undecided", "reason": "The search ran out of its budget."}
     if found is None:
-        return {"verdict": "same"}
+        return {"verdict": "same"} | ({"ranks": new.ranks} if rank_alike(old, new) else {})
     # The search lets the two readings of such a column vary freely, so its row may not exist.
     types = {column.name: column.type for column in old.used_inputs}
     for column in new.used_inputs:
@@ -38,8 +38,19 @@ def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any
     }
     for side, boxed in zip(("old", "new"), boxed_lists, strict=True):
         at = boxed.decider(found)
-        example[side] = {"rule": boxed.model.names[at], "label": boxed.model.outcomes[at].label}
+        example[side] = decision_of(boxed.model, at, rank_alike(old, new))
     return {"verdict": "different", "example": example}
+
+
+def rank_alike(old: RuleList, new: RuleList) -> bool:
+    """Whether both rank by one class. A row's answer is then its probability of that class as well as its label."""
+    return old.ranks is not None and old.ranks == new.ranks
+
+
+def decision_of(model: RuleList, at: int, ranked: bool) -> dict[str, Any]:
+    outcome = model.otherwise if at == len(model.rules) else model.rules[at].outcome
+    name = OTHERWISE if at == len(model.rules) else model.rules[at].name
+    return {"rule": name, "label": outcome.label} | ({"probability": model.risk(outcome)} if ranked else {})
 
 
 def _disagreements(old: BoxedList, new: BoxedList, solver: Solver) -> Iterator[Box]:
@@ -48,8 +59,9 @@ def _disagreements(old: BoxedList, new: BoxedList, solver: Solver) -> Iterator[B
     for arm in new.arms:
         rivals.setdefault(arm.box, arm)
     passed: list[Box] = []
+    ranked = rank_alike(old.model, new.model)
     for arm in old.arms:
-        if found := solver.find_disagreement(arm.box, arm.label, passed, rivals.values()):
+        if found := solver.find_disagreement(arm.box, arm.label, passed, rivals.values(), arm.risk if ranked else None):
             yield found
         passed.append(arm.box)
         rivals.pop(arm.box, None)

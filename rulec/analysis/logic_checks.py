@@ -62,11 +62,13 @@ class _RuleChecker:
             what = "condition" if isinstance(part, Leaf) else "part"
             message = f"Rule {self.name} holds on the same rows without this {what}."
             yield self._fault("redundant-condition", message, "Remove it, or correct it.", span=span_of(part))
+        risk = self.model.risk(self.rule.outcome)
         if self.rule.keep:
             yield from self._outvoted()
             yield from self._missing_value_gaps(earlier)
-        elif not any(self.solver.find_disagreement(box, self.label, earlier, self._later()) for box in self.own):
-            message = f"Without rule {self.name}, every row would get the same label."
+        elif not any(self.solver.find_disagreement(box, self.label, earlier, self._later(), risk) for box in self.own):
+            answer = "label" if risk is None else "label and probability"
+            message = f"Without rule {self.name}, every row would get the same {answer}."
             hint = f"What follows it already gives its rows {format_label(self.label)}. Remove it, or check its label."
             yield self._fault("no-effect", message, hint)
 

@@ -52,15 +52,17 @@ class Solver:
     def covered(self, boxes: Iterable[Box], others: Sequence[Box]) -> bool:
         return all(self.outside(box, others) is None for box in boxes)
 
-    def find_disagreement(self, box: Box, label: Label, others: Sequence[Box], arms: Iterable[Arm]) -> Box | None:
-        """A part of the box, outside the others, in which the first arm that holds gives another label."""
+    def find_disagreement(
+        self, box: Box, label: Label, others: Sequence[Box], arms: Iterable[Arm], risk: float | None = None
+    ) -> Box | None:
+        """A part of the box, outside the others, where the first arm that holds gives another label or `risk`."""
         agreeing: list[Box] = []
         near: list[Box] | None = None
         for arm in arms:
             self.spend(1)
             if not self.space.is_satisfiable(box & arm.box):
                 continue
-            if arm.label == label:
+            if arm.label == label and risk in (None, arm.risk):
                 agreeing.append(arm.box)
             else:
                 near = self.overlapping(box, others) if near is None else near

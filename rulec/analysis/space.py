@@ -34,6 +34,8 @@ class Arm(NamedTuple):
     label: Label
     # The index in the list's outcomes.
     rule: int
+    # In a ranking list, the probability that it ranks by.
+    risk: float | None
 
 
 class Space:
@@ -95,11 +97,11 @@ class BoxedList:
             for name, key in self._keys.items()
         }
         self.arms = [
-            Arm(box, rule.outcome.label, at)
+            Arm(box, rule.outcome.label, at, model.risk(rule.outcome))
             for at, rule in enumerate(model.rules)
             for box in self.boxes(rule.precondition)
         ]
-        self.arms.append(Arm(space.everything, model.otherwise.label, len(model.rules)))
+        self.arms.append(Arm(space.everything, model.otherwise.label, len(model.rules), model.risk(model.otherwise)))
 
     def boxes(self, precondition: Precondition) -> list[Box]:
         """One for each alternative that can hold."""

@@ -16,13 +16,14 @@ from rulec.dsl.statements import (
     MissingLine,
     Name,
     OtherwiseLine,
+    RankLine,
     Result,
     RuleBlock,
     Statement,
     TargetLine,
     VersionLine,
 )
-from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList
+from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList, unstated_probability
 from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema, Target, type_of
 from rulec.ir.syntax import Expression, Leaf, Span, StatementKey, Written, leaves
 from rulec.limits import MAX_CLASSES, MAX_COLUMNS, MAX_FILE_EXPANSION
@@ -34,11 +35,14 @@ def assemble(text: str, statements: list[Statement], comments: list[Span]) -> Ru
     otherwise = _closing_statement(text, statements)
     assembler = _Assembler(statements)
     keys = [assembler.add(statement) for statement in statements]
-    written = Written(_attach(text, comments, statements, keys), assembler.spans, assembler.expressions)
+    written = Written(
+        assembler.version or 1, _attach(text, comments, statements, keys), assembler.spans, assembler.expressions
+    )
     return RuleList(
         header=assembler.header(),
         rules=tuple(assembler.rules),
         otherwise=assembler.outcome(otherwise.result),
+        ranks=assembler.ranks,
         written=written,
     )
 
@@ -68,12 +72,13 @@ class _Assembler:
         self._costs: list[Cost] = []
         self._tests: list[Leaf] = []
         self._expansion = 0
+        self.ranks: Label | None = None
+        self.version = statements[0].number if isinstance(statements[0], VersionLine) else None
 
         self._regression = any(isinstance(each, TargetLine) and not each.domain.values for each in statements)
         labels = [label for statement in statements for label in _labels(statement)]
         self._label = label_reader(labels, self._regression)
-        if not self._regression:
-            self._limit_classes(labels)
+        self._classes = set() if self._regression else self._limit_classes(labels)
         given = {each.name.text for each in statements if isinstance(each, RuleBlock) and each.name}
         self._free_names = (name for number in count(1) if (name := f"r{number}") not in given)
 
@@ -95,6 +100,11 @@ class _Assembler:
                 self._markers += markers
             case CostLine():
                 key = self._add_cost(statement)
+            case RankLine(span, label):
+                self._require_version_2(span, "`rank`")
+                if self._regression:
+                    raise SourceError(span, "A regression list has no classes, so it takes no `rank` line.")
+                key, self.ranks = self._claim(("rank",), span, "A file has only one `rank` line."), self._label(label)
             case RuleBlock():
                 key = self._add_rule(statement)
             case _:
@@ -107,7 +117,7 @@ class _Assembler:
         return Schema(target=self._target, inputs=inputs, missing=tuple(self._markers), costs=tuple(self._costs))
 
     def outcome(self, result: Result) -> Outcome:
-        allowed = ("rmse", "rows") if self._regression else ("accuracy", "counts")
+        allowed = ("rmse", "rows") if self._regression else ("accuracy", "counts", "probability", "share")
         facts: dict[str, Any] = {}
         for name, value, span in result.facts:
             if name not in allowed:
@@ -115,8 +125,19 @@ class _Assembler:
                 raise SourceError(span, f"Expected `{allowed[0]}` or `{allowed[1]}`, the facts of a {task} list.")
             if name in facts:
                 raise SourceError(span, f"`{name}` is given twice.")
-            facts[name] = self._counts(value) if isinstance(value, list) else value
+            if name in ("probability", "share"):
+                self._require_version_2(span, f"The fact `{name}`")
+            facts[name] = self._by_class(value) if isinstance(value, list) else value
+            every_class = name == "probability" and len(facts[name]) == len(self._classes)
+            if every_class and unstated_probability(chance for _, chance in facts[name]):
+                raise SourceError(
+                    span, "These probabilities add up to less than 1. Leave a class out to give it the rest."
+                )
         return Outcome(label=self._label(result.label), **facts)
+
+    def _require_version_2(self, span: Span, what: str) -> None:
+        if self.version == 1:
+            raise SourceError(span, f"{what} is part of version 2 of the language. Change the first line to `rulec 2`.")
 
     def _add_cost(self, line: CostLine) -> StatementKey:
         if self._regression:
@@ -153,8 +174,8 @@ class _Assembler:
             raise SourceError(span, complaint)
         return key
 
-    def _counts(self, counts: list[tuple[Literal, int]]) -> tuple[tuple[Label, int], ...]:
-        return tuple(zip(self._distinct([label for label, _ in counts]), (rows for _, rows in counts), strict=True))
+    def _by_class(self, pairs: list[tuple[Literal, float]]) -> tuple[tuple[Label, float], ...]:
+        return tuple(zip(self._distinct([label for label, _ in pairs]), (number for _, number in pairs), strict=True))
 
     def _distinct(self, literals: Sequence[Literal]) -> tuple[Label, ...]:
         labels: dict[Label, None] = {}
@@ -164,7 +185,7 @@ class _Assembler:
             labels[label] = None
         return tuple(labels)
 
-    def _limit_classes(self, literals: Sequence[Literal]) -> None:
+    def _limit_classes(self, literals: Sequence[Literal]) -> set[Label]:
         classes: set[Label] = set()
         for literal in literals:
             classes.add(self._label(literal))
@@ -173,11 +194,14 @@ class _Assembler:
                     literal.span,
                     f"A file may have at most {MAX_CLASSES:,} classes. For regression, add `predict NAME: number`.",
                 )
+        return classes
 
 
 def _labels(statement: Statement) -> Iterator[Literal]:
     if isinstance(statement, TargetLine):
         yield from statement.domain.values
+    elif isinstance(statement, RankLine):
+        yield statement.label
     elif isinstance(statement, CostLine):
         yield from (statement.actual, statement.predicted)
     elif isinstance(statement, RuleBlock | OtherwiseLine):

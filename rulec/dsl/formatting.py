@@ -8,7 +8,7 @@ from rulec.ir.conditions import Condition, Precondition
 from rulec.ir.notation import Notation
 from rulec.ir.schema import Label, Value
 
-LANGUAGE_VERSION = 1
+LANGUAGE_VERSION = 2
 
 _WORD = re.compile(r"[^\W\d]\w*")
 # Only the first three must be quoted. The rest would parse bare, but would mislead a reader.

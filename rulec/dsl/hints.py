@@ -12,8 +12,8 @@ from rulec.ir.syntax import Span
 
 _FOUND = re.compile(r'\w+|"[^"\r\n]*"|`[^`\r\n]*`|[<>=!&|]+|.', re.DOTALL)
 _NAMES = ("WORD", "QUOTED_NAME")
-_STATEMENTS = ("RULEC", "PREDICT", "INPUT", "MISSING", "COST", "KEEP", "RULE", "IF", "OTHERWISE", "$END")
-_KEYWORDS = {"TYPE": ("number", "text", "boolean", "date"), "MEASURE": ("accuracy", "rmse", "rows")}
+_STATEMENTS = ("RULEC", "PREDICT", "INPUT", "MISSING", "COST", "RANK", "KEEP", "RULE", "IF", "OTHERWISE", "$END")
+_KEYWORDS = {"TYPE": ("number", "text", "boolean", "date"), "MEASURE": ("accuracy", "rmse", "rows", "share")}
 # In the order in which they are listed. Any other terminal is a keyword, spelled as it is named.
 _DESCRIPTIONS = {
     "WORD": "a name",
@@ -21,7 +21,7 @@ _DESCRIPTIONS = {
     "TEXT": 'a value such as 30, "text", true or 2024-12-31',
     "NUMBER": "a number",
     "TYPE": "`number`, `text`, `boolean`, `date`",
-    "MEASURE": "`accuracy`, `rmse`, `rows`",
+    "MEASURE": "`accuracy`, `rmse`, `rows`, `share`",
     "_ONE": "`one of`",
     "_COLON": "`:`",
     "_COMMA": "`,`",

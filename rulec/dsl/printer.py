@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from rulec.dsl.dnf import to_dnf
-from rulec.dsl.formatting import LANGUAGE_VERSION, format_condition, format_label, format_name
+from rulec.dsl.formatting import format_condition, format_label, format_name
 from rulec.ir.rules import Outcome, Rule, RuleList
-from rulec.ir.schema import Label, Schema, Value
+from rulec.ir.schema import Label, Value
 from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, StatementKey
 
 _WIDTH = 100
@@ -20,7 +20,7 @@ _Statement = tuple[StatementKey, str]
 def print_rules(model: RuleList) -> str:
     """The file's text, with the author's comments and grouping where the model has them."""
     paragraphs: list[list[_Statement]] = [
-        *_header(model.header),
+        *_header(model),
         *([_rule(rule, model.written.expressions.get(rule.name))] for rule in model.rules),
         [(("otherwise",), _wrapped(f"otherwise {_outcome(model.otherwise)}"))],
         [(("end",), "")],
@@ -34,8 +34,9 @@ def _commented(model: RuleList, key: StatementKey, text: str) -> str:
     return "".join(f"#{line.rstrip()}\n" for line in comments) + text
 
 
-def _header(header: Schema) -> Iterator[list[_Statement]]:
-    yield [(("rulec",), f"rulec {LANGUAGE_VERSION}\n")]
+def _header(model: RuleList) -> Iterator[list[_Statement]]:
+    header = model.header
+    yield [(("rulec",), f"rulec {model.version}\n")]
     if target := header.target:
         yield [(("predict",), _declaration("predict", target.name, "number", target.classes))]
     yield [(("input", each.name), _declaration("input", each.name, each.type, each.values)) for each in header.inputs]
@@ -46,6 +47,8 @@ def _header(header: Schema) -> Iterator[list[_Statement]]:
         amount, actual, predicted = map(format_label, (cost.amount, cost.actual, cost.predicted))
         text = f"cost {amount} if {actual} is taken for {predicted}\n"
         settings.append((("cost", cost.actual, cost.predicted), text))
+    if model.ranks is not None:
+        settings.append((("rank",), f"rank {format_label(model.ranks)}\n"))
     yield settings
 
 
@@ -92,10 +95,12 @@ def _expression(expression: Expression) -> str:
 
 
 def _outcome(outcome: Outcome) -> str:
-    numbers = {"accuracy": outcome.accuracy, "rmse": outcome.rmse, "rows": outcome.rows}
-    facts = [f"{name} {format_label(number)}" for name, number in numbers.items() if number is not None]
-    if outcome.counts is not None:
-        facts.append("counts {" + ", ".join(f"{format_label(label)}: {n}" for label, n in outcome.counts) + "}")
+    facts = []
+    for name in ("accuracy", "probability", "share", "rmse", "rows", "counts"):
+        if isinstance(fact := getattr(outcome, name), tuple):
+            facts.append(f"{name} {{{', '.join(': '.join(map(format_label, pair)) for pair in fact)}}}")
+        elif fact is not None:
+            facts.append(f"{name} {format_label(fact)}")
     return format_label(outcome.label) + (f"  [{', '.join(facts)}]" if facts else "")
 
 

@@ -29,7 +29,7 @@ class Domain(NamedTuple):
 
 class Fact(NamedTuple):
     name: str
-    value: float | int | list[tuple[Literal, int]]
+    value: float | int | list[tuple[Literal, float]]
     span: Span
 
 
@@ -48,7 +48,12 @@ class Statement:
 
 @dataclass(frozen=True, slots=True)
 class VersionLine(Statement):
-    pass
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class RankLine(Statement):
+    label: Literal
 
 
 @dataclass(frozen=True, slots=True)

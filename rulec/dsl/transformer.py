@@ -17,6 +17,7 @@ from rulec.dsl.statements import (
     MissingLine,
     Name,
     OtherwiseLine,
+    RankLine,
     Result,
     RuleBlock,
     Statement,
@@ -24,6 +25,7 @@ from rulec.dsl.statements import (
     VersionLine,
 )
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
+from rulec.ir.rules import unstated_probability
 from rulec.ir.schema import ColumnType, type_of
 from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, Span
 
@@ -44,9 +46,9 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
         return list(statements)
 
     def version(self, keyword: Token, number: Token) -> VersionLine:
-        if number != str(LANGUAGE_VERSION):
-            raise SourceError(span_of(number), f"Expected the version of the language, which is {LANGUAGE_VERSION}.")
-        return VersionLine(span_of(keyword, number))
+        if number not in map(str, range(1, LANGUAGE_VERSION + 1)):
+            raise SourceError(span_of(number), f"Expected the version of the language, from 1 to {LANGUAGE_VERSION}.")
+        return VersionLine(span_of(keyword, number), int(number))
 
     def target(self, keyword: Token, name: Name, domain: Domain) -> TargetLine:
         if not domain.values and domain.type != "number":
@@ -73,6 +75,9 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
             raise SourceError(span_of(number), "Expected a cost of 0 or more.")
         return CostLine(span_of(keyword, predicted), amount, actual, predicted)
 
+    def rank(self, keyword: Token, label: Literal) -> RankLine:
+        return RankLine(span_of(keyword, label), label)
+
     def rule(
         self, keep: Token | None, rule: Token | None, name: Name | None, if_: Token, test: Expression, result: Result
     ) -> RuleBlock:
@@ -90,8 +95,10 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
     def fact(self, keyword: Token, number: Token) -> Fact:
         name, span = keyword.casefold(), span_of(number)
         value = read_count(number, span) if name == "rows" else read_number(number, span)
-        if name == "accuracy" and not 0 <= value <= 1:
-            raise SourceError(span, "Expected an accuracy from 0 to 1, such as 0.95.")
+        if name in ("accuracy", "share") and not 0 <= value <= 1:
+            raise SourceError(
+                span, f"Expected {'a share' if name == 'share' else 'an accuracy'} from 0 to 1, such as 0.95."
+            )
         if value < 0:
             raise SourceError(span, "Expected an error of 0 or more.")
         return Fact(name, value, span_of(keyword))
@@ -101,6 +108,16 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
 
     def count(self, label: Literal, number: Token) -> tuple[Literal, int]:
         return label, read_count(number, span_of(number))
+
+    def probability(self, keyword: Token, *chances: tuple[Literal, float]) -> Fact:
+        if unstated_probability(chance for _, chance in chances) < 0:
+            raise SourceError(span_of(keyword), "These probabilities add up to more than 1.")
+        return Fact("probability", list(chances), span_of(keyword))
+
+    def chance(self, label: Literal, number: Token) -> tuple[Literal, float]:
+        if not 0 <= (value := read_number(number, span_of(number))) <= 1:
+            raise SourceError(span_of(number), "Expected a probability from 0 to 1, such as 0.05.")
+        return label, value
 
     def disjunction(self, *operands: Expression) -> Or:
         return Or(operands)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.analysis.changes import changes
-from rulec.analysis.equivalence import compare
+from rulec.analysis.equivalence import compare, decision_of, rank_alike
 from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
@@ -15,6 +15,7 @@ from rulec.data.target_column import optional_target
 from rulec.inference import decide
 from rulec.ir.rules import RuleList
 from rulec.metrics.losses import row_losses
+from rulec.metrics.ranking import log_losses
 from rulec.metrics.uncertainty import accuracy_change_interval, paired_change
 
 _Decisions = NDArray[np.intp]
@@ -30,8 +31,13 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
     source.require_rows()
     before, after = _decisions(old, new, source)
     labels = [[outcome.label for outcome in model.outcomes] for model in (old, new)]
-    code = {label: at for at, label in enumerate(dict.fromkeys(labels[0] + labels[1]))}
-    codes = [np.array([code[label] for label in each]) for each in labels]
+    ends = [
+        [decision_of(model, at, rank_alike(old, new)) for at in range(len(model.rules) + 1)] for model in (old, new)
+    ]
+    code: dict[tuple[Any, ...], int] = {}
+    codes = [
+        np.array([code.setdefault((end["label"], end.get("probability")), len(code)) for end in each]) for each in ends
+    ]
     flipped = np.flatnonzero(codes[0][before] != codes[1][after])
     report: dict[str, Any] = {"rows": source.row_count, "flipped": len(flipped)}
     gain = None
@@ -45,7 +51,15 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
         report["scores"] = _scores(dataset, was, now)
         gain = np.zeros(source.row_count)
         gain[labelled] = row_losses(dataset, was) - row_losses(dataset, now)
-    report["moves"] = _moves(old, new, before[flipped], after[flipped], None if gain is None else gain[flipped])
+        if rank_alike(old, new):
+            positive = dataset.y == dataset.classes.index(new.ranks)
+            risks = (
+                np.array([end["probability"] for end in each])[at[labelled]]
+                for each, at in zip(ends, (before, after), strict=True)
+            )
+            earlier, later = (log_losses(positive, risk) for risk in risks)
+            report["scores"]["log_loss"], gain[labelled] = paired_change(earlier, later), earlier - later
+    report["moves"] = _moves(ends, before[flipped], after[flipped], None if gain is None else gain[flipped])
     report["flipped_at"] = {"unit": source.position_word, "positions": source.positions[flipped].tolist()}
     return report
 
@@ -61,20 +75,16 @@ def _decisions(old: RuleList, new: RuleList, source: Source) -> tuple[_Decisions
 
 
 def _moves(
-    old: RuleList, new: RuleList, before: _Decisions, after: _Decisions, gain: NDArray[np.float64] | None
+    ends: list[list[dict[str, Any]]], before: _Decisions, after: _Decisions, gain: NDArray[np.float64] | None
 ) -> list[dict[str, Any]]:
     """The flipped rows, by the pair of rules that they moved between. The commonest move is first."""
-    width = len(new.outcomes)
+    width = len(ends[1])
     pairs, move, rows = np.unique(before * width + after, return_inverse=True, return_counts=True)
     counts = {"rows": rows}
     if gain is not None:
         counts["better"], counts["worse"] = (
             np.bincount(move[each], minlength=len(pairs)) for each in (gain > 0, gain < 0)
         )
-    ends = [
-        [{"rule": name, "label": outcome.label} for name, outcome in zip(model.names, model.outcomes, strict=True)]
-        for model in (old, new)
-    ]
     return [
         {"old": ends[0][pairs[at] // width], "new": ends[1][pairs[at] % width]}
         | {name: int(each[at]) for name, each in counts.items()}

@@ -1,8 +1,9 @@
 """An ordered list of rules: the first that holds decides, and `otherwise` decides the rest."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -26,6 +27,10 @@ class Outcome(Frozen):
     # In a regression list: the estimated error, and the number of rows that it decided.
     rmse: float | None = Field(default=None, ge=0)
     rows: NonNegativeInt | None = None
+    # The estimated probability of some classes on new rows. The others share what is left equally.
+    probability: tuple[tuple[Label, Annotated[float, Field(ge=0, le=1)]], ...] | None = None
+    # The share of all rows that it decided.
+    share: float | None = Field(default=None, ge=0, le=1)
 
     @property
     def recorded_rows(self) -> int | None:
@@ -49,6 +54,8 @@ class RuleList(Frozen):
     header: Schema
     rules: tuple[Rule, ...]
     otherwise: Outcome
+    # The class by whose probability the list ranks rows. A rule then matters even if it changes no label.
+    ranks: Label | None = None
     written: InstanceOf[Written] = Field(default=Written(), exclude=True, repr=False)
 
     @model_validator(mode="after")
@@ -72,6 +79,10 @@ class RuleList(Frozen):
             vars(copy).pop(cached, None)
         return copy
 
+    def risk(self, outcome: Outcome) -> float | None:
+        """The outcome's probability of the class that the list ranks by, if it ranks."""
+        return None if self.ranks is None else probabilities(outcome, self.classes)[self.classes.index(self.ranks)]
+
     def with_outcomes(self, outcomes: Sequence[Outcome]) -> Self:
         """One for each rule, then the default's."""
         rules = (rule.model_copy(update={"outcome": new}) for rule, new in zip(self.rules, outcomes[:-1], strict=True))
@@ -89,9 +100,11 @@ class RuleList(Frozen):
         for outcome in self.outcomes:
             yield outcome.label
         for outcome in self.outcomes:
-            yield from (label for label, _ in outcome.counts or ())
+            yield from (label for label, _ in (*(outcome.counts or ()), *(outcome.probability or ())))
         for cost in self.header.costs:
             yield from (cost.actual, cost.predicted)
+        if self.ranks is not None:
+            yield self.ranks
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
@@ -120,15 +133,30 @@ class RuleList(Frozen):
         return sum(condition.size for rule in self.rules for condition in rule.conditions)
 
     @property
+    def version(self) -> int:
+        """Of the rule language: the one that its file states, or the lowest that holds it if that is higher."""
+        estimates = any(each.probability is not None or each.share is not None for each in self.outcomes)
+        return max(self.written.version, 2 if estimates or self.ranks is not None else 1)
+
+    @property
     def fingerprint(self) -> str:
         """A digest of everything but comments and layout."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
 
 
 def probabilities(outcome: Outcome, classes: Sequence[Label]) -> tuple[float, ...]:
-    """Each class's share of the outcome's counts. With no counts, its label has it all."""
+    """As the outcome states them, else each class's share of its counts. With neither, its label has it all."""
+    if outcome.probability is not None:
+        stated = dict(outcome.probability)
+        rest = float(unstated_probability(stated.values()) / max(len(classes) - len(stated), 1))
+        return tuple(stated.get(label, rest) for label in classes)
     counts = dict(outcome.counts or ())
     if not any(counts.values()):
         counts = {outcome.label: 1}
     total = sum(counts.values())
     return tuple(counts.get(label, 0) / total for label in classes)
+
+
+def unstated_probability(stated: Iterable[float]) -> Decimal:
+    """In decimals, so that 0.3 leaves just 0.7."""
+    return 1 - sum((Decimal(repr(each)) for each in stated), Decimal())

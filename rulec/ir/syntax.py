@@ -46,12 +46,15 @@ class Group:
 Expression = Leaf | Not | And | Or | Group
 
 # A statement's keyword, then what tells it from others of its kind: ("rulec",), ("predict",), ("input", name),
-# ("missing",), ("cost", actual, predicted), ("rule", name), ("otherwise",). ("end",) is the end of the file.
+# ("missing",), ("cost", actual, predicted), ("rank",), ("rule", name), ("otherwise",).
+# ("end",) is the end of the file.
 StatementKey = tuple[Label, ...]
 
 
 @dataclass(frozen=True)
 class Written:
+    # The language version that the file states.
+    version: int = field(default=1, compare=False)
     # Each comment is the text after its `#`.
     comments: Mapping[StatementKey, tuple[str, ...]] = field(default_factory=dict, compare=False)
     spans: Mapping[StatementKey, Span] = field(default_factory=dict, compare=False)

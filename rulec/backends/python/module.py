@@ -2,7 +2,7 @@
 
 import json
 import keyword
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from rulec.ir.conditions import Precondition
 from rulec.ir.notation import Notation
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, RULE_COLUMN, probability_column
 from rulec.ir.program import FirstMatch, Lookup, Program
-from rulec.ir.rules import Outcome
+from rulec.ir.rules import Outcome, probabilities
 from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Label, Value, missing_markers
 
 # A variable must not hide what the deciding function itself uses.
@@ -40,11 +40,12 @@ def emit_python(program: Program) -> str:
     output = program.output
     if isinstance(output, Lookup) and isinstance(output.of, FirstMatch):
         tests = [*(_precondition(each, variables) for each in output.of.preconditions), []]
+        stated = any(outcome.probability is not None for outcome in output.outcomes)
         branches = [
-            _Branch(outcome_comments(program, name), test, _decision(name, outcome))
+            _Branch(outcome_comments(program, name), test, _decision(name, outcome, program.classes if stated else ()))
             for name, test, outcome in zip(output.names, tests, output.outcomes, strict=True)
         ]
-        name, own = "rules", dict[str, Any](branches=branches, decider="rule", shares=None)
+        name, own = "rules", dict[str, Any](branches=branches, decider="rule", shares=stated)
     else:
         name, own = embedded_data(program)
         own["values"] = [
@@ -101,10 +102,13 @@ _NOTATION = Notation(
 )
 
 
-def _decision(name: str, outcome: Outcome) -> str:
+def _decision(name: str, outcome: Outcome, classes: Sequence[Label]) -> str:
+    """With the probability of each of the `classes`, if any are given, and otherwise with the counts."""
     arguments = [_literal(name), _literal(outcome.label)]
-    if counts := [f"{_literal(label)}: {rows}" for label, rows in dict(outcome.counts or ()).items() if rows]:
-        arguments.append(listed(counts, "{}", 8))
+    counts = {label: rows for label, rows in outcome.counts or () if rows}
+    numbers = dict(zip(classes, probabilities(outcome, classes), strict=True)) or counts
+    if pairs := [f"{_literal(label)}: {number}" for label, number in numbers.items()]:
+        arguments.append(listed(pairs, "{}", 8))
     return f"Decision({', '.join(arguments)})"
 
 

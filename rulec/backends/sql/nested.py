@@ -78,9 +78,9 @@ def _outcome_rows(lookup: Lookup, classes: Sequence[Label], dialect: Dialect) ->
 def _probabilities(outcome: Outcome, classes: Sequence[Label]) -> list[str]:
     """As fractions they are exact, and show how many rows stand behind them."""
     counts = dict(outcome.counts or ())
-    total = sum(counts.values())
+    total = sum(counts.values()) if outcome.probability is None else 0
     return [
-        f"{counts[label]}.0 / {total}" if 0 < share < 1 and total < 2**53 else float_literal(share)
+        f"{counts[label]}.0 / {total}" if 0 < share < 1 and 0 < total < 2**53 else float_literal(share)
         for label, share in zip(classes, probabilities(outcome, classes), strict=True)
     ]
 

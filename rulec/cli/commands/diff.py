@@ -17,6 +17,7 @@ _MOST_MOVES = 20
 _SCORES = {
     "accuracy": ("Accuracy", ".2%", "+.2%", True),
     "cost": ("Cost", ".4g", "+.3g", False),
+    "log_loss": ("Log loss", ".4f", "+.4f", False),
     "mae": ("MAE", ".6g", "+.4g", False),
     "mse": ("MSE", ".6g", "+.4g", False),
 }
@@ -31,7 +32,7 @@ def diff(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Show what an edit changes. Exits 1 unless every possible row, or every row of DATA, keeps its label."""
+    """Show what an edit changes. Exits 1 unless every possible row, or every row of DATA, keeps its answer."""
     report = load_rules(old)[0].diff(load_rules(new)[0], optional_data(data, options), target=target)
     if as_json:
         show_json(report)
@@ -61,7 +62,9 @@ def change_lines(changes: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str]]
 
 def _verdict(report: dict[str, Any]) -> str:
     if report["verdict"] == "same":
-        return "Proved: the two lists give every possible row the same label."
+        return (
+            f"Proved: the two lists give every possible row the same label{' and probability' * ('ranks' in report)}."
+        )
     if report["verdict"] == "undecided":
         return f"Undecided whether the lists can differ. {report['reason']} Only a table can compare them."
     example = report["example"]
@@ -70,7 +73,8 @@ def _verdict(report: dict[str, Any]) -> str:
 
 
 def _answer(decision: dict[str, Any]) -> str:
-    return f"{format_label(decision['label'])} by {decision['rule']}"
+    risk = f" at {decision['probability']:.4g}" if "probability" in decision else ""
+    return f"{format_label(decision['label'])}{risk} by {decision['rule']}"
 
 
 def _show_effect(report: dict[str, Any], origin: str) -> None:

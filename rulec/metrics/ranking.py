@@ -1,0 +1,65 @@
+"""How well probabilities rank the rows of two classes, and how true they are."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+
+# Log loss takes probabilities to be at least this far from 0 and 1, so that one row cannot make it infinite.
+_CLIP = 1e-6
+# The riskiest shares of the rows, for the gains table.
+_TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def log_losses(positive: NDArray[np.bool_], risk: NDArray[np.float64]) -> NDArray[np.float64]:
+    clipped = np.clip(risk, _CLIP, 1 - _CLIP)
+    return np.asarray(-np.log(np.where(positive, clipped, 1 - clipped)))
+
+
+class RankScores:
+    """Added up a batch at a time, as the weight of each class at each probability of the first class."""
+
+    def __init__(self) -> None:
+        self._levels = np.empty((0, 2))
+        self._weights = np.empty((0, 2))
+
+    def add(self, dataset: Dataset, probabilities: NDArray[np.float64]) -> None:
+        known = len(self._levels)
+        every = np.concatenate([self._levels, probabilities])
+        _, first, level = np.unique(every[:, 0], return_index=True, return_inverse=True)
+        weights = np.zeros((len(first), 2))
+        weights[level[:known]] = self._weights
+        np.add.at(weights, (level[known:], dataset.y), dataset.row_weights())
+        self._levels, self._weights = every[first], weights
+
+    def rarer_class(self) -> int:
+        """The later of two that are equally common."""
+        first, second = self._weights.sum(axis=0)
+        return int(second <= first)
+
+    def steps(self, positive: int) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+        """From the riskiest down: each probability of the class, and the weight of its rows and the other's there."""
+        order = np.argsort(-self._levels[:, positive], kind="stable")
+        return self._levels[order, positive], self._weights[order, positive], self._weights[order, 1 - positive]
+
+    def headline(self, positive: int) -> dict[str, Any]:
+        """AUC, KS and the gains are None where the rows are all of one class. Tied rows are shared out evenly."""
+        risk, bad, good = self.steps(positive)
+        lost = bad @ log_losses(np.ones(1, np.bool_), risk) + good @ log_losses(np.zeros(1, np.bool_), risk)
+        report = {"auc": None, "ks": None, "log_loss": float(lost / (bad + good).sum()), "gains": None}
+        if not (bad.any() and good.any()):
+            return report
+        caught, flagged = np.cumsum(bad) / bad.sum(), np.cumsum(bad + good) / (bad + good).sum()
+        rate = bad.sum() / (bad + good).sum()
+        tops = zip(
+            _TOP_SHARES, np.interp(_TOP_SHARES, np.append(0, flagged), np.append(0, caught)).tolist(), strict=True
+        )
+        return report | {
+            "auc": float(good @ (caught - bad / bad.sum() / 2) / good.sum()),
+            "ks": float(np.abs(caught - np.cumsum(good) / good.sum()).max()),
+            "gains": [
+                {"share": top, "caught": got, "rate": float(rate * got / top), "lift": got / top} for top, got in tops
+            ],
+        }
