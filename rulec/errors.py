@@ -4,6 +4,8 @@ import difflib
 import warnings
 from collections.abc import Iterable
 
+_MOST_QUOTED = 60
+
 
 class RulecError(ValueError):
     """Bad input or usage. The message is complete, and written for the person who supplied it."""
@@ -22,11 +24,16 @@ def notify(message: str) -> None:
     warnings.warn(message, RulecWarning, stacklevel=2)
 
 
+def quoted(text: str) -> str:
+    """A user's text for a message: in quotes, and cut short where it is long."""
+    return repr(text if len(text) <= _MOST_QUOTED else text[:_MOST_QUOTED] + "...")
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing where no choice is close."""
     by_folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
-    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+    return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
 
 
 def counted(count: int, noun: str) -> str:

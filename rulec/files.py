@@ -3,9 +3,9 @@
 import io
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, BinaryIO
 
@@ -74,23 +74,53 @@ class TextFile:
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A stream whose content replaces the file only if the block ends without an error."""
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            # A pipe or a device such as /dev/null is written to, never renamed over.
-            with Path(path).open("wb") as stream:
+        old, descriptor = _status(path), _descriptor(path)
+        if descriptor is not None or (old and not stat.S_ISREG(old.st_mode)):
+            # A pipe, a device or what the shell has opened is written to as it stands, never renamed over.
+            with Path(path).open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream:
                 yield stream
             return
         target = Path(path).resolve()
         draft = target.with_name(f".rulec-{secrets.token_hex(8)}.tmp")
         try:
             with draft.open("xb") as stream:
+                if old:
+                    _copy_access(old, draft)
                 yield stream
-            if target.exists():
-                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise RulecError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _status(path: FilePath) -> os.stat_result | None:
+    """None where there is no such file. Unlike `exists`, it does not hide a loop of links."""
+    try:
+        return Path(path).stat()
+    except FileNotFoundError:
+        return None
+
+
+def _descriptor(path: FilePath) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for."""
+    link = Path(path)
+    while not (link.name.isdecimal() and link.parent.resolve() == Path("/dev/fd").resolve()):
+        if not link.is_symlink():
+            return None
+        link = link.parent / link.readlink()
+    return int(link.name)
+
+
+def _copy_access(old: os.stat_result, draft: Path) -> None:
+    if hasattr(os, "chown"):
+        # One by one, since anyone may choose among their groups, and only root may give a file away.
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+    draft.chmod(stat.S_IMODE(old.st_mode))
 
 
 def refuse_overwrite(output: FilePath | None, *inputs: object) -> None:
@@ -99,6 +129,30 @@ def refuse_overwrite(output: FilePath | None, *inputs: object) -> None:
         return
     if Path(output).is_dir() or not Path(output).parent.is_dir():
         raise RulecError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
+    try:
+        _status(output)
+    except OSError as error:
+        raise RulecError(f"Cannot write {output}: {error.strerror}.") from error
     for path in (each for each in inputs if isinstance(each, str | os.PathLike)):
-        if Path(output).is_file() and Path(path).exists() and Path(output).samefile(path):
-            raise RulecError(f"The output would replace the input {path}. Choose another name for the output.")
+        if Path(output).is_file() and _same_file(output, "/dev/stdin" if path == "-" else path):
+            name = "the file on standard input" if path == "-" else f"the input {path}"
+            raise RulecError(f"The output would replace {name}. Choose another name for the output.")
+        if Path(path).is_dir() and Path(output).resolve().is_relative_to(Path(path).resolve()):
+            raise RulecError(f"The output would become part of the input {path}. Choose another folder for it.")
+
+
+def refuse_shared_output(output: str | None, report: str | None) -> None:
+    """Refuse two outputs of which one would replace, or run into, the other."""
+    if report is None:
+        return
+    first, second = ("/dev/stdout" if path in (None, "-") else str(path) for path in (output, report))
+    if _same_file(first, second) and not _same_file(first, os.devnull):
+        place = "standard output" if report == "-" else report
+        raise RulecError(f"The model and the report would both go to {place}. Choose another name for one of them.")
+
+
+def _same_file(first: FilePath, second: FilePath) -> bool:
+    try:
+        return Path(first).samefile(second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)

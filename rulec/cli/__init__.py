@@ -1,7 +1,9 @@
 """The command line. Commands import their work when they run, so that each pays only for what it uses."""
 
+import errno
 import sys
 import warnings
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -69,6 +71,8 @@ def run(arguments: list[str] | None = None) -> None:
             # Typer and Rich would exit with 1, which here means that a check found a fault.
             sys.exit(_CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else stop.code)
         except OSError as error:
+            if error.errno == errno.EBADF:
+                _fail("Standard output is closed.")
             _fail(f"{error.strerror}." if error.strerror and not error.filename else str(error))
         except MemoryError:
             _fail("There is not enough memory.")
@@ -77,5 +81,6 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    say(f"error: {message}")
+    with suppress(OSError):  # Standard error itself may be what failed.
+        say(f"error: {message}")
     sys.exit(2)

@@ -1,17 +1,16 @@
 """A source's columns and a model's answers, written as CSV."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, BinaryIO
+from collections.abc import Iterable
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from rulec.data.added_columns import ScoredBatches, with_added
 from rulec.data.arrow import from_numpy, is_text, text_array, to_numpy
 from rulec.data.columns import ColumnReader
-from rulec.data.source import Source
-from rulec.errors import RulecError, counted, notify
+from rulec.errors import counted, notify, quoted
 
 _BATCH_CELLS = 2**20
 _NEEDS_QUOTES = '[",\r\n]'
@@ -19,7 +18,7 @@ _NEEDS_QUOTES = '[",\r\n]'
 _FORMULA = r"^\s*(=.*[\pL\d]|[-+@].*([\pL\d]\(|[|!]))"
 
 
-def write_csv(stream: BinaryIO, parts: Iterable[tuple[Source, Mapping[str, NDArray[Any]]]]) -> None:
+def write_csv(stream: BinaryIO, parts: ScoredBatches) -> None:
     """For each batch of rows: the input columns as they were read, then the added ones. No cell is ever altered."""
     count, example = 0, ""
     for columns in _blocks(parts):
@@ -28,19 +27,14 @@ def write_csv(stream: BinaryIO, parts: Iterable[tuple[Source, Mapping[str, NDArr
     if count:
         notify(
             f"The output has {counted(count, 'cell')} that a spreadsheet would run as a formula, such as "
-            f"{example[:40]!r}. Cells are written unchanged: import the file as text rather than opening it."
+            f"{quoted(example)}. Cells are written unchanged: import the file as text rather than opening it."
         )
 
 
-def _blocks(parts: Iterable[tuple[Source, Mapping[str, NDArray[Any]]]]) -> Iterable[list[pa.Array]]:
+def _blocks(parts: ScoredBatches) -> Iterable[list[pa.Array]]:
     """The header, then the rows, as columns of text."""
     for at, (source, added) in enumerate(parts):
-        for name in added:
-            if name in source.columns:
-                raise RulecError(
-                    f"{source.origin} already has a column {name!r}. Choose another name with --output-column."
-                )
-        whole = Source(source.origin, {**source.columns, **added}, source.positions)
+        whole = with_added(source, added)
         if not whole.names:
             return
         columns = [_as_text(ColumnReader(whole, name, ())) for name in whole.names]
@@ -52,6 +46,10 @@ def _blocks(parts: Iterable[tuple[Source, Mapping[str, NDArray[Any]]]]) -> Itera
 
 
 def _as_text(reader: ColumnReader) -> pa.ChunkedArray:
+    stored = reader.source.columns[reader.name]
+    if isinstance(stored, pa.ChunkedArray) and pa.types.is_decimal(stored.type):
+        # A model reads a decimal as the nearest float, which has other digits.
+        return pa.chunked_array([text_array("" if each is None else f"{each:f}" for each in stored.to_pylist())])
     if not isinstance(reader.cells, list) and is_text(reader.cells.type) and not reader.cells.null_count:
         return reader.cells
     distinct = reader.distinct
@@ -72,8 +70,8 @@ def _write_rows(stream: BinaryIO, columns: list[pa.Array]) -> tuple[int, str]:
             if len(rows) and rows[0] < first_row:
                 first_row, first = int(rows[0]), column[int(rows[0])].as_py()
         if any(character in content for character in b'",\r\n'):
-            quoted = pc.binary_join_element_wise(quote, pc.replace_substring(column, '"', '""'), quote, nothing)
-            column = pc.if_else(pc.match_substring_regex(column, _NEEDS_QUOTES), quoted, column)
+            enclosed = pc.binary_join_element_wise(quote, pc.replace_substring(column, '"', '""'), quote, nothing)
+            column = pc.if_else(pc.match_substring_regex(column, _NEEDS_QUOTES), enclosed, column)
         fields.append(column)
     fields[-1] = pc.binary_join_element_wise(fields[-1], newline, nothing)
     stream.write(_content(pc.binary_join_element_wise(*fields, comma)))

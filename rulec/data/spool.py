@@ -40,6 +40,8 @@ def open_bytes(path: FilePath, origin: str, files: ExitStack, scratch: Callable[
         copy.seek(0)
         return copy
 
+    if path == "-" and sys.stdin is None:
+        raise RulecError("Standard input is closed.")
     try:
         stream = copy_of(sys.stdin.buffer) if path == "-" else _opened(path, files)
         stream = stream if stream.seekable() else copy_of(stream)

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
 from rulec.backends.registry import ExportOptions
+from rulec.data.added_columns import ScoredBatches
 from rulec.data.batches import Batches
-from rulec.data.csv_output import write_csv
 from rulec.data.source import Source
 from rulec.data.survey import input_reader
 from rulec.engine.interpreter import run_program
@@ -22,8 +22,9 @@ def write_predictions(
     shape: ExportOptions,
     why_not: bool,
     output: Callable[[], AbstractContextManager[BinaryIO]],
+    write: Callable[[BinaryIO, ScoredBatches], None],
 ) -> None:
-    """As CSV. `output` is opened only once the whole table is known to be readable."""
+    """`output` is opened only once the whole table is known to be readable."""
     taken = batches.first.names
     label, *shares = output_columns(program, shape.output_column, proba=shape.proba, taken=taken)
     inputs_of = input_reader(batches, program.inputs, program.header.missing)
@@ -40,4 +41,4 @@ def write_predictions(
         return added
 
     with output() as stream:
-        write_csv(stream, ((batch, added_to(batch)) for batch in batches))
+        write(stream, ((batch, added_to(batch)) for batch in batches))

@@ -10,7 +10,7 @@ from rulec.cli.cluster import Scheduler, on_cluster
 from rulec.cli.learning_flags import keywords_of, learning_progress, learns, require_room_for_json, write_learned
 from rulec.cli.terminal import destination, say, show_json
 from rulec.errors import RulecError
-from rulec.files import refuse_overwrite
+from rulec.files import refuse_overwrite, refuse_shared_output
 from rulec.progress import report_stage
 
 
@@ -31,7 +31,8 @@ def learn(
     if scheduler is not None and options["model"] not in ("bagging", "forest"):
         raise RulecError("--scheduler shares out the trees of --model forest or bagging. Others learn on one machine.")
     refuse_overwrite(output, data, options["validation"], keep)
-    refuse_overwrite(report, data, options["validation"], keep, output)
+    refuse_overwrite(report, data, options["validation"], keep)
+    refuse_shared_output(output, report)
     from rulec.cli.summary_text import summary_of, summary_text
     from rulec.evaluate.self_assessment import learn_and_assess
     from rulec.learning.advice import advise

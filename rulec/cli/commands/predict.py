@@ -32,8 +32,10 @@ def predict(
     ] = False,
     **options: Any,
 ) -> None:
-    """Write the table as CSV, with each row's prediction after its own columns."""
+    """Write the table with each row's prediction after its own columns: as CSV, or as Parquet to -o NAME.parquet."""
     from rulec.data.batches import open_batches
+    from rulec.data.csv_output import write_csv
+    from rulec.data.parquet_output import write_parquet
     from rulec.evaluate.predicting import write_predictions
 
     refuse_overwrite(output, model_file, data)
@@ -41,5 +43,6 @@ def predict(
         rulec.load(model_file),
         ExportOptions(**given_flags(ExportOptions, options), explain=explain or why_not),
     )
+    write = write_parquet if output and output.lower().endswith(".parquet") else write_csv
     with open_batches(data, read_options(options)) as batches:
-        write_predictions(lower(model._ir), batches, shape, why_not, partial(destination, output))
+        write_predictions(lower(model._ir), batches, shape, why_not, partial(destination, output), write)

@@ -1,0 +1,22 @@
+"""A source's columns with a model's answers after them, as the writers take them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rulec.data.source import Source
+from rulec.errors import RulecError
+
+Added = Mapping[str, NDArray[Any]]
+# Each batch of rows, and the columns to add to it.
+ScoredBatches = Iterable[tuple[Source, Added]]
+
+
+def with_added(source: Source, added: Added) -> Source:
+    for name in added:
+        if name in source.columns:
+            raise RulecError(
+                f"{source.origin} already has a column {name!r}. Choose another name with --output-column."
+            )
+    return Source(source.origin, {**source.columns, **added}, source.positions)
