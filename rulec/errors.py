@@ -4,8 +4,6 @@ import difflib
 import warnings
 from collections.abc import Iterable
 
-_MOST_QUOTED = 60
-
 
 class RulecError(ValueError):
     """Bad input or usage. The message is complete, and written for the person who supplied it."""
@@ -24,9 +22,13 @@ def notify(message: str) -> None:
     warnings.warn(message, RulecWarning, stacklevel=2)
 
 
+def shortened(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: in quotes, and cut short where it is long."""
-    return repr(text if len(text) <= _MOST_QUOTED else text[:_MOST_QUOTED] + "...")
+    return repr(shortened(text))
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from rulec.errors import RulecError
+from rulec.errors import RulecError, notify, quoted
 
 FilePath = str | os.PathLike[str]
 
@@ -33,7 +34,14 @@ def decode(content: bytes, origin: str, encoding: str | None = None) -> str:
         raise RulecError(
             f"{origin} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8, or name its --encoding."
         )
-    return str(match)
+    text = str(match)
+    if match.encoding == "cp1252" and "\0" not in text and (odd := re.search(r"[^\0-\x7f]\w*", text)):
+        word = re.split(r"\W", text[max(odd.start() - 20, 0) : odd.start()])[-1] + odd[0]
+        notify(
+            f"{origin} is not UTF-8, so it is read as Windows-1252, which gives {quoted(word)}. If that is garbled, "
+            "save the file as UTF-8, or name a table's --encoding, such as cp1250 or cp1251."
+        )
+    return text
 
 
 class TextFile:

@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from rulec.errors import RulecError
+from rulec.errors import RulecError, RulecWarning
 from rulec.files import decode, refuse_overwrite, replacing
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("text", ["", "é", "€5\n", "£12\n", "°C\n", "a,b\nMüller,São Paulo\n"])
 def test_western_text(text, encoding):
     assert decode(text.encode(encoding), "f") == text
@@ -16,6 +16,17 @@ def test_western_text(text, encoding):
 @pytest.mark.parametrize("text", ["日本語", "a,b\n1,Привет\n", "مرحبا", "😀"])
 def test_other_scripts(text, encoding):
     assert decode(text.encode(encoding), "f") == text
+
+
+@pytest.mark.parametrize("text", ["é", "€5\n", "£12\n", "°C\n", "a,b\nMüller,São Paulo\n"])
+def test_windows_1252_gets_a_notice(text):
+    with pytest.warns(RulecWarning, match="read as Windows-1252.*--encoding"):
+        assert decode(text.encode("cp1252"), "f") == text
+
+
+def test_the_notice_shows_a_garbled_word():
+    with pytest.warns(RulecWarning, match="which gives 'Gdañsk'"):
+        decode("city,y\nGdańsk,1\n".encode("cp1250"), "f")
 
 
 def test_a_stated_encoding():

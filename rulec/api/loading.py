@@ -23,6 +23,9 @@ def read(
     separator: str | None = None,
     encoding: str | None = None,
     header: bool = True,
+    header_line: int | None = None,
+    quote: str | None = None,
+    pad_rows: bool = False,
     sheet: str | None = None,
     date_format: str | None = None,
     decimal: str | None = None,
@@ -30,7 +33,7 @@ def read(
     """Open a file whose look is not enough to read it. The result goes wherever data is taken.
 
     Args:
-        path: A CSV, Excel or Parquet file.
+        path: A CSV, Excel, Parquet, JSON Lines or ARFF file, or a folder of Parquet files.
         header: False if the first row is data.
     """
     given = {name: value for name, value in locals().items() if name != "path"}

@@ -4,9 +4,10 @@ import errno
 import sys
 import warnings
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from rulec.cli.commands.check import check
 from rulec.cli.commands.cv import cv, tune
@@ -27,7 +28,24 @@ from rulec.errors import RulecError, RulecWarning
 # What a shell reports for a program that SIGPIPE ends.
 _CLOSED_PIPE = 141
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+
+class _Commands(TyperGroup):
+    """Typer would show <bool> beside each plain flag, as if it took a value."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        for command in self.commands.values():
+            _hide_flag_types(command.get_params(ctx))
+        return _hide_flag_types(super().get_params(ctx))
+
+
+def _hide_flag_types(parameters: list[Any]) -> list[Any]:
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 app.command(cls=LearnCommand)(learn)
 app.command("eval")(evaluate)
 app.command()(predict)

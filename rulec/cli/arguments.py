@@ -23,7 +23,9 @@ def cli_option(help: str, *names: str, metavar: str | None = None, panel: str | 
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **more)
 
 
-DataFile = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file, or - for standard input.")]
+DataFile = Annotated[
+    str, typer.Argument(metavar="DATA", help="A table, such as a CSV, Excel or Parquet file, or - for standard input.")
+]
 OptionalData = Annotated[str | None, typer.Argument(metavar="DATA", help="A table to try the rules on.")]
 RuleFile = Annotated[str, typer.Argument(metavar="RULES", help="A rule file.")]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A rule file or a model.json.")]

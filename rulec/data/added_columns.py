@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rulec.data.source import Source
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 
 Added = Mapping[str, NDArray[Any]]
 # Each batch of rows, and the columns to add to it.
@@ -17,6 +17,6 @@ def with_added(source: Source, added: Added) -> Source:
     for name in added:
         if name in source.columns:
             raise RulecError(
-                f"{source.origin} already has a column {name!r}. Choose another name with --output-column."
+                f"{source.origin} already has a column {quoted(name)}. Choose another name with --output-column."
             )
     return Source(source.origin, {**source.columns, **added}, source.positions)

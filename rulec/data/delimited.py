@@ -6,35 +6,25 @@ a fault lies.
 
 import codecs
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from rulec.data.arrow import arrow_copy, text_array
-from rulec.data.layout import HEAD_ROWS, Grid, check_width, filled, find_start, usual_width
-from rulec.errors import RulecError, counted
+from rulec.data.arrow import arrow_copy
+from rulec.data.csv_syntax import HEAD_BYTES, Syntax, find_syntax, lines_of
+from rulec.data.layout import Grid, Row, check_width, filled, find_start, grids_of, usual_width
+from rulec.data.read_options import ReadOptions
+from rulec.errors import RulecError, counted, notify, quoted
 from rulec.files import TextFile
+from rulec.limits import MAX_COLUMNS
 
-_SEPARATORS = ",;\t|"
-_SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x80-\xff])"?[,;\t|]*(?=[\r\n])', re.IGNORECASE)
-_HEAD_BYTES = 2**20
 BATCH_BYTES = 2**24
 # A wider table gets larger batches, so that each still holds many rows.
 _WIDE = 512
-# What a cell takes as a Python string.
-_CELL_BYTES = 64
-
-
-class _Row(NamedTuple):
-    first_line: int
-    last_line: int
-    cells: list[str]
 
 
 class _IrregularError(Exception):
@@ -42,70 +32,72 @@ class _IrregularError(Exception):
 
 
 def read_delimited(
-    text: TextFile,
-    separator: str | None,
-    has_header: bool,
-    origin: str,
-    keep: Callable[[Iterable[Grid]], Iterable[Grid]],
+    text: TextFile, options: ReadOptions, origin: str, keep: Callable[[Iterable[Grid]], Iterable[Grid]]
 ) -> tuple[Iterable[Grid], str]:
     """At least one grid, in whatever `keep` stores them in, and the separator."""
-    content = next(text.blocks(2 * _HEAD_BYTES), b"")
-    if b"\0" in content[:_HEAD_BYTES]:
-        raise RulecError(
-            f"{origin} holds NUL bytes, as no text table does. If it is UTF-16, pass --encoding utf-16-le."
-        )
-    declared = _SEPARATOR_LINE.match(content)
-    separator = separator or (declared[1].decode() if declared else _find_separator(content, origin))
-    head = _head(content, separator)[bool(declared) :]
-    start = find_start([row.cells for row in head], has_header, origin)
-    first = head[start]
-    body = [row.cells for row in head[start + has_header :] if filled(row.cells)]
-    width = _width(first.cells, body) if has_header else usual_width(body)
+    content, has_header = next(text.blocks(2 * HEAD_BYTES), b""), options.header
+    _check_is_text(content, options.encoding, origin)
+    syntax, above = find_syntax(content, options, origin)
+    head, lines = syntax.head(content, above), list(lines_of(content[:HEAD_BYTES]))
+    prose = {at for at, row in enumerate(head) if _is_prose(lines[row.first_line - 1], syntax.separator)}
+    start = find_start([row.cells for row in head], options, origin, prose)
+    first, body = head[start], [row for row in head[start + has_header :] if filled(row.cells)]
+    if len(first.cells) > MAX_COLUMNS and not body:
+        # The head may hold only the start of so long a row.
+        first = next(syntax.rows(islice(lines_of(content), first.first_line - 1, None), first.first_line - 1))
+        body = [first]
+    header, records = first.cells if has_header else [], [row.cells for row in body]
+    if _has_row_names(header, body, lines, syntax.quote):
+        header = ["", *header]
+    width = _width(header, records) if has_header else usual_width(records)
     check_width(width, origin)
-    names = [*(first.cells if has_header else ()), *[""] * width][:width]
+    if not options.quote and syntax.quote != "'":
+        _note_single_quotes(records, origin)
+    names = [*header, *[""] * width][:width]
     skipped = first.last_line if has_header else first.first_line - 1
-    if first.last_line == first.first_line and separator != " ":
+    if first.last_line == first.first_line and syntax.separator != " ":
         try:
-            return keep(_regular_grids(text, separator, skipped, names)), separator
+            return keep(_regular_grids(text, syntax, skipped, names)), syntax.separator
         except _IrregularError:
             pass  # The two readers treat spaces differently, so one of them must read all of a file.
-    rows = _checked_rows(text, separator, first.first_line, origin)
-    return keep(_irregular_grids(islice(rows, has_header, None), separator, names, origin)), separator
+    rows = islice(_checked_rows(text, syntax, first.first_line, origin), has_header, None)
+    fitted = _fitted_rows(rows, width, syntax.separator, options.pad_rows, origin)
+    return keep(grids_of(fitted, names, BATCH_BYTES)), syntax.separator
 
 
-def _lines(content: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8", "ignore", newline="")
+def _check_is_text(content: bytes, encoding: str | None, origin: str) -> None:
+    start = content[:200]
+    if 3 * start.count(0) > len(start) and b"\0\0" not in start:
+        raise RulecError(f"{origin} looks like UTF-16 text. Pass --encoding utf-16-{'le' if start[0] else 'be'}.")
+    if (nul := content.find(0)) >= 0:
+        raise _stray_nul(origin, _line_count(content[: nul + 1]))
+    # UTF-16 makes one long word of any other text.
+    if encoding and not content.isascii() and not re.search(rb"[\r\n,;\t|]", content):
+        raise RulecError(f"{origin} has no lines or cells when it is read as {encoding}. Check --encoding.")
 
 
-def _rows(lines: Iterable[str], separator: str, skipped: int = 0, strict: bool = False) -> Iterator[_Row]:
-    """`skipped` lines came before these."""
-    csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    done = skipped
-    for cells in reader:
-        yield _Row(done + 1, done := skipped + reader.line_num, cells)
+def _stray_nul(origin: str, line: int) -> RulecError:
+    return RulecError(f"{origin}, line {line}: found a NUL byte. The file is damaged there, or is not a text table.")
 
 
-def _head(content: bytes, separator: str) -> list[_Row]:
-    rows = list(islice(_rows(_lines(content[:_HEAD_BYTES]), separator), HEAD_ROWS))
-    # The last may have been cut short.
-    return rows[:-1] if len(content) > _HEAD_BYTES and len(rows) > 1 else rows
+def _is_prose(line: str, separator: str) -> bool:
+    return line.count(separator) == line.count(separator + " ") > 0
 
 
-def _find_separator(content: bytes, origin: str) -> str:
-    """The one that splits the most rows into the same number of cells."""
-    scores = {}
-    for separator in (each for each in _SEPARATORS if content.find(each.encode(), 0, _HEAD_BYTES) >= 0):
-        records = [row.cells for row in _head(content, separator) if any(row.cells)]
-        width = usual_width(record for record in records if len(record) > 1)
-        agreeing = [record for record in records if len(record) == width]
-        if agreeing and (2 * len(agreeing) > len(records) or len(records[0]) > 1):
-            # Splitting at the wrong character leaves quotes in the cells.
-            scores[separator] = (len(agreeing), -sum('"' in cell for record in agreeing for cell in record))
-    best = [separator for separator, score in scores.items() if score == max(scores.values())]
-    if len(best) > 1:
-        raise RulecError(f"{origin} could be split at {best[0]!r} or at {best[1]!r}. Say which with --separator.")
-    return best[0] if best else ","
+def _has_row_names(header: list[str], body: list[Row], lines: list[str], quote: str) -> bool:
+    """R starts each row with its name, in quotes, and gives that column no place in the header."""
+    return (
+        len({row.cells[0] for row in body}) == len(body) > 0 < len(header)
+        and all(len(row.cells) == len(header) + 1 and lines[row.first_line - 1].startswith(quote) for row in body)
+        and any(row.cells[-1].strip() for row in body)
+    )
+
+
+def _note_single_quotes(records: list[list[str]], origin: str) -> None:
+    for column in zip(*records, strict=False):
+        if len(column) > 1 and all(len(cell) > 1 and cell[0] == cell[-1] == "'" for cell in column):
+            notify(f'{origin}: cells such as {quoted(column[0])} keep their quotes. To drop them, pass --quote "\'".')
+            return
 
 
 def _width(header: list[str], body: list[list[str]]) -> int:
@@ -116,26 +108,27 @@ def _width(header: list[str], body: list[list[str]]) -> int:
     return len(header) if surplus or (width > len(header) and any(len(row) == len(header) for row in body)) else width
 
 
-def _regular_grids(text: TextFile, separator: str, skipped: int, names: list[str]) -> Iterator[Grid]:
+def _regular_grids(text: TextFile, syntax: Syntax, skipped: int, names: list[str]) -> Iterator[Grid]:
     line, first = skipped + 1, b""
     # The first batch must reach past the lines to skip, which all lie in the head.
     blocks = text.blocks(BATCH_BYTES * (len(names) // _WIDE + 1))
     for block in blocks:
         first += block
-        if len(first) > _HEAD_BYTES or _line_count(first) > skipped:
+        if len(first) > HEAD_BYTES or _line_count(first) > skipped:
             break
     for content in chain([first], blocks):
-        table = _read_regular(content, separator, skipped, len(names))
+        table = _read_regular(content, syntax, skipped, len(names))
         yield Grid(names, table.columns, np.arange(line, line + table.num_rows))
         line, skipped = line + table.num_rows, 0
-    if _has_broken_quote(_last_line(content), separator):
+    if _has_broken_quote(_last_line(content), syntax):
         raise _IrregularError
 
 
-def _read_regular(content: bytes, separator: str, skipped: int, width: int) -> pa.Table:
-    quoted = b'"' in content
+def _read_regular(content: bytes, syntax: Syntax, skipped: int, width: int) -> pa.Table:
+    separator, quote = syntax
+    has_quotes = quote.encode() in content
     # Arrow does not see a quote that follows a space.
-    if quoted and re.search(re.escape(separator.encode()) + b' +"', content):
+    if b"\0" in content or (has_quotes and re.search(f"{re.escape(separator)} +{quote}".encode(), content)):
         raise _IrregularError
     if not skipped and content.startswith(codecs.BOM_UTF8):
         # Where files were joined. Arrow would drop it at the start of a batch, and nowhere else.
@@ -145,12 +138,14 @@ def _read_regular(content: bytes, separator: str, skipped: int, width: int) -> p
         table = pyarrow.csv.read_csv(
             arrow_copy(content),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=max(2**21, width * 2**13)),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char=quote, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowException as error:
         raise _IrregularError from error
-    if quoted and (skipped + table.num_rows != _line_count(content) or _runs_on(_last_line(content), separator)):
+    if has_quotes and (skipped + table.num_rows != _line_count(content) or _runs_on(_last_line(content), syntax)):
         raise _IrregularError
     return table
 
@@ -161,60 +156,70 @@ def _line_count(content: bytes) -> int:
 
 
 def _last_line(content: bytes) -> bytes:
-    return content[-_HEAD_BYTES:].splitlines()[-1] + b"\n"
+    return content[-HEAD_BYTES:].splitlines()[-1] + b"\n"
 
 
-def _runs_on(line: bytes, separator: str) -> bool:
-    return next(_rows(_lines(line + b"\n"), separator)).last_line > 1
+def _runs_on(line: bytes, syntax: Syntax) -> bool:
+    return next(syntax.rows(lines_of(line + b"\n"))).last_line > 1
 
 
-def _has_broken_quote(content: bytes, separator: str) -> bool:
+def _has_broken_quote(content: bytes, syntax: Syntax) -> bool:
     try:
-        next(_rows(_lines(content), separator, strict=True), None)
+        next(syntax.rows(lines_of(content), strict=True), None)
     except csv.Error:
         return True
     return False
 
 
-def _irregular_grids(rows: Iterable[_Row], separator: str, names: list[str], origin: str) -> Iterator[Grid]:
-    width = len(names)
-
-    def grid(batch: list[_Row]) -> Grid:
-        records = [row.cells if len(row.cells) == width else [""] * width for row in batch]
-        columns = zip(*records, strict=True) if records else [()] * width
-        lines = np.array([row.first_line for row in batch], np.intp)
-        return Grid(names, [pa.chunked_array([text_array(cells)]) for cells in columns], lines)
-
-    batch: list[_Row] = []
+def _fitted_rows(rows: Iterable[Row], width: int, separator: str, pad: bool, origin: str) -> Iterator[Row]:
+    """Each with `width` cells."""
+    previous: Row | None = None
     for row in rows:
-        if len(row.cells) != width and filled(row.cells):
-            raise RulecError(
-                f"{origin}, line {row.first_line}: found {counted(len(row.cells), 'cell')} where the table has "
-                f"{width:,}. Put quotes around values that hold {separator!r}, or pass the right --separator."
-            )
-        if len(batch) * width * _CELL_BYTES > BATCH_BYTES:
-            yield grid(batch)
-            batch = []
-        batch.append(row)
-    yield grid(batch)
+        count = len(row.cells)
+        if count != width:
+            if filled(row.cells) and not (pad and count < width):
+                advice = _advice(row, previous, width, separator)
+                raise RulecError(
+                    f"{origin}, line {row.first_line}: found {counted(count, 'cell')} where the table has "
+                    f"{width:,}. {advice}"
+                )
+            row = row._replace(cells=(row.cells + [""] * width)[:width])
+        yield (previous := row)
 
 
-def _checked_rows(text: TextFile, separator: str, first_line: int, origin: str) -> Iterator[_Row]:
-    """The rows, refusing a stray quote that would swallow the lines below it."""
+def _advice(row: Row, previous: Row | None, width: int, separator: str) -> str:
+    """For a row with the wrong number of cells."""
+    if len(row.cells) < width:
+        advice = "Cells are lacking. If they are the last ones, --pad-rows reads them as missing."
+    elif any(cell.startswith("'") for cell in row.cells):
+        advice = 'If values stand in single quotes, pass --quote "\'".'
+    else:
+        advice = f"Put quotes around values that hold {separator!r}, or pass the right --separator."
+    if previous is None and len(row.cells) == width + 1:
+        return f"{advice} If each row starts with its own name, add a name for that column to the header."
+    if previous and not filled(previous.cells):
+        return f"{advice} If the table has ended at the empty line above, delete what follows it."
+    return advice
+
+
+def _checked_rows(text: TextFile, syntax: Syntax, first_line: int, origin: str) -> Iterator[Row]:
+    """The rows, refusing a NUL byte, and a stray quote that would swallow the lines below it."""
     own_lines: list[str] = []
     at_end = False
 
     def lines() -> Iterator[str]:
         nonlocal at_end
-        every = chain.from_iterable(map(_lines, text.blocks(_HEAD_BYTES)))
-        for line, following in pairwise(chain(islice(every, first_line - 1, None), [""])):
+        every = islice(chain.from_iterable(map(lines_of, text.blocks(HEAD_BYTES))), first_line - 1, None)
+        for number, (line, following) in enumerate(pairwise(chain(every, [""])), first_line):
+            if "\0" in line:
+                raise _stray_nul(origin, number)
             own_lines.append(line)
             at_end = not following
             yield line
 
-    for row in _rows(lines(), separator, first_line - 1):
-        suspect = len(own_lines) > 1 or (at_end and own_lines[0].count('"') % 2)
-        if suspect and _has_broken_quote("".join(own_lines).encode(), separator):
+    for row in syntax.rows(lines(), first_line - 1):
+        suspect = len(own_lines) > 1 or (at_end and own_lines[0].count(syntax.quote) % 2)
+        if suspect and _has_broken_quote("".join(own_lines).encode(), syntax):
             raise RulecError(f"{origin}, line {row.first_line}: a quote is opened and not properly closed.")
         own_lines.clear()
         yield row

@@ -1,19 +1,17 @@
-"""Tables that are already typed: dicts, rows, arrays, frames and Parquet."""
+"""Tables that are already typed: dicts, rows, arrays and frames."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from rulec.data.arrow import arrow_copy, from_numpy
+from rulec.data.arrow import from_numpy
 from rulec.data.distinct import Cells
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError, counted, quoted
 
 # Names and columns, not yet converted, and the number of rows.
 Frame = tuple[list[str], list[Any], int]
-
-PARQUET_BATCH_CELLS = 2**21
 
 
 def split_frame(data: Any) -> Frame:
@@ -22,6 +20,10 @@ def split_frame(data: Any) -> Frame:
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         # pandas is taken by column, since its own way to Arrow refuses columns of mixed types.
         return [str(name) for name in data.columns], [column for _, column in data.items()], len(data)
+    if hasattr(data, "collect_schema") and hasattr(data, "lazy"):
+        # So is polars, whose widest integers Arrow lacks.
+        frame = data.collect() if hasattr(data, "collect") else data
+        return frame.columns, frame.get_columns(), frame.height
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _split_columns({name: data[name] for name in data.dtype.names})
     if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -34,36 +36,20 @@ def split_frame(data: Any) -> Frame:
             table = pa.RecordBatchReader.from_stream(data).read_all()
         except pa.ArrowException as error:
             raise RulecError(f"Cannot read the data as a table: {error}") from error
-        return table.column_names, table.columns, table.num_rows
+        return split_table(table)
     raise RulecError(
         f"Cannot read this {type(data).__name__} as a table. "
         "Give a file's path, a data frame, a dict of columns or a list of dicts."
     )
 
 
-def split_parquet(stream: IO[bytes], origin: str, in_batches: bool) -> Iterator[Frame]:
-    """At least one frame."""
-    import pyarrow.parquet
-
-    stream.seek(0)
-    try:
-        if not in_batches:
-            yield _without_index(pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_copy(stream.read()))).read())
-            return
-        # No threads, since these buffers are Python's.
-        file = pyarrow.parquet.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
-        if not file.metadata.num_rows:
-            yield _without_index(file.read(use_threads=False))
-        for batch in file.iter_batches(PARQUET_BATCH_CELLS // (len(file.schema) or 1) + 1, use_threads=False):
-            yield _without_index(pa.Table.from_batches([batch]))
-    except (pa.ArrowException, OSError) as error:
-        raise RulecError(f"{origin} is not a readable Parquet file: {error}") from error
-
-
-def _without_index(table: pa.Table) -> Frame:
-    # pandas saves an unnamed index as the last column, where it would be taken for the target.
-    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
-    return table.column_names, table.columns, table.num_rows
+def split_table(table: pa.Table) -> Frame:
+    """pandas stores its index last, where it would pass for the target. A named one goes first, and others go."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    names = table.column_names
+    kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
+    kept.sort(key=lambda at: names[at] not in index)
+    return [names[at] for at in kept], [table.column(at) for at in kept], table.num_rows
 
 
 def _split_columns(data: Mapping[Any, Any]) -> Frame:
@@ -71,10 +57,13 @@ def _split_columns(data: Mapping[Any, Any]) -> Frame:
     for name, column in zip(names, columns, strict=True):
         is_list = hasattr(column, "__len__") and not isinstance(column, str | bytes | Mapping | set | frozenset)
         if not is_list or getattr(column, "ndim", 1) != 1:
-            raise RulecError(f"Column {name!r} must be a list of values. For a single row, put its dict in a list.")
+            raise RulecError(
+                f"Column {quoted(name)} must be a list of values. For a single row, put its dict in a list."
+            )
         if len(column) != len(columns[0]):
             raise RulecError(
-                f"Column {name!r} has {counted(len(column), 'value')}, but {names[0]!r} has {len(columns[0]):,}."
+                f"Column {quoted(name)} has {counted(len(column), 'value')}, "
+                f"but {quoted(names[0])} has {len(columns[0]):,}."
             )
     return names, columns, len(columns[0]) if columns else 0
 
@@ -117,6 +106,8 @@ def _from_arrow(column: pa.ChunkedArray) -> Cells:
         return column
     if types.is_string_view(kind) or types.is_null(kind):
         return column.cast(pa.large_string())
+    if types.is_decimal(kind) and kind.bit_width < 128:
+        return column.cast(pa.decimal128(kind.precision, kind.scale))
     if types.is_floating(kind):
         return column.cast(pa.float64())
     if types.is_nested(kind) or types.is_binary_view(kind) or isinstance(kind, pa.BaseExtensionType):

@@ -1,10 +1,9 @@
 """Where the table lies among a file's rows, and what its columns are called."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulec.data.arrow import from_numpy, text_array, to_numpy
-from rulec.data.cells import day_of, number_of
-from rulec.errors import RulecError, counted, notify
+from rulec.data.headers import Record, could_head, is_new, is_value, may_be_data, must_be_data, named_values
+from rulec.data.read_options import ReadOptions
+from rulec.errors import RulecError, counted, notify, quoted
 from rulec.limits import MAX_COLUMNS
 
 # How many rows at the top of a file are studied for its layout.
@@ -22,8 +22,16 @@ HEAD_ROWS = 100
 # And for its decimal mark.
 _TOP_ROWS = 200
 _TOTALS = re.compile(r"(?:grand )?totals?:?", re.IGNORECASE)
+# What a cell takes as a Python string.
+_CELL_BYTES = 64
+# Another table is looked for below the last few empty rows, and may start with a title of a few lines.
+_GAPS, _TITLE_ROWS = 10, 4
 
-Record = Sequence[str]
+
+class Row(NamedTuple):
+    first_line: int
+    last_line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +61,23 @@ def joined(grids: Iterable[Grid]) -> Grid:
     return Grid(parts[0].names, columns, np.concatenate([part.lines for part in parts]))
 
 
+def grids_of(rows: Iterable[Row], names: list[str], batch_bytes: int) -> Iterator[Grid]:
+    """At least one, from rows that have a cell for each name."""
+
+    def grid(batch: list[Row]) -> Grid:
+        columns = zip(*(row.cells for row in batch), strict=True) if batch else [()] * len(names)
+        lines = np.array([row.first_line for row in batch], np.intp)
+        return Grid(names, [pa.chunked_array([text_array(cells)]) for cells in columns], lines)
+
+    batch: list[Row] = []
+    for row in rows:
+        if len(batch) * len(names) * _CELL_BYTES > batch_bytes:
+            yield grid(batch)
+            batch = []
+        batch.append(row)
+    yield grid(batch)
+
+
 def filled(record: Record) -> int:
     return sum(bool(cell.strip()) for cell in record)
 
@@ -68,9 +93,16 @@ def check_width(width: int, origin: str) -> None:
         raise RulecError(f"{origin} has {counted(width, 'column')}; the limit is {MAX_COLUMNS:,}.")
 
 
-def find_start(head: Sequence[Record], has_header: bool, origin: str) -> int:
-    """The index of the header, or of the first row where there is none: past any title and empty rows."""
-    used = [index for index, record in enumerate(head) if filled(record)]
+def find_start(head: Sequence[Record], options: ReadOptions, origin: str, prose: Collection[int] = ()) -> int:
+    """The index of the header, or of the first row where there is none: past any title and empty rows.
+
+    `head` starts at the header's line, where that is stated. The rows in `prose` have a space after each separator.
+    """
+    used, has_header = [index for index, record in enumerate(head) if filled(record)], options.header
+    if options.header_line:
+        if 0 not in used:
+            raise RulecError(f"{origin} has no names on line {options.header_line}. Check --header-line.")
+        return 0
     if not used:
         raise RulecError(f"{origin} is empty.")
     width = usual_width(head[index] for index in used if len(head[index]) > 1)
@@ -91,22 +123,37 @@ def find_start(head: Sequence[Record], has_header: bool, origin: str) -> int:
         return 2 * filled(record) <= fullest or (stands_apart and filled(record) <= 2)
 
     start = next((index for index in used if not is_title(index)), used[0])
-    if has_header and all(_is_value(cell) for cell in head[start] if cell.strip()):
+    if has_header and all(is_value(cell) for cell in head[start] if cell.strip()):
         return used[0]  # That is a row of data, so what stood above it was the header after all.
+    if has_header:
+        start = _below_wide_title(head, used[used.index(start) :], prose)
     if start != used[0]:
         notify(f"{origin}: skipped {counted(used.index(start), 'title line')} above the table.")
     return start
 
 
-def tidy(grids: Iterable[Grid], has_header: bool, origin: str) -> Tidied:
+def _below_wide_title(head: Sequence[Record], used: list[int], prose: Collection[int]) -> int:
+    """A title with commas in it has several cells. Its spacing or its width gives it away, if names follow it."""
+    for count, index in enumerate(used[1:_TITLE_ROWS], 1):
+        record, below = head[index], [head[each] for each in used[count + 1 :]]
+        widths = {len(each) for each in below}
+        if index not in prose and len(record) == usual_width(below):
+            odd = all(each in prose or len(head[each]) not in widths for each in used[:count])
+            if odd and could_head(record, below):
+                return index
+    return used[0]
+
+
+def tidy(grids: Iterable[Grid], options: ReadOptions, origin: str) -> Tidied:
     """Without empty rows, repeats of the header, and empty columns that have no name. `grids` is read repeatedly."""
-    kept, names = _kept_columns(grids, has_header)
+    kept, names = _kept_columns(grids, options.header)
 
     def narrowed() -> Iterator[Grid]:
         return (Grid(names, [grid.columns[index] for index in kept], grid.lines) for grid in grids)
 
     untidy: set[int] = set()
     top: list[Grid] = []
+    gaps: deque[Grid] = deque(maxlen=_GAPS)
     repeated, first_repeat, room, totals = 0, 0, _TOP_ROWS, 0
     for at, grid in enumerate(narrowed()):
         empty, repeats = _unwanted_rows(grid)
@@ -117,21 +164,66 @@ def tidy(grids: Iterable[Grid], has_header: bool, origin: str) -> Tidied:
         rows = np.delete(np.arange(len(grid.lines)), np.concatenate([empty, repeats]))
         if len(rows):
             totals = grid.lines[rows[-1]] if _is_totals(grid, int(rows[-1])) else 0
+        if len(empty) < len(rows) - 1:  # Where every other row is empty, that means nothing.
+            starts = np.unique(np.searchsorted(rows, empty))[-_GAPS:]
+            gaps += (_taken(grid, rows[start : start + 3 * _TITLE_ROWS]) for start in starts)
         if room:
             top.append(_taken(grid, rows[:room]))
             room -= len(top[-1].lines)
+    head = joined(top)
+    if options.header and not options.header_line:
+        _check_header(head, origin)
+    for below in gaps:
+        _refuse_second_table(head, below, origin)
     if repeated:
         notify(f"{origin}: skipped {counted(repeated, 'repeat')} of the header, from line {first_repeat}.")
     if totals:
         notify(f"{origin}: line {totals} looks like a row of totals. If it is one, delete it.")
-    head = joined(top)
-    if has_header and _header_looks_like_data(names, head.columns):
-        notify(f"{origin}: the column names look like a row of data. If there is no header, pass --no-header.")
 
     def tidied(grid: Grid) -> Grid:
         return _taken(grid, np.delete(np.arange(len(grid.lines)), np.concatenate(_unwanted_rows(grid))))
 
     return Tidied(head, lambda: (tidied(grid) if at in untidy else grid for at, grid in enumerate(narrowed())))
+
+
+def _records(grid: Grid) -> list[Record]:
+    """The first rows."""
+    return list(zip(*(column.slice(0, HEAD_ROWS).to_pylist() for column in grid.columns), strict=True))
+
+
+def _check_header(head: Grid, origin: str) -> None:
+    rows = _records(head)
+    if may_be_data(head.names, rows):
+        message = (
+            f"{origin}: the column names, {quoted(', '.join(head.names))}, look like a row of data. If there is no "
+            "header, pass --no-header. If they are names, give their line, as in --header-line 1."
+        )
+        if must_be_data(head.names, rows):
+            raise RulecError(message)
+        notify(message)
+    elif len(rows) > _TITLE_ROWS and could_head(rows[0], rows[1:]):
+        line = head.lines[0]
+        notify(
+            f"{origin}: line {line} looks like names or units, and is read as data. If it is the header, pass "
+            f"--header-line {line}. If it holds units, delete it."
+        )
+
+
+def _refuse_second_table(head: Grid, below: Grid, origin: str) -> None:
+    """`below` has the rows that follow an empty one."""
+    if not (rows := _records(below)):
+        return
+    above = _records(head)[: np.searchsorted(head.lines, below.lines[0])]
+    for at, record in enumerate(rows[:_TITLE_ROWS] if len(above) > 1 else ()):
+        # It has a word where the table above has numbers, or heads numbers where that has none.
+        heads_own = named_values(record, rows[at + 1 :])
+        if is_new(record, above) and (
+            named_values(record, above) or any(not any(is_value(row[column]) for row in above) for column in heads_own)
+        ):
+            raise RulecError(
+                f"{origin}, line {below.lines[at]}: another table seems to start here. Delete it or, if these are "
+                "rows of the same table, delete the empty line above them."
+            )
 
 
 def _kept_columns(grids: Iterable[Grid], has_header: bool) -> tuple[list[int], list[str]]:
@@ -178,17 +270,13 @@ def unique_names(names: Sequence[str], origin: str) -> list[str]:
             while new in taken:
                 new += "_"
             taken.add(new)
-            changes.append(f"column {position} is called {new!r}")
+            changes.append(f"column {position} is called {quoted(new)}")
             name = new
         result.append(name)
     if changes:
         more = ", and so on" if len(changes) > 3 else ""
         notify(f"{origin} has blank or repeated column names, so {', '.join(changes[:3])}{more}.")
     return result
-
-
-def _is_value(cell: str) -> bool:
-    return number_of(cell.strip().replace(",", ".")) is not None or day_of(cell.strip()) is not None
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:
@@ -210,16 +298,3 @@ def _rows_equal_to(record: Record, columns: Sequence[pa.ChunkedArray]) -> NDArra
             break
     assert rows is not None
     return rows
-
-
-def _header_looks_like_data(names: Sequence[str], columns: Sequence[pa.ChunkedArray]) -> bool:
-    numbers = [number for number in map(number_of, names) if number is not None]
-    if len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers)):
-        return False  # Years, or positions.
-    recurring = 0
-    for name, column in zip(names, columns, strict=True):
-        cells = [cell.strip() for cell in column.slice(0, HEAD_ROWS).to_pylist() if cell.strip()]
-        recurring += name in cells
-        if name not in ("", "?", "NA") and not _is_value(name) and cells and all(map(_is_value, cells)):
-            return False  # A word above numbers.
-    return any(map(_is_value, names)) or 2 * recurring >= len(names) > 0

@@ -5,16 +5,20 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.arff import ARFF_START, read_arff
 from rulec.data.delimited import read_delimited
-from rulec.data.frames import Frame, split_frame, split_parquet
+from rulec.data.frames import Frame, split_frame
+from rulec.data.json_lines import JSON_START, read_json_lines
 from rulec.data.layout import Grid, check_width, joined, tidy, unique_names
 from rulec.data.local_numbers import usual_decimal
 from rulec.data.locales import Locale
+from rulec.data.parquet_input import split_parquet, split_parquet_folder
 from rulec.data.read_options import ReadOptions
 from rulec.data.source import Source
 from rulec.data.spool import Spool, open_bytes, scratch_file
@@ -30,6 +34,9 @@ class ArrowStream(Protocol):
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
+# Enough to reach past the comments that describe an ARFF file.
+_OPENING_BYTES = 2**18
+_DECLARED = {"header": True, "header_line": 1}
 _DEFAULTS = ReadOptions.model_construct()
 Data = Source | FilePath | Mapping[str, Any] | Sequence[Mapping[str, Any]] | ArrowStream | NDArray[Any]
 
@@ -51,18 +58,28 @@ def read_parts(
     """A function that goes through a file's rows, in one part or in batches, for as long as `files` is open."""
     options.check()
     origin = "standard input" if path == "-" else str(path)
+    if path and path != "-" and Path(path).is_dir():
+        return _typed_parts(partial(split_parquet_folder, origin, in_batches), origin)
     stream = open_bytes(path, origin, files, scratch_file if in_batches else io.BytesIO)
     start, separator = stream.read(len(_PARQUET)), None
     if start == _PARQUET and (origin.endswith(".parquet") or _ending(stream) == _PARQUET):
         return _typed_parts(partial(split_parquet, stream, origin, in_batches), origin)
     grids: Iterable[Grid]
     if start in _WORKBOOKS:
-        grids = [read_workbook(start + stream.read(), options.sheet, options.header, origin)]
+        grids = [read_workbook(start + stream.read(), options, origin)]
     else:
         keep = (lambda grids: Spool(files.enter_context(scratch_file()), grids)) if in_batches else list
         text = TextFile(stream, origin, options.encoding)
-        grids, separator = read_delimited(text, options.separator_character, options.header, origin, keep)
-    top, tidied = tidy(grids, options.header, origin)
+        opening = next(text.blocks(_OPENING_BYTES), b"")
+        if JSON_START.match(opening):
+            frame = read_json_lines(text, origin)
+            return _typed_parts(lambda: [frame], origin)
+        if ARFF_START.match(opening):
+            # Its names are declared, so their look is not in question.
+            grids, separator, options = keep(read_arff(text, origin)), ",", options.model_copy(update=_DECLARED)
+        else:
+            grids, separator = read_delimited(text, options, origin, keep)
+    top, tidied = tidy(grids, options, origin)
     # A workbook's own numbers arrive with points, and so say nothing about those that were typed as text.
     locale = Locale(options.decimal, options.date_format, usual_decimal(top.columns) if separator else None, separator)
     names, word = unique_names(top.names, origin), "line" if separator else "row"

@@ -17,6 +17,9 @@ class ReadOptions(Frozen):
     separator: str | None = option(_reading("What parts the cells: one character, or tab.", "CHAR"))
     encoding: str | None = option(_reading("The text's encoding, such as cp1250.", "NAME"))
     header: bool = option(_reading("The first row is data.", flag="--no-header"), True)
+    header_line: int | None = option(_reading("The line, or the row of a sheet, that holds the column names.", "N"))
+    quote: str | None = option(_reading("What encloses a cell: \" or '", "CHAR"))
+    pad_rows: bool = option(_reading("Read the cells that a short row lacks as missing."), False)
     sheet: str | None = option(_reading("The sheet of a workbook.", "NAME"))
     date_format: str | None = option(_reading("How dates are written, such as %d/%m/%Y.", "PATTERN"))
     decimal: str | None = option(_reading("The decimal mark: . or ,", "CHAR"))
@@ -30,6 +33,10 @@ class ReadOptions(Frozen):
         separator = self.separator_character
         if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
             raise RulecError(f"--separator takes one ASCII character, such as ';', or 'tab', not {self.separator!r}.")
+        if self.quote not in (None, '"', "'") or (self.quote and self.quote == separator):
+            raise RulecError(f"--quote takes \" or ', and not the separator. It was given {self.quote!r}.")
+        if self.header_line is not None and (self.header_line < 1 or not self.header):
+            raise RulecError("--header-line counts from 1, and cannot go with --no-header.")
         if self.decimal not in (None, ".", ","):
             raise RulecError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
         if self.date_format is not None and not _is_date_format(self.date_format):

@@ -9,12 +9,14 @@ import pyarrow as pa
 from rulec.data.arrow import text_array
 from rulec.data.cells import text_of
 from rulec.data.layout import HEAD_ROWS, Grid, check_width, find_start
-from rulec.errors import RulecError, did_you_mean, notify
+from rulec.data.read_options import ReadOptions
+from rulec.errors import RulecError, did_you_mean, notify, quoted
 
 
-def read_workbook(content: bytes, sheet: str | None, has_header: bool, origin: str) -> Grid:
-    rows = [[_text(value) for value in row] for row in _values(content, sheet, origin)]
-    start = find_start(rows[:HEAD_ROWS], has_header, origin)
+def read_workbook(content: bytes, options: ReadOptions, origin: str) -> Grid:
+    rows = [[_text(value) for value in row] for row in _values(content, options.sheet, origin)]
+    above, has_header = (options.header_line or 1) - 1, options.header
+    start = above + find_start(rows[above : above + HEAD_ROWS], options, origin)
     width = len(rows[start])
     check_width(width, origin)
     body = rows[start + has_header :]
@@ -46,7 +48,7 @@ def _values(content: bytes, sheet: str | None, origin: str) -> list[list[object]
                 notify(f"{origin}: reading the sheet {sheet!r}. Pass --sheet for {others}.")
         elif sheet not in book.sheet_names:
             hint = did_you_mean(sheet, book.sheet_names) or f" It has {', '.join(map(repr, book.sheet_names))}."
-            raise RulecError(f"{origin} has no sheet {sheet!r}.{hint}")
+            raise RulecError(f"{origin} has no sheet {quoted(sheet)}.{hint}")
         return [list(row) for row in book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)]
     except CalamineError as error:
         raise RulecError(f"{origin} is not a readable Excel workbook: {error}") from error

@@ -148,3 +148,10 @@ def test_kernels_run_and_say_so_where_numba_cannot_cache():
         "    print(sample_of({'x': numbers([5, 3])}, [0, 1]).binned.codes)"
     )
     assert fresh_python("-c", script).stdout == "compiling\n[[2 1]]\n"
+
+
+@pytest.mark.parametrize("command", [(), ("learn",), ("predict",)])
+def test_help_shows_no_value_beside_a_plain_flag(rulec_command, command):
+    shown = rulec_command(*command, "--help").out
+    assert "--help" in shown
+    assert "<bool>" not in shown

@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 
 import rulec
-from rulec.data import delimited, frames, spool
+from rulec.data import delimited, parquet_input, spool
 from rulec.data.batches import open_batches
 from rulec.data.read_options import ReadOptions
 
@@ -46,7 +46,7 @@ def both_ways(rulec_command, monkeypatch):
         whole = rulec_command(*arguments)
         with monkeypatch.context() as tiny:
             tiny.setattr(delimited, "BATCH_BYTES", batch)
-            tiny.setattr(frames, "PARQUET_BATCH_CELLS", 12)
+            tiny.setattr(parquet_input, "BATCH_CELLS", 12)
             tiny.setattr(spool, "_IN_MEMORY_BYTES", 100)
             assert rulec_command(*arguments) == whole
         return whole

@@ -16,7 +16,7 @@ def written(source, **added):
 
 
 def test_inputs_are_kept_as_read(opened):
-    source = opened("a;b, c\n007;1,50\nKöln;?\n1.0;\n".encode("cp1252"))
+    source = opened("a;b, c\n007;1,50\nKöln;?\n1.0;\n".encode("cp1252"), encoding="cp1252")
     assert written(source, t=["-1", "+", 'say "a"'], b=[True, False, True], i=[1, -2, 3], f=[0.1, 1e-7, 1.0]) == (
         'a,"b, c",t,b,i,f\n007,"1,50",-1,true,1,0.1\nKöln,?,+,false,-2,1e-07\n1.0,,"say ""a""",true,3,1\n'
     )

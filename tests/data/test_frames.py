@@ -108,3 +108,17 @@ def test_a_polars_frame_gives_the_model_and_predictions_of_its_csv(tmp_path):
     model = rulec.learn(frame, model="tree")
     assert str(model) == str(rulec.learn(path, model="tree"))
     assert model.predict(frame).tolist() == model.predict(path).tolist() == frame["y"].to_list()
+
+
+def test_a_lazy_frame(learned):
+    assert learned(polars_frame().lazy()) == TABLE
+
+
+def test_the_widest_integers_of_polars(learned):
+    pl = pytest.importorskip("polars", minversion="1.19")
+    assert learned(pl.DataFrame({"x": pl.Series([1, None], dtype=pl.Int128), "y": ["a", "b"]}))["x"] == [1, None]
+
+
+@pytest.mark.parametrize("kind", [pa.decimal32(5, 2), pa.decimal64(5, 2), pa.decimal256(5, 2)], ids=str)
+def test_decimals_of_any_width(learned, kind):
+    assert learned(pa.table({"x": pa.array([Decimal("1.25"), None], kind), "y": ["a", "b"]}))["x"] == [1.25, None]

@@ -32,7 +32,8 @@ TABLE = {"age": [30, 41.5], "city": ["Köln", "New York"], "risk": ["low", "high
         'age, "city", "risk"\n30, "Köln", "low"\n41.5, "New York", "high"\n',
         "age;city;risk\n30,0;Köln;low\n41,5;New York;high\n",
         "\n\n" + CLEAN,
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16")),
+        "'age','city','risk'\n'30','Köln','low'\n41.5,'New York',high\n",
         gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
@@ -41,7 +42,17 @@ def test_ways_to_save_one_table(learned, content):
 
 
 @pytest.mark.parametrize(
-    "title", ["Loans\n", "Loans,,\n,,\n", "Exported,today\n\n", "# a, b, c, d\n", '"Two\nlines"\n']
+    "title",
+    [
+        "Loans, May 2025, by city\n",
+        "Loans, May\n",
+        "Loans,May,2025,all\n",
+        "Loans\n",
+        "Loans,,\n,,\n",
+        "Exported,today\n\n",
+        "# a, b, c, d\n",
+        '"Two\nlines"\n',
+    ],
 )
 def test_a_title_is_skipped(learned, title):
     with pytest.warns(RulecWarning, match="skipped 1 title line"):
@@ -70,6 +81,86 @@ def test_no_header(learned):
     assert learned(content, header=False) == {f"column{i}": values for i, values in enumerate(TABLE.values(), 1)}
     with pytest.warns(RulecWarning, match="--no-header"):
         learned(content)
+
+
+def test_windows_1252(learned):
+    with pytest.warns(RulecWarning, match="Windows-1252, which gives 'Köln'"):
+        assert learned(CLEAN.encode("cp1252")) == TABLE
+
+
+@pytest.mark.parametrize("content", ["7,red,a\n8,blue,a\n9,red,b\n", "red,a\nred,b\nblue,a\n", "5,1,3,a\n4,2,6,b\n"])
+def test_a_first_row_of_data_is_refused_unless_it_is_called_the_header(opened, content):
+    with pytest.raises(RulecError, match=r"--no-header.*--header-line 1"):
+        opened(content)
+    assert opened(content, header_line=1).names == tuple(content.split("\n")[0].split(","))
+
+
+@pytest.mark.parametrize("content", ["land,2000,2010,2020\nfr,1,2,3\n", "text,spam\nhi,ham\nbuy,spam\n"])
+def test_names_that_only_may_be_data_get_a_notice(opened, content):
+    with pytest.warns(RulecWarning, match="--no-header"):
+        assert opened(content).names == tuple(content.split("\n")[0].split(","))
+
+
+@pytest.mark.parametrize("title", ['Loans,2025,"all\n', "a;b\nc;d\n" * 100], ids=["stray quote", "long"])
+def test_a_stated_header_line(opened, title):
+    source = opened(title + CLEAN, header_line=(line := title.count("\n") + 1))
+    assert (source.names, source.positions.tolist()) == (tuple(TABLE), [line + 1, line + 2])
+
+
+def test_a_second_row_of_names_gets_a_notice(opened):
+    with pytest.warns(RulecWarning, match="--header-line 2"):
+        opened("Loans,March\nage,y\n" + "1,a\n2,b\n" * 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (CLEAN + "\nplace,count,share\nBonn,1,0.5\n", 5),
+        (CLEAN + ",,\nSummary,,\nplace,count,share\nBonn,1,0.5\n", 6),
+        ("city,y\nBonn,a\nUlm,b\nUlm,a\n\nlabel,count\na,2\nb,1\n", 6),
+        (CLEAN + "1,Ulm,low\n" * 300 + "\nplace,count,share\n", 305),
+        (CLEAN + "\nplace,count\nBonn,1\n", 5),
+    ],
+    ids=["plain", "titled", "below text", "far down", "narrower"],
+)
+def test_a_second_table_is_refused(opened, content, line):
+    with pytest.raises(RulecError, match=f"line {line}: .*the empty line above"):
+        opened(content)
+
+
+def test_a_gap_within_a_table(opened):
+    assert opened(CLEAN + "\nNA,Ulm,medium\nunknown,Bonn,low\n\nSource: a survey,,\n").row_count == 5
+
+
+def test_single_quotes_around_some_cells(learned):
+    content = "x,y\n'a',p\n'it''s',q\n"
+    with pytest.warns(RulecWarning, match="--quote"):
+        assert learned(content)["x"] == ["'a'", "'it''s'"]
+    assert learned(content + "'b,c',p\n", quote="'")["x"] == ["a", "it's", "b,c"]
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_the_row_names_of_r(learned, separator):
+    content = '"age"_"city"_"risk"\n"1"_30_"Köln"_"low"\n"2"_41.5_"New York"_"high"\n'.replace("_", separator)
+    with pytest.warns(RulecWarning, match="column 1 is called 'column1'"):
+        assert learned(content, ignore=["column1"]) == TABLE
+
+
+def test_short_rows(learned):
+    content = "y,a,b\np,1\nq,2,3\np\nq,4\n"
+    with pytest.raises(RulecError, match=r"line 2: .* Cells are lacking.*--pad-rows"):
+        learned(content)
+    assert learned(content, "y", pad_rows=True) == {"a": [1, 2, None, 4], "b": [None, 3, None, None], "y": [*"pqpq"]}
+
+
+def test_a_nul_byte_past_the_head(opened):
+    with pytest.raises(RulecError, match="line 3002: found a NUL byte"):
+        opened("a,b\n" + ("x" * 1000 + ",y\n") * 3000 + "\0,z\n")
+
+
+def test_messages_cut_what_they_quote(opened):
+    with pytest.raises(RulecError, match=r"'7, x{57}\.\.\.', look like"):
+        opened("7,{0}\n8,{0}\n".format("x" * 5000))
 
 
 def test_years_are_names(learned):
@@ -110,6 +201,16 @@ def test_quoted_newlines_in_a_large_file(opened):
         (b"PK\x03\x04 and no more", {}, "not a readable Excel workbook"),
         (b"PAR1 and no more PAR1", {}, "not a readable Parquet file"),
         ("a," * MAX_COLUMNS + "a\n", {}, "the limit is 10,000"),
+        (",".join(f"name{at}" for at in range(200_000)) + "\n1\n", {}, "has 200,000 columns"),
+        ("a,b\n1,2\n3,\0\n", {}, "line 3: found a NUL byte"),
+        (CLEAN.encode("utf-16-be"), {}, "--encoding utf-16-be"),
+        ("a,b\n1,2\n", {"encoding": "utf-16-le"}, "no lines or cells when it is read as utf-16-le"),
+        ("a,b\nr1,2,3\nr2,5,6\n", {}, "starts with its own name"),
+        ("a,b\n1,x\n2,'y,z'\n", {}, "line 3: .*--quote"),
+        ("a,b\n1,x\n2,y,z\n", {"pad_rows": True}, "line 3: found 3 cells"),
+        (CLEAN, {"header_line": 9}, "no names on line 9"),
+        (CLEAN, {"header_line": 1, "header": False}, "cannot go with --no-header"),
+        (CLEAN, {"quote": "`"}, "--quote takes"),
         (CLEAN, {"separator": "::"}, "--separator takes"),
         (CLEAN, {"decimal": "x"}, "--decimal takes"),
         (CLEAN, {"date_format": "DD/MM/YYYY"}, "--date-format takes"),
@@ -152,7 +253,7 @@ def test_workbook(learned, tmp_path):
         "joined": ["2020-01-02", "2021-03-04"],
         "y": [1, 0],
     }
-    assert learned(path, sheet="Loans") == table
+    assert learned(path, sheet="Loans") == learned(path, sheet="Loans", header_line=2) == table
     with pytest.warns(RulecWarning, match="reading the sheet 'Loans'.*--sheet"):
         assert learned(path) == table
     with pytest.raises(RulecError, match="Did you mean 'Loans'"):

@@ -1,5 +1,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -85,7 +86,8 @@ def test_spans():
 def test_files_from_any_editor(tmp_path, encoding, end):
     text = CREDIT.replace("north", "Île-de-France")
     (tmp_path / "a.dsl").write_bytes(text.replace("\n", end).encode(encoding))
-    assert str(rulec.load(tmp_path / "a.dsl")) == text
+    with pytest.warns(rulec.RulecWarning, match="Windows-1252") if encoding == "cp1252" else nullcontext():
+        assert str(rulec.load(tmp_path / "a.dsl")) == text
 
 
 def test_unreadable_files(tmp_path):
