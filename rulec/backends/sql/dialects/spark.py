@@ -27,10 +27,11 @@ def _connect(url: str | None) -> Iterator[Connection]:
 @contextmanager
 def _spark_session() -> Iterator[Any]:
     """One with views of its own beside the caller's session or, failing that, a local one that is then stopped."""
-    import_driver("pyspark", "pyspark")
+    pyspark = import_driver("pyspark", "pyspark")
     sessions = import_module("pyspark.sql").SparkSession
-    if running := sessions.getActiveSession():
-        yield running.newSession()
+    # A session is active only in the thread that made it, whereas stopping any session stops the whole context.
+    if (running := sessions.getActiveSession()) or pyspark.SparkContext._active_spark_context:
+        yield (running or sessions.builder.getOrCreate()).newSession()
         return
     with TemporaryDirectory() as scratch:
         settings = {

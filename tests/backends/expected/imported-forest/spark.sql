@@ -5,14 +5,14 @@ WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`age` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`age` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_age`,
       CASE
         WHEN typeof(source.`debt (share)`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`debt (share)` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`debt (share)` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_debt_share`,
       *
 FROM (SELECT * FROM `data`) AS source
@@ -96,14 +96,14 @@ WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`age` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`age` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_age`,
       CASE
         WHEN typeof(source.`debt (share)`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`debt (share)` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`debt (share)` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_debt_share`,
       *
 FROM (SELECT * FROM `data`) AS source

@@ -5,23 +5,23 @@ WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`age` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`age` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_age`,
       CASE
         WHEN typeof(source.`debt (share)`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`debt (share)` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`debt (share)` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_debt_share`,
       CASE
-        WHEN left(typeof(source.`guarantor`), 7) IN ('double', 'float', 'decimal') THEN CASE TRY_CAST(trim(CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
-        WHEN lower(trim(CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('true', '1') THEN TRUE
-        WHEN lower(trim(CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('false', '0') THEN FALSE
+        WHEN left(typeof(source.`guarantor`), 7) IN ('double', 'float', 'decimal') THEN CASE TRY_CAST(trim(TRY_CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
+        WHEN lower(trim(TRY_CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('true', '1') THEN TRUE
+        WHEN lower(trim(TRY_CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('false', '0') THEN FALSE
       END AS `rulec_in_guarantor`,
       CASE
-        WHEN trim(CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}' AND trim(CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) >= '0001'
-        THEN TRY_CAST(substr(trim(CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY), 1, 10) AS DATE)
+        WHEN trim(TRY_CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}' AND trim(TRY_CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) >= '0001'
+        THEN TRY_CAST(substr(trim(TRY_CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY), 1, 10) AS DATE)
       END AS `rulec_in_opened`,
       *
 FROM (SELECT * FROM `data`) AS source
@@ -59,23 +59,23 @@ WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`age` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`age` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_age`,
       CASE
         WHEN typeof(source.`debt (share)`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(source.`debt (share)` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source.`debt (share)` AS DOUBLE) + 0 END
-        WHEN trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(source.`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `rulec_in_debt_share`,
       CASE
-        WHEN left(typeof(source.`guarantor`), 7) IN ('double', 'float', 'decimal') THEN CASE TRY_CAST(trim(CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
-        WHEN lower(trim(CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('true', '1') THEN TRUE
-        WHEN lower(trim(CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('false', '0') THEN FALSE
+        WHEN left(typeof(source.`guarantor`), 7) IN ('double', 'float', 'decimal') THEN CASE TRY_CAST(trim(TRY_CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
+        WHEN lower(trim(TRY_CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('true', '1') THEN TRUE
+        WHEN lower(trim(TRY_CAST(source.`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('false', '0') THEN FALSE
       END AS `rulec_in_guarantor`,
       CASE
-        WHEN trim(CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}' AND trim(CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) >= '0001'
-        THEN TRY_CAST(substr(trim(CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY), 1, 10) AS DATE)
+        WHEN trim(TRY_CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}' AND trim(TRY_CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY) >= '0001'
+        THEN TRY_CAST(substr(trim(TRY_CAST(source.`opened` AS STRING) COLLATE UTF8_BINARY), 1, 10) AS DATE)
       END AS `rulec_in_opened`,
       *
 FROM (SELECT * FROM `data`) AS source
@@ -126,23 +126,23 @@ transform(array(struct(
       CASE
         WHEN typeof(`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(`age` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(`age` AS DOUBLE) + 0 END
-        WHEN trim(CAST(`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(`age` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(`age` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `age`,
       CASE
         WHEN typeof(`debt (share)`) IN ('double', 'float', 'bigint', 'int', 'boolean')
           THEN CASE WHEN abs(TRY_CAST(`debt (share)` AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(`debt (share)` AS DOUBLE) + 0 END
-        WHEN trim(CAST(`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
-          THEN CASE WHEN abs(TRY_CAST(trim(CAST(`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(CAST(`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
+        WHEN trim(TRY_CAST(`debt (share)` AS STRING) COLLATE UTF8_BINARY) RLIKE '(?s)^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?(?!.)'
+          THEN CASE WHEN abs(TRY_CAST(trim(TRY_CAST(`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(TRY_CAST(`debt (share)` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) + 0 END
       END AS `debt_share`,
       CASE
-        WHEN left(typeof(`guarantor`), 7) IN ('double', 'float', 'decimal') THEN CASE TRY_CAST(trim(CAST(`guarantor` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
-        WHEN lower(trim(CAST(`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('true', '1') THEN TRUE
-        WHEN lower(trim(CAST(`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('false', '0') THEN FALSE
+        WHEN left(typeof(`guarantor`), 7) IN ('double', 'float', 'decimal') THEN CASE TRY_CAST(trim(TRY_CAST(`guarantor` AS STRING) COLLATE UTF8_BINARY) AS DOUBLE) WHEN 1 THEN TRUE WHEN 0 THEN FALSE END
+        WHEN lower(trim(TRY_CAST(`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('true', '1') THEN TRUE
+        WHEN lower(trim(TRY_CAST(`guarantor` AS STRING) COLLATE UTF8_BINARY)) IN ('false', '0') THEN FALSE
       END AS `guarantor`,
       CASE
-        WHEN trim(CAST(`opened` AS STRING) COLLATE UTF8_BINARY) RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}' AND trim(CAST(`opened` AS STRING) COLLATE UTF8_BINARY) >= '0001'
-        THEN TRY_CAST(substr(trim(CAST(`opened` AS STRING) COLLATE UTF8_BINARY), 1, 10) AS DATE)
+        WHEN trim(TRY_CAST(`opened` AS STRING) COLLATE UTF8_BINARY) RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}' AND trim(TRY_CAST(`opened` AS STRING) COLLATE UTF8_BINARY) >= '0001'
+        THEN TRY_CAST(substr(trim(TRY_CAST(`opened` AS STRING) COLLATE UTF8_BINARY), 1, 10) AS DATE)
       END AS `opened`
     )), rulec_inputs -> CASE
       WHEN (rulec_inputs.`debt_share` > 0.675e0 OR rulec_inputs.`debt_share` IS NULL) THEN CASE
