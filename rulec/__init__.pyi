@@ -33,9 +33,14 @@ def learn(
     ignore: Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     missing_values: Sequence[str] = (),
+    group: str | None = None,
+    goal: str | None = None,
+    positive: Label | None = None,
+    alert_rate: float | None = None,
     simplicity: float | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
+    max_total_conditions: int | None = None,
     error_costs: Mapping[tuple[Label, Label], float] | None = None,
     class_weight: str | None = None,
     weight: str | None = None,
@@ -75,9 +80,14 @@ def learn(
         ignore: Columns to leave out.
         types: Columns' types: number, text, boolean or date.
         missing_values: Texts that also mean missing.
+        group: A column such as a customer's ID, whose rows no split may part.
+        goal: Label rows, or rank them by risk. Default: auto, which chooses. (auto|accuracy|rank)
+        positive: Of two classes, the one to rank by. Default: the rarer.
+        alert_rate: Rank, and flag about this share of the rows.
         simplicity: Above 1 for a shorter list, below 1 for a longer one.
         max_rules: The most rules in the list.
         max_conditions: The most conditions in a rule. A range is 2.
+        max_total_conditions: The most conditions in the whole list.
         error_costs: The price of taking one class for another. Others cost 1.
         class_weight: With balanced, all classes count alike.
         weight: The column that says how much each row counts.

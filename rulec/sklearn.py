@@ -48,6 +48,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         max_rules: int | None = None,
         max_conditions: int | None = None,
         simplicity: float | None = None,
+        max_total_conditions: int | None = None,
         types: Mapping[str, str] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -56,6 +57,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         self.max_rules = max_rules
         self.max_conditions = max_conditions
         self.simplicity = simplicity
+        self.max_total_conditions = max_total_conditions
         self.types = types
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -157,7 +159,9 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         max_rules: int | None = None,
         max_conditions: int | None = None,
         simplicity: float | None = None,
+        max_total_conditions: int | None = None,
         types: Mapping[str, str] | None = None,
+        goal: str | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -167,10 +171,12 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
             max_rules=max_rules,
             max_conditions=max_conditions,
             simplicity=simplicity,
+            max_total_conditions=max_total_conditions,
             types=types,
             random_state=random_state,
             n_jobs=n_jobs,
         )
+        self.goal = goal
         self.class_weight = class_weight
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -184,7 +190,7 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The shares of the classes among the training rows that the deciding rule decided.
+        """The probabilities that the deciding rule states.
 
         Args:
             X: As for `fit`.

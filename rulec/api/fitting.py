@@ -80,7 +80,8 @@ def training_report(learner: Learner, model: AnyModel, source: Source) -> bytes:
     from rulec.report.curve import overfitting_curve
     from rulec.report.page import report_page
 
-    return report_page(model, source, learned_here=True, curve=overfitting_curve(learner, model)).encode(
+    curve = overfitting_curve(learner, model)
+    return report_page(model, source, learned_here=True, curve=curve, positive=learner.options.positive).encode(
         errors="replace"
     )
 
@@ -121,6 +122,7 @@ def tune(
     folds: int = 5,
     test_share: float = 0.2,
     time: str | None = None,
+    measure: str | None = None,
     **options: Any,
 ) -> tuple[Model, dict[str, Any]]:
     """The best model, and what `rulec tune --json` reports.
@@ -133,10 +135,13 @@ def tune(
         folds: How many, for comparing the candidates.
         test_share: The share of rows set aside to score the winner.
         time: As for `cross_validate`.
+        measure: What chooses the winner: accuracy, cost, auc, ks, log_loss, rmse or mae.
         options: The options of `learn` that all candidates share.
     """
     from rulec.evaluate.tuning import tune_options
 
     models = [model] if isinstance(model, str) else model
-    winner, report = tune_options(opened(data), models, grid, {"target": target, **options}, folds, test_share, time)
+    winner, report = tune_options(
+        opened(data), models, grid, {"target": target, **options}, folds, test_share, time, measure
+    )
     return Model(winner), report

@@ -96,7 +96,13 @@ class Model:
         return explanation(lower(self._ir), self._read(data), why_not=why_not, jobs=core_count())
 
     def evaluate(
-        self, data: Data, *, target: str | None = None, weight: str | None = None, by: str | None = None
+        self,
+        data: Data,
+        *,
+        target: str | None = None,
+        weight: str | None = None,
+        by: str | None = None,
+        positive: Label | None = None,
     ) -> dict[str, Any]:
         """What `rulec eval --json` reports.
 
@@ -105,11 +111,12 @@ class Model:
             target: Their column. Default: the model's target.
             weight: The column that says how much each row counts in the cost, or in a regression's errors.
             by: A column by whose values to break the scores down.
+            positive: Of two classes, the one that the gains are of. Default: the one ranked by, or else the rarer.
         """
         from rulec.data.batches import Batches
         from rulec.evaluate.scoring import score_model
 
-        return score_model(self._ir, Batches(opened(data)), target, weight, by)
+        return score_model(self._ir, Batches(opened(data)), target, weight, by, positive)
 
     def describe(self) -> dict[str, Any]:
         """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""

@@ -6,6 +6,7 @@ from typing import Any
 from rulec.cli.terminal import harmless, show
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
+from rulec.ir.schema import Label
 
 # With more classes than this, the matrix gives way to a list of its largest cells.
 _WIDEST_MATRIX = 30
@@ -33,7 +34,25 @@ def score_lines(scores: dict[str, Any]) -> list[tuple[str, str]]:
     if constant := scores.get("best_constant"):
         against = f"{constant['cost']:.4g} for the best constant answer, {label_text(constant['label'])}"
         lines.append(("Cost", f"{scores['cost']:.4g} a row, against {against}"))
+    if scores.get("auc") is not None:
+        lines.append(("Ranking", f"AUC {scores['auc']:.3f}, KS {scores['ks']:.3f}, log loss {scores['log_loss']:.4f}"))
+        lines += gains_lines(scores["gains"], scores["positive"])
     return lines + consulting
+
+
+def gains_lines(gains: list[dict[str, float]], positive: Label, title: str = "") -> list[tuple[str, str]]:
+    name = label_text(positive)
+    rows = {
+        "riskiest rows": [f"{line['share']:.0%}" for line in gains],
+        f"of all {name}": [f"{line['caught']:.1%}" for line in gains],
+        f"that are {name}": [f"{line['rate']:.1%}" for line in gains],
+        "lift": [f"{line['lift']:.1f}" for line in gains],
+    }
+    width = max(map(len, rows))
+    texts = [title] * bool(title) + [
+        heading.ljust(width) + "".join(cell.rjust(8) for cell in cells) for heading, cells in rows.items()
+    ]
+    return [("" if at else "Gains", text) for at, text in enumerate(texts)]
 
 
 def print_evaluation(report: dict[str, Any]) -> None:

@@ -7,6 +7,8 @@ from rulec.data.dataset import Dataset
 from rulec.errors import counted
 from rulec.ir.models import AnyModel
 from rulec.ir.schema import ColumnType
+from rulec.learning.goal import Goal
+from rulec.metrics.uncertainty import auc_beats_chance
 from rulec.showing.description import size_of
 
 _MOST_NAMED = 8
@@ -16,7 +18,7 @@ _METHODS = {
 }
 
 
-def summary_of(model: AnyModel, dataset: Dataset, estimate: dict[str, Any] | None) -> dict[str, Any]:
+def summary_of(model: AnyModel, dataset: Dataset, goal: Goal | None, estimate: dict[str, Any] | None) -> dict[str, Any]:
     return {
         "target": dataset.target,
         "classes": list(dataset.classes),
@@ -24,6 +26,7 @@ def summary_of(model: AnyModel, dataset: Dataset, estimate: dict[str, Any] | Non
         "columns": {name: column.type for name, column in dataset.table.columns.items()},
         "model": model.kind,
         **size_of(model).figures,
+        **({"goal": goal.name, "goal_reason": goal.reason} if goal else {}),
         "estimate": estimate,
     }
 
@@ -37,6 +40,8 @@ def summary_text(summary: dict[str, Any], size: str, output: str | None, *, targ
         if names := [name for name, own in summary["columns"].items() if own == column_type]:
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             lines.append((f"{column_type.capitalize()}", ", ".join(names[:_MOST_NAMED]) + more))
+    if "goal" in summary and len(summary["classes"]) == 2:
+        lines.append(("Goal", f"{summary['goal']}, {summary['goal_reason']}"))
     saved = f", in {output}" if output else ""
     lines.append(("Rules" if "rules" in summary else "Model", size + saved))
     if estimate := summary["estimate"]:
@@ -44,11 +49,19 @@ def summary_text(summary: dict[str, Any], size: str, output: str | None, *, targ
         scorer = f"{counted(trials, f'trial {noun}')}, learned the same way" if trials else f"the {noun}"
         how = _METHODS.get(estimate["method"], f" held out from {scorer}")
         lines += [*score_lines(estimate), ("Measured", f"on {counted(estimate['rows'], 'row')}{how}")]
-        if _no_better_than_constant(estimate):
+        if summary.get("goal") == "rank":
+            if _no_better_than_chance(estimate):
+                lines.append(("Caution", "on those rows, the list does not clearly rank better than chance"))
+        elif _no_better_than_constant(estimate):
             lines.append(("Caution", f"on those rows, the {noun} is not clearly better than one constant answer"))
     else:
         lines.append(("Accuracy", "not measured: there are too few rows to hold any out"))
     return aligned(lines)
+
+
+def _no_better_than_chance(estimate: dict[str, Any]) -> bool:
+    rarer = estimate["rows"] * (1 - estimate["baseline"]["accuracy"])
+    return estimate.get("auc") is None or not auc_beats_chance(estimate["auc"], rarer, estimate["rows"] - rarer)
 
 
 def _no_better_than_constant(estimate: dict[str, Any]) -> bool:

@@ -28,6 +28,10 @@ class Dataset:
     times: NDArray[np.float64] | None = None
     # The price of reading each column, in the table's order. Empty unless the user priced some.
     feature_costs: Mapping[str, float] = field(default_factory=dict)
+    # A code for each row's group, such as its customer. No split parts a group.
+    groups: NDArray[np.int32] | None = None
+    # With two classes, the index of the one to rank by. None for the rarer.
+    positive: int | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -47,9 +51,14 @@ class Dataset:
         target = Target(name=self.target, task=self.task, classes=self.classes)
         return Schema(target=target, missing=self.missing, costs=self.costs)
 
+    @property
+    def positive_class(self) -> int:
+        return rarer_of(np.bincount(self.y, self.weights, 2)) if self.positive is None else self.positive
+
     def take(self, rows: Rows) -> "Dataset":
         weights, times = (None if each is None else each[rows] for each in (self.weights, self.times))
-        return replace(self, table=self.table.take(rows), y=self.y[rows], weights=weights, times=times)
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, table=self.table.take(rows), y=self.y[rows], weights=weights, times=times, groups=groups)
 
     def encode(self, labels: Sequence[Label]) -> NDArray[Any]:
         """Labels in the form of `y`."""
@@ -64,3 +73,8 @@ class Dataset:
             return weights
         totals = np.bincount(labels, weights)
         return np.asarray(weights / np.where(totals > 0, totals, 1)[labels])
+
+
+def rarer_of(totals: NDArray[Any]) -> int:
+    """Of two equally common classes, the later."""
+    return int(totals[1] <= totals[0])

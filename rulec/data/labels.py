@@ -10,7 +10,8 @@ from rulec.data.cells import boolean_of, number_of
 from rulec.data.columns import MANY_VALUES, ColumnReader
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.table import MISSING_CODE
-from rulec.errors import RulecError, counted, notify
+from rulec.errors import RulecError, counted, did_you_mean, notify
+from rulec.ir.outputs import label_text
 from rulec.ir.schema import USUAL_MARKERS, ColumnType, Label
 from rulec.limits import MAX_CLASSES
 
@@ -99,3 +100,18 @@ def _label(text: str, number: float | None, kind: type, is_marker: bool) -> Labe
         return None
     # A float would round the last digits of a long code.
     return int(Decimal(text) if abs(number) >= 2**53 and number == number_of(text) else number)
+
+
+def class_named(name: Label, classes: Sequence[Label], flag: str) -> Label:
+    by_text = {label_text(label): label for label in classes}
+    text = label_text(name).lower() if isinstance(classes[0], bool) else label_text(name)
+    if text not in by_text:
+        hint = did_you_mean(text, by_text) or f" The classes are {', '.join(list(by_text)[:20])}."
+        raise RulecError(f"{flag} names {name!r}, which is not a class of the target.{hint}")
+    return by_text[text]
+
+
+def positive_index(name: Label | None, classes: Sequence[Label], target: str) -> int | None:
+    if name is not None and len(classes) != 2:
+        raise RulecError(f"--positive needs two classes, and {target!r} has {len(classes):,}.")
+    return None if name is None else classes.index(class_named(name, classes, "--positive"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,7 @@ from rulec.data.source import Source
 from rulec.errors import RulecError
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.evaluate.folds import Folds, deal_folds, single_rows
-from rulec.evaluate.held_out import at_most, headline
-from rulec.inference import apply_model
+from rulec.evaluate.held_out import Predictions, at_most, headline, predict_rows
 from rulec.learning.learner import Learner
 from rulec.learning.neighbours import fit_knn, predict_left_out
 from rulec.learning.options import LearnOptions
@@ -23,13 +23,13 @@ from rulec.progress import report_stage
 from rulec.workers import distribute
 
 _FOLDS = 10
-_MEASURES = ("accuracy", "cost", "rmse", "mae", "r2")
+_MEASURES = ("accuracy", "cost", "auc", "ks", "log_loss", "rmse", "mae", "r2")
 
 
 class _FoldResult(NamedTuple):
     """One fold's answers for its test rows and for the rows that every fold predicts, and its training scores."""
 
-    predicted: NDArray[Any]
+    predicted: Predictions
     probed: NDArray[Any]
     training: dict[str, Any]
     feature_costs: NDArray[np.float64]
@@ -70,7 +70,8 @@ def describe_folds(dataset: Dataset, folds: Folds) -> dict[str, Any]:
     if not dataset.classes:
         return report
     scored = folds.fold_of >= 0
-    return report | {"baseline": headline(dataset, scored, dataset.y[scored], LearnOptions())["baseline"]}
+    report["baseline"] = headline(dataset, scored, Predictions(dataset.y[scored], None), LearnOptions())["baseline"]
+    return report | ({} if dataset.positive is None else {"positive": dataset.classes[dataset.positive]})
 
 
 def compare_learners(dataset: Dataset, candidates: Sequence[LearnOptions], folds: Folds) -> list[dict[str, Any]]:
@@ -102,36 +103,36 @@ def _try_fold(shared: tuple[list[Learner], Folds, LearnOptions], task: tuple[int
     model = learners[at].fit(learned, 1)
     seen, probes = at_most(learned, scoring.seed), at_most(np.arange(len(dataset)), scoring.seed)
     asked, place = np.unique(np.concatenate([scored, probes, seen]), return_inverse=True)
-    predicted = apply_model(model, dataset.table.take(asked)).predicted()[place]
-    own, probed, trained = np.split(predicted, np.cumsum([len(scored), len(probes)]))
+    predicted = predict_rows(model, dataset, asked)
+    own, probed, trained = map(predicted.take, np.split(place, np.cumsum([len(scored), len(probes)])))
     costs = (
         feature_costs(lower(model), dataset.table.take(scored), dataset.feature_costs)
         if dataset.feature_costs
         else np.empty(0)
     )
-    return _FoldResult(own.copy(), probed.copy(), headline(dataset, seen, trained, scoring), costs)
+    return _FoldResult(own, probed.y, headline(dataset, seen, trained, scoring), costs)
 
 
 def _try_each_row(dataset: Dataset, options: LearnOptions, scoring: LearnOptions) -> _FoldResult:
     """Neighbours need no fit for each row that is left out."""
     model, rows = fit_knn(dataset, options), np.arange(len(dataset))
     seen = at_most(rows, options.seed)
-    trained = apply_model(model, dataset.table.take(seen), options.threads).predicted()
+    trained = predict_rows(model, dataset, seen, options.threads)
     costs = feature_costs(lower(model), dataset.table, dataset.feature_costs) if dataset.feature_costs else np.empty(0)
-    predicted = predict_left_out(model, dataset, options, rows)
-    return _FoldResult(predicted, trained, headline(dataset, seen, trained, scoring), costs)
+    predicted = Predictions.of(predict_left_out(model, dataset, options, rows), dataset.classes)
+    return _FoldResult(predicted, trained.y, headline(dataset, seen, trained, scoring), costs)
 
 
 def _report(dataset: Dataset, folds: Folds, trials: list[_FoldResult], scoring: LearnOptions) -> dict[str, Any]:
     if folds.method == "leave-one-out":
         # One row has no R² and no spread, so the rows are scored together.
-        by_fold = [headline(dataset, slice(None), np.concatenate([trial.predicted for trial in trials]), scoring)]
+        by_fold = [headline(dataset, slice(None), Predictions.joined([trial.predicted for trial in trials]), scoring)]
     else:
         by_fold = [headline(dataset, folds.rows(at)[1], each.predicted, scoring) for at, each in enumerate(trials)]
     report: dict[str, Any] = {}
-    for measure in (measure for measure in _MEASURES if measure in by_fold[0]):
-        values = [scores[measure] for scores in by_fold]
-        mean, training = _mean(values), _mean([trial.training[measure] for trial in trials])
+    for measure in (measure for measure in _MEASURES if any(measure in each for each in by_fold)):
+        values = [scores.get(measure) for scores in by_fold]
+        mean, training = _mean(values), _mean([trial.training.get(measure) for trial in trials])
         known = [value for value in values if value is not None]
         report[measure] = {
             "mean": mean,
@@ -140,6 +141,11 @@ def _report(dataset: Dataset, folds: Folds, trials: list[_FoldResult], scoring: 
             "training": training,
             "gap": None if mean is None or training is None else training - mean,
         }
+    if tables := [scores["gains"] for scores in by_fold if scores.get("gains")]:
+        report["gains"] = [
+            {key: fmean(line[key] for line in lines) for key in lines[0]} | {"share": lines[0]["share"]}
+            for lines in zip(*tables, strict=True)
+        ]
     if dataset.feature_costs:
         report["feature_cost"] = float(np.concatenate([trial.feature_costs for trial in trials]).mean())
     probed = np.array([trial.probed for trial in trials])

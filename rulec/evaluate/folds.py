@@ -31,16 +31,20 @@ def deal_folds(dataset: Dataset, count: Any, seed: int) -> Folds:
     rows = len(dataset)
     if not isinstance(count, int | np.integer) or count < 2:
         raise RulecError(f"--folds should be a whole number from 2, not {count!r}.")
+    _require_one_way_to_split(dataset)
     if dataset.times is not None:
         return Folds(_periods(dataset.times, count + 1) - 1, int(count), "time")
-    if count > rows:
-        raise RulecError(f"{counted(rows, 'row')} cannot fill {count:,} folds. Lower --folds.")
-    dealt = stratified_folds(_strata(dataset), int(count), np.random.default_rng([seed, 4]))
-    return Folds(dealt, int(count), "stratified")
+    units = (rows, "row") if dataset.groups is None else (len(np.unique(dataset.groups)), "group")
+    if count > units[0]:
+        raise RulecError(f"{counted(*units)} cannot fill {count:,} folds. Lower --folds.")
+    dealt = stratified_folds(_strata(dataset), int(count), np.random.default_rng([seed, 4]), dataset.groups)
+    return Folds(dealt, int(count), "stratified" if dataset.groups is None else "grouped")
 
 
 def single_rows(dataset: Dataset) -> Folds:
     rows = len(dataset)
+    if dataset.groups is not None:
+        raise RulecError("--loo would part the rows of a --group. Give --folds instead.")
     if rows < 2:
         raise RulecError("--loo needs at least 2 rows.")
     return Folds(np.arange(rows), rows, "leave-one-out")
@@ -51,13 +55,18 @@ def set_aside(dataset: Dataset, share: Any, seed: int) -> tuple[RowNumbers, RowN
     if not isinstance(share, float) or not 0 < share < 1:
         raise RulecError(f"--test-share should be between 0 and 1, not {share!r}.")
     if dataset.times is None:
-        aside = stratified_share(_strata(dataset), share, np.random.default_rng([seed, 5]))
+        aside = stratified_share(_strata(dataset), share, np.random.default_rng([seed, 5]), dataset.groups)
     else:
         earlier = np.unique(dataset.times)[:-1].max(initial=dataset.times.min())
         aside = dataset.times > min(np.quantile(dataset.times, 1 - share, method="lower"), earlier)
     if not aside.any():
-        raise RulecError(f"--test-share {share:g} leaves no row to test on: there are too few rows or times.")
+        raise RulecError(f"--test-share {share:g} leaves no row to test on: there are too few rows, groups or times.")
     return np.flatnonzero(~aside), np.flatnonzero(aside)
+
+
+def _require_one_way_to_split(dataset: Dataset) -> None:
+    if dataset.times is not None and dataset.groups is not None:
+        raise RulecError("--time would part a --group whose rows are of different times. Give only one of them.")
 
 
 def _strata(dataset: Dataset) -> NDArray[np.int32]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.evaluate.held_out import at_most, headline, held_out_scores
+from rulec.evaluate.held_out import Predictions, at_most, headline, held_out_scores
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.learning.learner import Learner
@@ -18,8 +18,8 @@ from rulec.learning.sampling import stratified_folds
 from rulec.workers import in_parallel
 
 _FOLDS = 5
-# Folds are scored until they hold this many rows.
-_ENOUGH_ROWS = 200
+# Folds are scored until they hold this many rows or, to judge a ranking, this many of the positive class.
+_ENOUGH_ROWS, _ENOUGH_POSITIVES = 200, 100
 
 
 def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]:
@@ -31,17 +31,21 @@ def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]
         everything = np.arange(len(learner.test))
         return model, held_out_scores([(model, everything)], learner.test, options) | _by("held-out")
     if options.model in ("bagging", "forest"):
-        forest, unseen, predicted = fit_forest(Fit(dataset, slice(None), options, threads))
+        forest, unseen, votes, shares = fit_forest(Fit(dataset, slice(None), options, threads))
+        predicted = Predictions(votes, shares)
         return forest, headline(dataset, unseen, predicted, options) | _by("out-of-bag") if len(unseen) else None
-    if rows < _FOLDS or options.model == "knn":
+    folds = stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([options.seed, 2]), dataset.groups)
+    # Leaving one row out would leave the rest of its group in.
+    if folds.max() < _FOLDS - 1 or (options.model == "knn" and dataset.groups is None):
         model = learner.final_model(threads)
-        if not isinstance(model, Knn) or rows <= model.k:
+        if not isinstance(model, Knn) or rows <= model.k or dataset.groups is not None:
             return model, None
         judged = at_most(np.arange(rows), options.seed)
-        predicted = predict_left_out(model, dataset, options, judged)
+        predicted = Predictions.of(predict_left_out(model, dataset, options, judged), dataset.classes)
         return model, headline(dataset, judged, predicted, options) | _by("leave-one-out")
-    folds = stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([options.seed, 2]))
-    trials = range(min(_FOLDS, math.ceil(_ENOUGH_ROWS * _FOLDS / rows)))
+    ranks = learner.goal is not None and learner.goal.name == "rank"
+    enough = _ENOUGH_POSITIVES / np.count_nonzero(dataset.y == dataset.positive_class) if ranks else _ENOUGH_ROWS / rows
+    trials = range(min(_FOLDS, math.ceil(enough * _FOLDS)))
     jobs = max(threads // (1 + len(trials)), 1)
     # Only the final model reports its progress.
     tasks: list[Callable[[], AnyModel]] = [partial(copy_context().run, learner.final_model, jobs)]

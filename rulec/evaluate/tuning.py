@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
+from rulec.data.dataset import Dataset
 from rulec.data.source import Source
 from rulec.declarations import declared
 from rulec.errors import RulecError
@@ -25,6 +26,15 @@ _GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
     "knn": {"k": (15, 5, 1), "scaling": ("min-max", "z-score")},
 }
 _MOST_CANDIDATES = 1_000
+_MORE_IS_BETTER = {
+    "accuracy": True,
+    "cost": False,
+    "auc": True,
+    "ks": True,
+    "log_loss": False,
+    "rmse": False,
+    "mae": False,
+}
 
 
 def tune_options(
@@ -35,6 +45,7 @@ def tune_options(
     folds: int,
     test_share: float,
     time: str | None,
+    measure: str | None,
 ) -> tuple[AnyModel, dict[str, Any]]:
     """The winner is fitted on all but the test rows, so that the score is of the very model returned."""
     axes = _axes(grid or {}, given)
@@ -53,9 +64,12 @@ def tune_options(
     dealt = deal_folds(development, folds, bases[0].seed)
     fewest = min(len(dealt.rows(fold)[0]) for fold in range(dealt.count))
     settings = [each for base in bases for each in _candidates(base, axes, fewest)]
+    measure = _measure(measure, development, [options for options, _ in settings])
     reports = compare_learners(development, [options for options, _ in settings], dealt)
-    measure = next(measure for measure in ("rmse", "cost", "accuracy") if measure in reports[0])
-    losses = [round(-each[measure]["mean"], 12) if measure == "accuracy" else each[measure]["mean"] for each in reports]
+    means = [each[measure]["mean"] for each in reports]
+    if None in means:
+        raise RulecError(f"No fold has rows of both classes, so {measure} cannot choose. Lower --folds.")
+    losses = [round(-mean, 12) if _MORE_IS_BETTER[measure] else mean for mean in means]
     winner = losses.index(min(losses))
     options = settings[winner][0]
     model = Learner(development, options).final_model(options.threads, slice(None))
@@ -69,6 +83,20 @@ def tune_options(
         "winner": winner,
         "test": held_out_scores([(model, test)], dataset, options),
     }
+
+
+def _measure(asked: str | None, dataset: Dataset, candidates: Sequence[LearnOptions]) -> str:
+    """By default RMSE for numbers, AUC if a list would rank, the cost where errors have one, and else accuracy."""
+    priced = dataset.costs or dataset.weights is not None or any(options.balanced for options in candidates)
+    offered = ["cost"] * bool(priced) + ["accuracy"] + ["auc", "ks", "log_loss"] * (len(dataset.classes) == 2)
+    offered = offered if dataset.classes else ["rmse", "mae"]
+    if asked is None:
+        # An explicit cost says what to choose by, unless ranking was asked for too.
+        goals = (Learner(dataset, each).goal for each in candidates[:1] if not priced or each.goal or each.alert_rate)
+        return "auc" if any(goal and goal.name == "rank" for goal in goals) else offered[0]
+    if (measure := str(asked).lower().replace("-", "_")) not in offered:
+        raise RulecError(f"--measure takes one of {', '.join(offered).replace('_', '-')} here, not {asked!r}.")
+    return measure
 
 
 def _axes(grid: Mapping[str, Sequence[Any]], given: Mapping[str, Any]) -> dict[str, list[Any]]:

@@ -7,6 +7,7 @@ from rulec.errors import counted, notify
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import label_text
 from rulec.ir.program import Lookup
+from rulec.ir.rules import RuleList
 from rulec.learning.binning import MOST_CATEGORIES
 from rulec.learning.options import LearnOptions
 from rulec.learning.screening import leaking_columns
@@ -14,6 +15,7 @@ from rulec.lowering import lower
 
 _MOST_NAMED = 5
 _NOTABLE_SHARE = 0.05
+_ALERT_TOLERANCE = 0.25
 
 
 def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
@@ -35,6 +37,8 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
     elif not model.used_inputs:
         part = "rule" if options.model == "rules" else "split"
         notify(f"No {part} is worth keeping, so the {noun} always answers {answer}.{_remedies(options, bool(classes))}")
+    elif isinstance(model, RuleList) and model.ranks is not None:
+        _note_unflagged(model, dataset, options)
     elif outcomes and (unused := set(classes) - {outcome.label for outcome in outcomes}):
         counts = np.bincount(dataset.labels)
         named = [
@@ -44,6 +48,17 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
         ]
         more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
         notify(f"The {noun} never predicts {', '.join(named[:_MOST_NAMED])}{more}.{_remedies(options, True)}")
+
+
+def _note_unflagged(model: RuleList, dataset: Dataset, options: LearnOptions) -> None:
+    flagged = sum(outcome.share or 0 for outcome in model.outcomes if outcome.label == model.ranks)
+    if options.alert_rate and dataset.weights is None and abs(flagged / options.alert_rate - 1) > _ALERT_TOLERANCE:
+        notify(f"The list flags {flagged:.2%} of the rows, as near to --alert-rate as its rules come.")
+    elif not flagged:
+        notify(
+            f"No rule's probability is high enough to label its rows {model.ranks!r}, so the list only ranks them. "
+            "To flag some, pass --alert-rate, --error-cost or --class-weight balanced."
+        )
 
 
 def _note_rare_values(dataset: Dataset) -> None:
@@ -62,7 +77,9 @@ def _remedies(options: LearnOptions, has_classes: bool) -> str:
     remedies = (
         [f"{weighting} to make a rare class count for more"] if has_classes and options.uses("error_costs") else []
     )
-    if options.max_rules or options.max_conditions:
+    if options.max_total_conditions:
+        remedies.append("a higher --max-total-conditions")
+    elif options.max_rules or options.max_conditions:
         remedies.append("a higher --max-rules or --max-conditions")
     elif options.learner == "pooled":
         remedies.append(f"--simplicity {(options.simplicity or 1) / 4:g} to admit weaker rules")

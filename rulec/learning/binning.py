@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulec.data.table import Column, Rows, Table
 from rulec.ir.schema import ColumnType
 from rulec.jit import kernel
-from rulec.learning.thresholds import midpoint, roundest_near
+from rulec.learning.thresholds import RoundCuts, midpoint, round_dates, round_numbers, roundest_near
 from rulec.workers import in_parallel
 
 MISSING_BIN = 0
@@ -46,6 +46,11 @@ class Feature:
         """The number to print for the cut that follows a bin. For a date, in whole days."""
         low, high = float(self.below[bin_ - 1]), float(self.above[bin_ - 1])
         return (low + high) // 2 if self.type == "date" else midpoint(low, high)
+
+    @cached_property
+    def round_cuts(self) -> RoundCuts:
+        """The cuts as a person would write them."""
+        return (round_dates if self.type == "date" else round_numbers)(self.below, self.above)
 
     @cached_property
     def bins(self) -> int:

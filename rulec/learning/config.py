@@ -55,7 +55,9 @@ class Pool:
 class Length:
     """What a list costs to read, in comparisons, and what that costs, in rows got right."""
 
-    per_rule, per_extra_value = 0.3, 0.6
+    per_rule, per_extra_value, per_extra_digit = 0.3, 0.6, 0.05
+    per_column, per_doubtful_column = 1.0, 4.0  # For its first use: where it is untested, and where it may be noise.
+    min_rows, class_rows_per_row = 5, 4  # A rule decides so many real rows, or one for so many of a small class.
     max_listed = 10  # Categories in one test.
     max_declared = 60  # Values in a `one of` line.
     max_conditions = 1_000  # In one rule, where the user sets no limit.
@@ -64,7 +66,7 @@ class Length:
     # It rises by up to this much where the teacher is unreliable, and where a few rows carry most of the weight.
     surcharge_taught, surcharge_untaught, surcharge_uneven = 0.8, 5.0, 0.4
     # The logarithmic price: the share of all rows that a list must win to grow e-fold.
-    log_price, log_offset = 0.011, 10  # The offset keeps the first comparisons from being the dearest by far.
+    log_price, log_offset = 0.011, 4  # The offset keeps the first comparisons from being the dearest by far.
     log_price_rows, log_price_decay = 1_000, 1 / 3  # Past so many rows, the share falls as this power of their number.
     max_rows_per_error = 20  # Where one class has nearly all rows, the share is of at most so many for each other row.
 
@@ -78,8 +80,17 @@ class Search:
     variation_batch = 24  # Tuned against one state of the list, whatever the number of threads.
     min_gain = 0.02  # What a change to a rule must gain, as a share of a comparison's price.
     optimism = 0.25  # Proposals assume that a better rule closes this share of the gap to full accuracy.
+    boldness = 0.25  # Or, for a mean, that it is further from the default's by this share.
+    bounded_rounds = 3  # Of rebuilding a list that has been cut down to a bound on its size.
     min_standalone = 0.8  # A rule read alone misleads if it is less than this share as accurate as in its place.
     proposals, max_steps = 3, 30  # Changes tried at each step of tuning a rule, and the most steps.
+
+
+class Classic:
+    """Which of the classic method's rules pay."""
+
+    price, max_rows = 0.4, 100_000  # The linear price of a test, and the most rows that judge.
+    price_steps = (0, 0.3, 1, 1)  # The share of the prices in each pass over the list.
 
 
 class ExactList:
@@ -104,6 +115,13 @@ class Teacher:
     weight, typical_error, error_power = 2.5, 0.12, 0.7
 
 
+class Relevance:
+    """The test of whether a column matters."""
+
+    predictions, max_cells, min_rows = 30_000, 2**22, 10  # For each of the teacher's trees.
+    even_odds = 2.0  # A column that leads by so many standard errors is half in doubt.
+
+
 class Ridge:
     """The teacher's kernel ridge model."""
 
@@ -117,6 +135,44 @@ class Synthetic:
     partner_distance = 30  # The most places between a row and its partner in a tree's order of leaves.
     swapped_share = 0.4  # Of the cells, taken from the partner.
     jitter = 0.35  # The noise on a number, as a share of the distance between the two.
+
+
+class Estimates:
+    """Of the probabilities that rules state."""
+
+    prior_rows = 4.0  # Counts are shrunk as if a rule had this many more rows, as accurate as the whole list.
+    taught_prior_rows = (2.0, 60.0)  # Or between so many, of the classes that the teacher expects there.
+    overall_rows = 0.25  # And then also so many of the table's own mix, since a teacher can be too sure as well.
+    min_stated = 0.05  # A class less likely than this is not listed.
+
+
+class Boosting:
+    """The teacher of lists that give a probability or a number."""
+
+    learning_rate, max_depth, min_leaf, l2 = 0.1, 4, 20, 5.0
+    row_share, feature_share = 0.5, 0.5  # That each tree sees, and that each split tries.
+    max_trees, patience, stopping_share = 400, 12, 0.15  # It stops once so many trees have not helped on held-out rows.
+    max_rows, max_rows_per_tree = 200_000, 20_000
+
+
+class Ranking:
+    max_rows = 20_000  # In the search. Risky rows are the likeliest to be drawn.
+    label_share = 0.25  # A row's target is its true class by this share, and the teacher's probability by the rest.
+    final_label_share = 0.5  # The same, for the probabilities that are printed.
+    min_search_rows, synthetic_weight = 10_000, 1.0  # A smaller table is filled up with synthetic rows, of this weight.
+    linear_price, log_price = 0.3, 0.002  # In log loss, and as a share of the log loss of the base rate.
+    page = 40  # The default bound on all conditions.
+    min_rows, min_evidence = 20, 0.5  # That a rule decides, and the log loss that it saves on the true classes.
+    pool_trees, pool_depth, rounds = 16, 4, 2
+
+
+class AutoGoal:
+    """When `--goal auto` ranks."""
+
+    min_rare_rows = 50  # With fewer, no rate could be estimated.
+    rare, uncommon = 0.1, 1 / 3  # It always ranks below the first share of the rarer class, and never from the second.
+    min_errors_removed = 0.4  # Between them, it ranks if boosted trees would avoid fewer of the baseline's errors.
+    max_rows = 8_000  # For those trees.
 
 
 class Regression:

@@ -14,14 +14,18 @@ from rulec.ir.rules import RuleList
 from rulec.ir.trees import Tree
 from rulec.learning import config
 from rulec.learning.binning import Binned, Codes, bin_like, bin_table
+from rulec.learning.goal import cut_by_cost, risk_sample
 from rulec.learning.neighbours import fit_knn
-from rulec.learning.objective import SizeLimits
 from rulec.learning.options import LearnOptions
+from rulec.learning.probabilities import with_probabilities
+from rulec.learning.rules.bin_tests import FoundList
 from rulec.learning.rules.classic import rules_of_tree
+from rulec.learning.rules.coverage import deciders_of
+from rulec.learning.rules.ladder import search_ladder
 from rulec.learning.rules.pooled import search_pooled
-from rulec.learning.rules.regression import search_regression
-from rulec.learning.rules.to_rule_list import rule_list
-from rulec.learning.sample import Sample, sample_of
+from rulec.learning.rules.regression import regression_list, search_regression
+from rulec.learning.rules.to_rule_list import ranking_list, rule_list
+from rulec.learning.sample import Sample, sample_of, unpriced_sample
 from rulec.learning.sampling import stratified_share
 from rulec.learning.trees.criteria import CRITERIA
 from rulec.learning.trees.forest import GrownForest, grow_forest
@@ -45,6 +49,8 @@ class Fit(NamedTuple):
     pruning: Dataset | None = None
     # Answers for the synthetic rows of the pooled method, in place of its own teacher.
     teacher: OutsideTeacher | None = None
+    # Whether the pooled method should rank.
+    ranks: bool = False
 
 
 def fit_model(fit: Fit) -> AnyModel:
@@ -65,24 +71,41 @@ def fit_rules(fit: Fit) -> RuleList:
     sample, rng = _bin_rows(fit), np.random.default_rng(fit.options.seed)
     if fit.dataset.classes and (not sample.binned.features or len(np.unique(sample.labels[sample.weights > 0])) < 2):
         return rule_list([], sample.best_constant(), (), fit.dataset.header)
-    return (_classic_rules if fit.options.method == "classic" else _pooled_rules)(fit, sample, rng)
+    return (_classic_rules if fit.options.method == "classic" else _ladder if fit.ranks else _pooled_rules)(
+        fit, sample, rng
+    )
+
+
+def _ladder(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleList:
+    dataset, options = fit.dataset, fit.options
+    risks = risk_sample(dataset, sample.binned, fit.rows, dataset.positive_class)
+    ladder = search_ladder(risks, options.limits, options.alert_rate, rng, fit.jobs)
+    cut = cut_by_cost(dataset, options.balanced)
+    return ranking_list(ladder, cut, options.alert_rate, dataset.positive_class, sample.binned.features, dataset.header)
 
 
 def _pooled_rules(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleList:
     options, header = fit.options, fit.dataset.header
-    limits = SizeLimits(options.simplicity or 1.0, options.max_rules, options.max_conditions)
     oracle = partial(fit.teacher, sample.binned) if fit.teacher else None
     if header.is_regression:
-        return search_regression(sample, header, limits, rng, fit.jobs, oracle)
-    rules, default = search_pooled(sample, limits, CRITERIA[criterion_of(options)], rng, fit.jobs, oracle)
-    return rule_list(rules, default, sample.binned.features, header)
+        return search_regression(sample, header, options.limits, rng, fit.jobs, oracle)
+    found = search_pooled(sample, options.limits, CRITERIA[criterion_of(options)], rng, fit.jobs, oracle)
+    return _class_list(fit, sample, found, rounded=True)
 
 
 def _classic_rules(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleList:
     report_stage("Growing a tree and pruning its rules")
     growing, validation = _hold_out(fit, sample, rng)
     tree = pruned_tree(fit.dataset.feature_costs, fit.options, growing, validation, fit.jobs)
-    return rules_of_tree(tree, growing, validation, fit.dataset.header)
+    if fit.dataset.header.is_regression:
+        return regression_list(tree, growing.followed_by(validation), fit.dataset.header)
+    return _class_list(fit, sample, rules_of_tree(tree, growing, validation), rounded=False)
+
+
+def _class_list(fit: Fit, sample: Sample, found: FoundList, *, rounded: bool) -> RuleList:
+    model = rule_list(found.rules, found.default, sample.binned.features, fit.dataset.header, rounded=rounded)
+    rows = unpriced_sample(fit.dataset, sample.binned, fit.rows)
+    return with_probabilities(model, deciders_of(found.rules, sample.binned), rows, found.unseen)
 
 
 def fit_tree(fit: Fit) -> Tree:
@@ -113,5 +136,5 @@ def _hold_out(fit: Fit, sample: Sample, rng: np.random.Generator) -> tuple[Sampl
         return sample, None
     if fit.pruning:
         return sample, sample_of(fit.pruning, bin_like(sample.binned.features, fit.pruning.table), fit.options.balanced)
-    held = stratified_share(sample.labels, fit.options.validation or config.HoldOut.pruning_share, rng)
+    held = stratified_share(sample.labels, fit.options.validation or config.HoldOut.pruning_share, rng, sample.groups)
     return (sample.take(~held), sample.take(held)) if held.any() else (sample, None)

@@ -1,7 +1,5 @@
 """Fits nearest neighbours, with the scales that make inputs comparable, and predicts training rows left out."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +8,7 @@ from rulec.data.table import MISSING_CODE, Table
 from rulec.engine.interpreter import run_program
 from rulec.engine.matrix import cells_of
 from rulec.engine.nearest import LeftOut
+from rulec.engine.predictions import Decided, Voted
 from rulec.errors import RulecError, counted
 from rulec.ir.knn import Knn
 from rulec.ir.schema import Input
@@ -36,14 +35,14 @@ def fit_knn(dataset: Dataset, options: LearnOptions) -> Knn:
     )
 
 
-def predict_left_out(model: Knn, dataset: Dataset, options: LearnOptions, rows: NDArray[np.intp]) -> NDArray[Any]:
+def predict_left_out(model: Knn, dataset: Dataset, options: LearnOptions, rows: NDArray[np.intp]) -> Decided | Voted:
     """What each of these rows of the model's own dataset would get from a model fitted, scales and all, without it."""
     model = model.model_copy(update={"k": _neighbour_count(options, len(dataset) - 1)})
     factors = np.ones((len(rows), len(model.factors)))
     for at, each in enumerate(model.header.inputs):
         if each.is_ordered:
             factors[:, at] = factors_without_each(model.columns[at], options.scaling or config.Neighbours.scaling)[rows]
-    return run_program(lower(model), dataset.table.take(rows), options.threads, LeftOut(rows, factors)).predicted()
+    return run_program(lower(model), dataset.table.take(rows), options.threads, LeftOut(rows, factors))
 
 
 def _neighbour_count(options: LearnOptions, rows: int) -> int:

@@ -1,56 +1,24 @@
-"""What the search for a rule list maximises: the reward that the list earns on its rows, less a price on its length."""
+"""What the search for a rule list maximises: the score that the list earns on its rows, less a price on its length."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import step
 from rulec.learning import config
 from rulec.learning.binning import Binned
 from rulec.learning.rules.search_rows import SearchRows
 from rulec.learning.sample import Sample
 
 
-class SizeLimits(NamedTuple):
-    """What the user asks of the list's length."""
-
-    simplicity: float = 1.0
-    max_rules: int | None = None
-    max_conditions: int | None = None
-
-
 @dataclass(frozen=True)
 class Objective:
-    """Weighted accuracy: a row earns its weight if it gets its class, less the share that any other label costs."""
-
-    # reward[actual, predicted], as in a Sample.
-    reward: NDArray[np.float64]
     # What a list must earn for each comparison, and for each step in the logarithm of its length.
     linear_price: float
     log_price: float
-
-    @classmethod
-    def for_sample(cls, sample: Sample, linear_price: float, simplicity: float) -> Self:
-        """More rows lower the price of length, since smaller gains are then real."""
-        length, weight = config.Length, float(sample.weights.sum()) or 1
-        linear_price += length.surcharge_uneven * max(1 - weight / len(sample), 0)
-        minority = weight - np.bincount(sample.labels, sample.weights).max()
-        decay = min(1, length.log_price_rows / weight) ** length.log_price_decay
-        log_price = length.log_price * min(weight, length.max_rows_per_error * minority) * decay
-        return cls(sample.reward, simplicity * linear_price, simplicity * log_price)
-
-    def rows(self, sample: Sample) -> SearchRows:
-        """Real rows, with what each label would earn on each."""
-        weights = sample.weights.astype(np.float32)
-        return SearchRows.padded(
-            sample.binned, weights, self.reward.T.astype(np.float32).take(sample.labels, axis=1) * weights
-        )
-
-    def soft_rows(self, binned: Binned, class_weights: NDArray[np.float64], scale: float) -> SearchRows:
-        """The same for rows whose weight is spread over the classes, and then divided by `scale`."""
-        return SearchRows.padded(binned, class_weights.sum(axis=1) / scale, (class_weights @ self.reward).T / scale)
 
     def value(self, total_reward: float, length: float) -> float:
         return total_reward - (
@@ -61,7 +29,70 @@ class Objective:
         """What one more comparison must earn."""
         return self.linear_price + self.log_price / (length + config.Length.log_offset)
 
+    def dearer(self, factor: float) -> Self:
+        return replace(self, linear_price=factor * self.linear_price, log_price=factor * self.log_price)
+
+    def credited_gain(self, gain: float, accuracy_alone: float, accuracy_in_place: float) -> float:
+        return gain
+
+
+@dataclass(frozen=True)
+class Accuracy(Objective):
+    """A row earns its weight if it gets its class, less the share that any other label costs."""
+
+    # reward[actual, predicted], as in a Sample.
+    reward: NDArray[np.float64]
+
+    @classmethod
+    def for_sample(cls, sample: Sample, linear_price: float, simplicity: float) -> Self:
+        """More rows lower the price of length, since smaller gains are then real."""
+        length, weight = config.Length, float(sample.weights.sum()) or 1
+        linear_price += length.surcharge_uneven * max(1 - weight / len(sample), 0)
+        minority = weight - np.bincount(sample.labels, sample.weights).max()
+        decay = min(1, length.log_price_rows / weight) ** length.log_price_decay
+        log_price = length.log_price * min(weight, length.max_rows_per_error * minority) * decay
+        return cls(simplicity * linear_price, simplicity * log_price, sample.reward)
+
+    def rows(self, sample: Sample) -> SearchRows:
+        """Real rows, with what each label would earn on each."""
+        weights = sample.weights.astype(np.float32)
+        return SearchRows.padded(
+            sample.binned, len(sample), weights, self.reward.T.astype(np.float32).take(sample.labels, axis=1) * weights
+        )
+
+    def soft_rows(self, binned: Binned, real: int, class_weights: NDArray[np.float64], scale: float) -> SearchRows:
+        """The same for rows whose weight is spread over the classes, and then divided by `scale`."""
+        return SearchRows.padded(
+            binned, real, class_weights.sum(axis=1) / scale, (class_weights @ self.reward).T / scale
+        )
+
     def credited_gain(self, gain: float, accuracy_alone: float, accuracy_in_place: float) -> float:
         """A rule's gain, marked down if it is right only thanks to the rules above it, which misleads a reader."""
         least = config.Search.min_standalone * accuracy_in_place
         return gain * (accuracy_alone / least) ** 4 if gain > 0 and accuracy_alone < least else gain
+
+
+@dataclass(frozen=True)
+class ProperScore(Objective):
+    """Log loss or squared error, negated. Under either, the best answer for some rows is the mean of their targets."""
+
+    log_loss: bool
+    # To sharpen a list at one probability: a row whose answer is above `cut` earns `emphasis` times its excess.
+    cut: float = 0.0
+    emphasis: float = 0.0
+
+    @property
+    def terms(self) -> tuple[bool, float, float]:
+        """In the form that `tangent` takes."""
+        return self.log_loss, self.cut, self.emphasis
+
+
+@step
+def tangent(answer: float, terms: tuple[bool, float, float]) -> tuple[float, float]:
+    """A row of weight w and target t that gets this answer earns w * (a + b * t). Gives a and b."""
+    log_loss, cut, emphasis = terms
+    if not log_loss:
+        return -answer * answer, 2 * answer
+    answer = min(max(answer, 1e-6), 1 - 1e-6)
+    extra = emphasis if answer > cut else 0.0
+    return math.log(1 - answer) - extra * cut, math.log(answer / (1 - answer)) + extra

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -21,6 +21,7 @@ _MANY = 10**9
 # Groups of options: each has a section of --help, and the learners that take them.
 _general = partial(Option, tunable=False)
 _columns = partial(Option, panel="Columns", tunable=False)
+_ranking = partial(Option, panel="Goal", learners=("pooled",), needs_classes=True)
 _length = partial(Option, panel="Length of the list", learners=("pooled",))
 _ONE_TREE, _ENSEMBLES = ("tree", "classic"), ("bagging", "forest")
 _ON_TREES = ("pooled", *_ONE_TREE, *_ENSEMBLES)
@@ -30,6 +31,15 @@ _trees = partial(Option, panel="Trees, also in forests and the classic method", 
 _one_tree = partial(_trees, learners=_ONE_TREE)
 _ensembles = partial(Option, panel="Bagging and forests", learners=_ENSEMBLES)
 _knn = partial(Option, panel="Nearest neighbours", learners=("knn",))
+
+
+class SizeLimits(NamedTuple):
+    """What the user asks of the list's length."""
+
+    simplicity: float = 1.0
+    max_rules: int | None = None
+    max_conditions: int | None = None
+    max_total_conditions: int | None = None
 
 
 class LearnOptions(BaseModel):
@@ -51,11 +61,20 @@ class LearnOptions(BaseModel):
     missing_values: tuple[str, ...] = option(
         _columns("Texts that also mean missing.", "TEXT", flag="--missing-value"), ()
     )
+    group: str | None = option(_columns("A column such as a customer's ID, whose rows no split may part.", "COLUMN"))
+    goal: Literal["auto", "accuracy", "rank"] | None = option(
+        _ranking("Label rows, or rank them by risk. Default: auto, which chooses.", "auto|accuracy|rank")
+    )
+    positive: Label | None = option(
+        _ranking("Of two classes, the one to rank by. Default: the rarer.", "CLASS", learners=(), tunable=False)
+    )
+    alert_rate: float | None = option(_ranking("Rank, and flag about this share of the rows.", "SHARE"), gt=0, lt=1)
     simplicity: float | None = option(
         _length("Above 1 for a shorter list, below 1 for a longer one.", "X"), gt=0, le=1e6
     )
     max_rules: int | None = option(_length("The most rules in the list.", "N"), ge=1)
     max_conditions: int | None = option(_length("The most conditions in a rule. A range is 2.", "N"), ge=1)
+    max_total_conditions: int | None = option(_length("The most conditions in the whole list.", "N"), ge=1)
     error_costs: dict[tuple[Label, Label], _Price] = option(
         _weighting(
             "The price of taking one class for another. Others cost 1.",
@@ -168,6 +187,8 @@ class LearnOptions(BaseModel):
     def _require_agreement(self) -> None:
         if self.criterion in COST_CRITERIA and not self.feature_costs:
             raise RulecError(f"--criterion {self.criterion} needs --feature-cost, on a tree or the classic method.")
+        if self.alert_rate and self.goal == "accuracy":
+            raise RulecError("--alert-rate flags the top of a ranking, so it cannot go with --goal accuracy.")
         if self.cost_exponent is not None and self.criterion != "discounted-gain":
             raise RulecError("--cost-exponent needs --criterion discounted-gain.")
         if self.estimate == "pessimistic" and self.prune == "reduced-error":
@@ -185,7 +206,7 @@ class LearnOptions(BaseModel):
 
     @property
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in self if name in self.model_fields_set and value not in ((), {})}
+        return {name: value for name, value in self if name in self.model_fields_set and value not in ((), {}, None)}
 
     @property
     def learner(self) -> str:
@@ -194,6 +215,10 @@ class LearnOptions(BaseModel):
     @property
     def prunes_on_validation(self) -> bool:
         return (self.learner == "classic" and self.estimate != "pessimistic") or self.prune == "reduced-error"
+
+    @property
+    def limits(self) -> SizeLimits:
+        return SizeLimits(self.simplicity or 1.0, self.max_rules, self.max_conditions, self.max_total_conditions)
 
     @property
     def balanced(self) -> bool:

@@ -11,12 +11,12 @@ from rulec.data.arrow import release_unused
 from rulec.data.columns import read_columns
 from rulec.data.dataset import Dataset
 from rulec.data.inputs import weights_of
+from rulec.data.labels import class_named, positive_index
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
 from rulec.data.target_column import model_target, read_dataset
 from rulec.data.training import read_training
-from rulec.errors import RulecError, counted, did_you_mean, notify
-from rulec.ir.outputs import label_text
+from rulec.errors import RulecError, counted, notify
 from rulec.ir.schema import Cost, Input, Label, Schema
 from rulec.learning.options import LearnOptions
 from rulec.learning.screening import id_columns
@@ -37,7 +37,7 @@ def read_for_learning(
     if validation is None:
         return dataset, options, None
     held_out = read_validation(opened(validation), dataset.header, dataset.table.inputs, options.weight)
-    return dataset, options, replace(held_out, feature_costs=dataset.feature_costs)
+    return dataset, options, replace(held_out, feature_costs=dataset.feature_costs, positive=dataset.positive)
 
 
 def read_training_data(source: Source, options: LearnOptions, time: str | None = None) -> Dataset:
@@ -48,7 +48,12 @@ def read_training_data(source: Source, options: LearnOptions, time: str | None =
     types = {source.find(name): column_type for name, column_type in options.types.items()}
     if weight is not None:
         types[weight] = "number"
-    target = options.target or next((name for name in source.names[::-1] if name not in (*ignore, weight)), None)
+    group = None if options.group is None else source.find(options.group)
+    if group is not None:
+        if group in (weight, time, options.target and source.find(options.target)):
+            raise RulecError(f"The group {group!r} cannot also be the target, the weight or the time.")
+        ignore, types[group] = [name for name in ignore if name != group], "text"
+    target = options.target or next((name for name in source.names[::-1] if name not in (*ignore, weight, group)), None)
     unread = [name for name in ignore if name != time]
     training = read_training(
         source, target=target, ignore=unread, task=options.task, types=types, missing=options.markers
@@ -57,6 +62,7 @@ def read_training_data(source: Source, options: LearnOptions, time: str | None =
         raise RulecError(f"The target {weight!r} cannot also be the weight.")
     columns = dict(training.table.columns)
     weights = None if weight is None else weights_of(columns.pop(weight), weight)
+    groups = None if group is None else _groups(columns.pop(group))
     times = None if time is None else _times(columns, time)
     if time in ignore:
         del columns[time]
@@ -67,7 +73,10 @@ def read_training_data(source: Source, options: LearnOptions, time: str | None =
         options.require_fit_for_regression()
     costs = tuple(_cost(*pair, amount, classes) for pair, amount in options.error_costs.items())
     table, prices = Table(columns, training.table.row_count), _prices(source, options.feature_costs, list(columns))
-    return replace(training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices)
+    dataset = replace(
+        training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices, groups=groups
+    )
+    return with_positive(dataset, options.positive)
 
 
 def read_validation(source: Source, header: Schema, inputs: Sequence[Input], weight: str | None = None) -> Dataset:
@@ -97,6 +106,18 @@ def estimator_inputs(source: Source, columns: dict[str, Column], options: LearnO
     return Table(inputs, source.row_count)
 
 
+def with_positive(dataset: Dataset, positive: Label | None) -> Dataset:
+    """With its positive class settled, so that every part of it has the same."""
+    dataset = replace(dataset, positive=positive_index(positive, dataset.classes, dataset.target))
+    return replace(dataset, positive=dataset.positive_class) if len(dataset.classes) == 2 else dataset
+
+
+def _groups(column: Column) -> NDArray[np.int32]:
+    """A row with no group is one of its own."""
+    alone = len(column.categories) + np.cumsum(column.missing(), dtype=np.int32) - 1
+    return np.where(column.missing(), alone, column.values)
+
+
 def _times(columns: Mapping[str, Column], name: str) -> NDArray[np.float64]:
     if name not in columns or not columns[name].is_ordered:
         raise RulecError(
@@ -116,16 +137,11 @@ def _prices(source: Source, stated: Mapping[str, float], inputs: Sequence[str]) 
 
 
 def _cost(actual: Label, predicted: Label, amount: float, classes: Sequence[Label]) -> Cost:
-    cost = Cost(actual=_class_named(actual, classes), predicted=_class_named(predicted, classes), amount=amount)
+    cost = Cost(
+        actual=class_named(actual, classes, "--error-cost"),
+        predicted=class_named(predicted, classes, "--error-cost"),
+        amount=amount,
+    )
     if cost.actual == cost.predicted:
         raise RulecError(f"--error-cost prices an error, so it needs two different classes, not {actual!r} twice.")
     return cost
-
-
-def _class_named(name: Label, classes: Sequence[Label]) -> Label:
-    by_text = {label_text(label): label for label in classes}
-    text = label_text(name).lower() if isinstance(classes[0], bool) else label_text(name)
-    if text not in by_text:
-        hint = did_you_mean(text, by_text) or f" The classes are {', '.join(list(by_text)[:20])}."
-        raise RulecError(f"--error-cost names {name!r}, which is not a class of the target.{hint}")
-    return by_text[text]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.dataset import Dataset
+from rulec.data.dataset import Dataset, rarer_of
 
 # Log loss takes probabilities to be at least this far from 0 and 1, so that one row cannot make it infinite.
 _CLIP = 1e-6
@@ -35,9 +35,7 @@ class RankScores:
         self._levels, self._weights = every[first], weights
 
     def rarer_class(self) -> int:
-        """The later of two that are equally common."""
-        first, second = self._weights.sum(axis=0)
-        return int(second <= first)
+        return rarer_of(self._weights.sum(axis=0))
 
     def steps(self, positive: int) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """From the riskiest down: each probability of the class, and the weight of its rows and the other's there."""
@@ -63,3 +61,12 @@ class RankScores:
                 {"share": top, "caught": got, "rate": float(rate * got / top), "lift": got / top} for top, got in tops
             ],
         }
+
+
+def rank_headline(dataset: Dataset, probabilities: NDArray[np.float64] | None) -> dict[str, Any]:
+    """Of rows that are all in memory. Empty unless there are two classes, and some weight."""
+    if probabilities is None or len(dataset.classes) != 2 or not dataset.row_weights().any():
+        return {}
+    scores = RankScores()
+    scores.add(dataset, probabilities)
+    return {"positive": dataset.classes[dataset.positive_class], **scores.headline(dataset.positive_class)}

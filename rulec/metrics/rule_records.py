@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
-from rulec.ir.rules import Outcome
+from rulec.ir.rules import Outcome, RuleList
 from rulec.metrics.losses import rmse, row_losses
 
 
@@ -42,3 +42,8 @@ def measured_outcomes(outcomes: Sequence[Outcome], dataset: Dataset, decisions: 
         Outcome(label=each.label, counts=tuple((dataset.classes[at], int(row[at])) for at in row.nonzero()[0]))
         for each, row in zip(outcomes, counts, strict=True)
     ]
+
+
+def share_of(measured: Outcome, model: RuleList, dataset: Dataset) -> float | None:
+    """The `share` fact, which only a ranking list has."""
+    return None if model.ranks is None else float(f"{(measured.recorded_rows or 0) / len(dataset):.3g}")

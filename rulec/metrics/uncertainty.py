@@ -73,3 +73,8 @@ def stability_index(hits: NDArray[np.intp], others: NDArray[np.intp]) -> float:
     used = hits + others > 0
     now, then = (np.maximum(each[used], 0.5) / each.sum() for each in (hits, others))
     return float(((now - then) * np.log(now / then)).sum())
+
+
+def auc_beats_chance(auc: float, positives: float, negatives: float) -> bool:
+    """By the variance of the Mann-Whitney statistic where the ranking is random."""
+    return auc - 0.5 > _NORMAL_95 * math.sqrt((positives + negatives + 1) / (12 * positives * negatives))

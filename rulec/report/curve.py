@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
-from rulec.inference import apply_model
+from rulec.evaluate.held_out import headline, predict_rows
 from rulec.ir.models import AnyModel
 from rulec.learning.learner import Learner
-from rulec.metrics.scores import scores_of
+from rulec.learning.options import LearnOptions
+from rulec.learning.sampling import stratified_folds
 from rulec.progress import report_stage
 from rulec.report.curve_drawing import Curve, Point
 from rulec.showing.description import size_of
@@ -28,13 +29,21 @@ def overfitting_curve(learner: Learner, model: AnyModel) -> Curve | None:
     dataset, trees = learner.dataset, learner.options.model == "tree"
     if learner.options.model not in ("rules", "tree") or len(dataset) < _FEWEST_ROWS:
         return None
-    training = np.random.default_rng([learner.options.seed, 3]).permutation(len(dataset)) % _FOLDS > 0
+    training = (
+        stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([learner.options.seed, 3]), dataset.groups) > 0
+    )
+    if training.all() or not training.any():
+        return None
+    ranks = learner.goal is not None and learner.goal.name == "rank"
+    measure = "AUC" if ranks else "Accuracy" if dataset.classes else "RMSE"
     parts = dataset.take(training), dataset.take(~training)
     points: dict[int, Point] = {}
     report_stage("Learning models of other sizes for the report")
     for trial in _trials(learner, trees, training):
-        points.setdefault(_size(trial, trees), Point(_size(trial, trees), *(_score(trial, part) for part in parts)))
-    return Curve("leaves" if trees else "rules", sorted(points.values()), _size(model, trees))
+        points.setdefault(
+            _size(trial, trees), Point(_size(trial, trees), *(_score(trial, part, measure) for part in parts))
+        )
+    return Curve("leaves" if trees else "rules", sorted(points.values()), _size(model, trees), measure)
 
 
 def _trials(learner: Learner, trees: bool, rows: NDArray[np.bool_]) -> Iterator[AnyModel]:
@@ -44,20 +53,24 @@ def _trials(learner: Learner, trees: bool, rows: NDArray[np.bool_]) -> Iterator[
         # A copy, so that a learner around a policy stays one.
         changed = copy(learner)
         changed.options = options.model_copy(update=changes)
-        return changed.fit(rows, options.threads)
+        return changed.fit(rows, options.threads, learner.goal)
 
     if trees:
         unpruned = (options.model_copy(update={"max_depth": depth, "prune": "none"}) for depth in _DEPTHS)
         return (Learner(learner.dataset, each).fit(rows, options.threads) for each in unpruned)
     if options.method == "classic":
         return (trial(max_depth=depth) for depth in _DEPTHS)
-    return (trial(simplicity=(options.simplicity or 1) * factor, max_rules=None) for factor in _SIMPLICITIES)
+    return (
+        trial(simplicity=(options.simplicity or 1) * factor, max_rules=None, max_total_conditions=None)
+        for factor in _SIMPLICITIES
+    )
 
 
 def _size(model: AnyModel, trees: bool) -> int:
     return int(size_of(model).figures["leaves" if trees else "rules"])
 
 
-def _score(model: AnyModel, part: Dataset) -> float:
-    scores = scores_of(part, part.encode(apply_model(model, part.table).labels().tolist())).headline()
-    return float(scores["accuracy" if part.classes else "rmse"])
+def _score(model: AnyModel, part: Dataset, measure: str) -> float:
+    """A part of one class has no AUC, and is given that of chance."""
+    score: float | None = headline(part, slice(None), predict_rows(model, part), LearnOptions())[measure.lower()]
+    return 0.5 if score is None else score

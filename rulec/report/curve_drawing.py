@@ -12,7 +12,6 @@ _MOST_TICKS = 6
 
 class Point(NamedTuple):
     size: int
-    # Accuracy or, in a regression, RMSE.
     training: float
     validation: float
 
@@ -23,9 +22,11 @@ class Curve(NamedTuple):
     points: list[Point]
     # The size of the model that was kept.
     chosen: int
+    # Accuracy, AUC or RMSE.
+    measure: str
 
 
-def curve_drawing(curve: Curve, regression: bool) -> dict[str, Any]:
+def curve_drawing(curve: Curve) -> dict[str, Any]:
     """Sizes run on a log scale, since overfitting takes many times the right size."""
     sizes = [curve.chosen, *(point.size for point in curve.points)]
     first, last = math.log1p(min(sizes)), math.log1p(max(sizes))
@@ -38,11 +39,12 @@ def curve_drawing(curve: Curve, regression: bool) -> dict[str, Any]:
         return round(_BOTTOM - (_BOTTOM - _TOP) * (score - levels[0]) / (levels[-1] - levels[0]), 1)
 
     def text(score: float) -> str:
-        return number(score) if regression else f"{score * 100:.4g}%"
+        return f"{score * 100:.4g}%" if curve.measure == "Accuracy" else number(score)
 
     marks = [0, *(step * 10**power for power in range(8) for step in _ROUND_STEPS)]
     return {
         "unit": curve.unit,
+        "measure": curve.measure,
         "frame": (_LEFT, _RIGHT, _TOP, _BOTTOM),
         "levels": [(y(level), text(level)) for level in levels],
         "sizes": [(x(size), size) for size in marks if min(sizes) <= size <= max(sizes)],

@@ -7,21 +7,26 @@ import numpy as np
 from rulec.data.dataset import Dataset
 from rulec.data.table import Column, Table
 from rulec.engine.interpreter import run_program
+from rulec.evaluate.held_out import Predictions
 from rulec.ir.program import Nearest, Program
+from rulec.metrics.ranking import rank_headline
 from rulec.metrics.scores import scores_of
 
 # A larger table is sampled, and a smaller one repeated. Neighbours are costly to find.
 _ROWS, _ROWS_FOR_NEIGHBOURS = 10_000, 500
 
 
-def importance(program: Program, dataset: Dataset) -> list[tuple[str, float]]:
-    """For each input, greatest first: the fall in accuracy, or the rise in RMSE."""
+def importance(program: Program, dataset: Dataset, ranks: bool = False) -> list[tuple[str, float]]:
+    """For each input, greatest first: the fall in accuracy or, if the model `ranks`, in AUC, or the rise in RMSE."""
     rng, count = np.random.default_rng(0), _ROWS_FOR_NEIGHBOURS if isinstance(program.output.of, Nearest) else _ROWS
     sample = dataset.take(np.resize(rng.permutation(len(dataset)), count))
     columns = sample.table.columns
 
     def loss(shuffled: Mapping[str, Column]) -> float:
-        scores = scores_of(sample, run_program(program, Table({**columns, **shuffled}, count)).predicted()).headline()
+        predicted = Predictions.of(run_program(program, Table({**columns, **shuffled}, count)), sample.classes)
+        if ranks:
+            return -float(rank_headline(sample, predicted.probabilities)["auc"] or 0)
+        scores = scores_of(sample, predicted.y).headline()
         return float(-scores["accuracy"] if sample.classes else scores["rmse"])
 
     whole, order = loss({}), rng.permutation(count)

@@ -1,6 +1,7 @@
 """The report: one page with no script and no link to anything outside it."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -13,16 +14,21 @@ from rulec.data.source import Source
 from rulec.data.target_column import model_target
 from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided
+from rulec.evaluate.held_out import Predictions
+from rulec.evaluate.scoring import positive_of
 from rulec.ir.models import AnyModel
 from rulec.ir.program import Lookup, Nearest, Program
+from rulec.ir.rules import RuleList
 from rulec.ir.schema import Label
 from rulec.ir.trees import Tree
 from rulec.lowering import lower
+from rulec.metrics.ranking import rank_headline
 from rulec.metrics.rule_records import measured_outcomes
 from rulec.metrics.scores import NumberScores, scores_of
 from rulec.report.curve_drawing import Curve, curve_drawing
 from rulec.report.importance import importance
 from rulec.report.markup import pages, palette, shown
+from rulec.report.ranking_charts import ranking_charts
 from rulec.report.rule_table import rule_table
 from rulec.report.tree_drawing import tree_drawing
 from rulec.showing.description import size_of
@@ -40,15 +46,25 @@ def report_page(
     *,
     learned_here: bool = False,
     curve: Curve | None = None,
+    positive: Label | None = None,
 ) -> str:
     """`name` is what the page calls the model. `learned_here` says that the table is its training rows."""
     program, answers = lower(model), model_target(source, model.header, model.classes, target)
     dataset = answers.dataset(source, read_inputs(source, program.inputs, model.header.missing), model.header.costs)
+    dataset = replace(dataset, positive=positive_of(model, dataset.target, dataset.classes, positive))
     result = run_program(program, dataset.table)
+    predicted = Predictions.of(result, dataset.classes)
+    ranking = rank_headline(dataset, predicted.probabilities)
+    charts = (
+        ranking_charts(dataset, predicted.probabilities)
+        if ranking.get("gains") and predicted.probabilities is not None
+        else []
+    )
+    ranks = bool(charts) and isinstance(model, RuleList) and model.ranks is not None
     rules = None
     if isinstance(result, Decided):
         rules = rule_table(model, measured_outcomes(result.lookup.outcomes, dataset, result.decisions), dataset.classes)
-    inputs = [(shown(column), rise) for column, rise in importance(program, dataset)]
+    inputs = [(shown(column), rise) for column, rise in importance(program, dataset, ranks)]
     page = pages().get_template("report/page.html.j2")
     return page.render(
         target=shown(dataset.target),
@@ -60,12 +76,15 @@ def report_page(
         size=size_of(model).heading,
         fingerprint=model.fingerprint,
         regression=not dataset.classes,
-        scores=_scores(dataset, result.predicted()),
+        scores=_scores(dataset, predicted.y),
+        ranking=charts and ranking | {"positive": shown(ranking["positive"])},
+        charts=charts,
+        ranks=ranks,
         inputs=inputs[:_MOST_INPUTS],
         input_count=len(inputs),
         table=rules,
         tree=tree_drawing(model, palette(dataset.classes)) if isinstance(model, Tree) else None,
-        curve=curve and curve_drawing(curve, not dataset.classes),
+        curve=curve and curve_drawing(curve),
     )
 
 

@@ -34,13 +34,16 @@ def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[La
     program, names, total, largest = lower(model), model.names, sum(hits), max(hits)
     most, rules = (_MOST_RULES, model.rules) if isinstance(model, RuleList) else (_MOST_LEAVES, _leaf_rules(model))
     by_name = {rule.name: rule for rule in rules}
+    ranks, outcomes = model.ranks if isinstance(model, RuleList) else None, model.outcomes
     lines = []
     for at in sorted(sorted(range(len(records)), key=lambda at: -hits[at])[:most]):
         record, rule = records[at], by_name.get(names[at])
         precondition = rule.precondition if rule else ()
         if isinstance(model, Tree) and not rule:
             precondition = (model.nodes.path_to(int(model.nodes.leaves[at]), model.used_inputs),)
-        right = dict(record.counts or ()).get(record.label, 0)
+        # A ranking list is judged by its rates, and any other by its labels.
+        judged = record.label if ranks is None else ranks
+        right = dict(record.counts or ()).get(judged, 0)
         line = {
             "place": at + 1,
             "name": shown(names[at]),
@@ -49,9 +52,10 @@ def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[La
             "hits": hits[at],
             "share": hits[at] / total if total else None,
             "length": hits[at] / (largest or 1),
-            "slices": slices(record.counts or (), colours, record.label),
+            "slices": slices(record.counts or (), colours, judged),
             "accuracy": right / hits[at] if hits[at] else None,
             "rmse": record.rmse,
+            "risk": model.risk(outcomes[at]) if isinstance(model, RuleList) else None,
             "tests": _tests(precondition),
             "keep": bool(rule and rule.keep),
             "comment": "".join(outcome_comments(program, names[at])).strip(),
@@ -59,6 +63,7 @@ def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[La
         lines.append(line)
     return {
         "lines": lines,
+        "ranks": None if ranks is None else shown(ranks),
         "left_out": len(records) - len(lines),
         "measured": bool(total),
         "legend": [(shown(label), colour) for label, colour in colours.items()],

@@ -10,6 +10,7 @@ from rulec.learning.options import LearnOptions
 # Where the API takes more than the validated option holds, or a type has parameters.
 _TYPES = {
     "validation": "float | Data | None",
+    "positive": "Label | None",
     "bins": "int | str | None",
     "ignore": "Sequence[str]",
     "missing_values": "Sequence[str]",

@@ -58,14 +58,33 @@ def test_threads_do_not_change_the_rules(method, rows):
     assert str(rulec.learn(data, method=method, jobs=1)) == str(rulec.learn(data, method=method, jobs=3))
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "classic", "estimate": "pessimistic"}])
 @pytest.mark.parametrize(
     ("low", "high", "threshold"),
     [(1e-06, 2e-06, "1.5e-06"), (48, 60, "54"), (date(2020, 1, 1), date(2020, 1, 1) + timedelta(10), "2020-01-06")],
 )
-def test_thresholds_are_midpoints(low, high, threshold, options):
-    model = rulec.learn({"x": [low, high] * 20, "y": [0, 1] * 20}, **options)
+def test_classic_thresholds_are_midpoints(low, high, threshold):
+    model = rulec.learn({"x": [low, high] * 20, "y": [0, 1] * 20}, method="classic", estimate="pessimistic")
     assert re.search(f"if x (<=|>) {threshold}\n", str(model))
+    assert model.predict({"x": [high, low]}).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "tests"),
+    [
+        (29, 30, "< 30|>= 30"),
+        (950, 955, "<= 950|> 950"),
+        (48, 60, "<= 50|> 50"),
+        (3, 4, "<= 3|> 3"),
+        (9, 10, "< 10|>= 10"),
+        (-0.3, 0.01, "<= 0|> 0"),
+        (0.2913, 0.3177, "<= 0.3|> 0.3"),
+        (date(2020, 2, 20), date(2020, 3, 4), "< 2020-03-01|>= 2020-03-01"),
+        (date(2020, 1, 1), date(2020, 1, 11), "<= 2020-01-06|> 2020-01-06"),
+    ],
+)
+def test_pooled_thresholds_are_the_roundest_in_their_gap(low, high, tests):
+    model = rulec.learn({"x": [low, high] * 20, "y": [0, 1] * 20})
+    assert re.search(f"if x ({tests})\n", str(model))
     assert model.predict({"x": [high, low]}).tolist() == [1, 0]
 
 
@@ -93,7 +112,7 @@ def test_each_rule_is_mostly_right_when_read_alone(seed):
 
 def test_play_tennis_gives_the_textbook_rules():
     model = rulec.learn(EXAMPLES / "tennis.csv", method="classic", estimate="pessimistic")
-    assert 'if outlook = "overcast"\n    then "yes"  [accuracy 0.707, counts {"yes": 4}]' in str(model)
+    assert 'if outlook = "overcast"\n    then "yes"  [accuracy 0.707, probability' in str(model)
     assert 'if outlook = "sunny"\n    and humidity = "high"\n    then "no"  [accuracy 0.63,' in str(model)
 
 
@@ -171,7 +190,7 @@ def test_rows_of_no_weight_are_left_out():
     data = {"x": [0, 1] * 30, "w": [1] * 40 + [0] * 20, "y": [0, 1] * 20 + [1, 0] * 10}
     with pytest.warns(rulec.RulecWarning, match="Left out 20 rows whose 'w' is 0"):
         model = rulec.learn(data, weight="w")
-    assert model.predict_proba({"x": [0, 1]}).tolist() == [[1, 0], [0, 1]]
+    assert model == rulec.learn({name: column[:40] for name, column in data.items()}, weight="w")
 
 
 def test_categories_too_rare_to_name_get_a_notice():
@@ -207,7 +226,7 @@ def test_rules_for_a_very_rare_class_are_found_in_a_large_table():
 
 def test_an_empty_list_says_why():
     with pytest.warns(rulec.RulecWarning, match="No rule is worth keeping.*'good'.*--class-weight balanced"):
-        assert rulec.learn(risky(3000, 0)).rule_count == 0
+        assert rulec.learn(risky(3000, 0), goal="accuracy").rule_count == 0
 
 
 def test_a_class_that_is_never_predicted_is_named():

@@ -57,7 +57,8 @@ def answers(python, tmp_path):
 @every_kind
 @pytest.mark.parametrize(("low", "high"), [(1e-06, 2e-06), (0.3, 0.1 + 0.2), (1e15 + 1, 1e15 + 2)])
 def test_close_values_stay_apart(answers, kind, low, high):
-    model = learn({"x": [low, high] * 20, "y": ["low", "high"] * 20}, kind)
+    midpoints = {"method": "classic"} if kind == "rules" else {}
+    model = learn({"x": [low, high] * 20, "y": ["low", "high"] * 20}, kind, **midpoints)
     assert answers(model, {"x": [low, high]}) == ["low", "high"]
 
 
@@ -71,7 +72,8 @@ def test_close_values_stay_apart(answers, kind, low, high):
     ],
 )
 def test_a_value_on_a_threshold_goes_as_printed(answers, kind, low, threshold, above, high):
-    model = learn({"x": [low, high] * 20, "y": ["low", "high"] * 20}, kind)
+    midpoints = {"method": "classic"} if kind == "rules" else {}
+    model = learn({"x": [low, high] * 20, "y": ["low", "high"] * 20}, kind, **midpoints)
     assert kind == "forest" or f"x <= {threshold}" in model.show() or f"x > {threshold}" in model.show()
     assert answers(model, {"x": [threshold, above]}) == ["low", "high"]
 

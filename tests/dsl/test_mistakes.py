@@ -82,7 +82,7 @@ def test_mistakes_in_a_test(test, message):
         ('if x > 1 §"a" otherwise "b"', "Is `then` missing"),
         ("if x > 1 then 1 §else 0", "Write `otherwise`"),
         ("otherwise 0 §if x > 1 then 1", "Nothing may follow"),
-        ("rulec §2 @ new syntax", "Upgrade rulec"),
+        ("rulec §3 @ new syntax", "Upgrade rulec"),
         ("rulec §0 otherwise 0", "version of the language"),
         ("input x: text §rulec 1 otherwise 0", "must come first"),
         ("input x: §numbr", "Did you mean 'number'?"),

@@ -112,8 +112,8 @@ def test_importance_is_the_accuracy_lost_by_shuffling():
 
 
 def test_the_curve_marks_the_chosen_size():
-    curve = Curve("rules", [Point(1, 0.7, 0.7), Point(5, 0.8, 0.78), Point(50, 1.0, 0.72)], 5)
-    drawing = curve_drawing(curve, regression=False)
+    curve = Curve("rules", [Point(1, 0.7, 0.7), Point(5, 0.8, 0.78), Point(50, 1.0, 0.72)], 5, "Accuracy")
+    drawing = curve_drawing(curve)
     assert drawing["chosen"][0] == drawing["series"]["validation"][1][0]
     assert drawing["series"]["training"][2][1] == {text: y for y, text in drawing["levels"]}["100%"]
     assert "chosen: 5" in words(report_page(TREE, open_source(TABLE), curve=curve))

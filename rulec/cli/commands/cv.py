@@ -7,16 +7,26 @@ import rulec
 from rulec.cli.arguments import AsJson, DataFile, cli_option, open_data
 from rulec.cli.cluster import Scheduler, on_cluster
 from rulec.cli.learning_flags import KINDS, keywords_of, learning_progress, learns, pairs, write_learned
-from rulec.cli.score_text import aligned, baseline_line, number, print_table, score_lines
+from rulec.cli.score_text import aligned, baseline_line, gains_lines, number, print_table, score_lines
 from rulec.cli.terminal import show, show_json
 from rulec.errors import RulecError, counted
 from rulec.files import refuse_overwrite
 
 Time = Annotated[str | None, cli_option("Learn only from rows that are earlier by this column.", metavar="COLUMN")]
 
-_STYLES = {"accuracy": ".1%", "cost": ".4g", "rmse": ".5g", "mae": ".5g", "r2": ".3f"}
+_STYLES = {
+    "accuracy": ".1%",
+    "cost": ".4g",
+    "auc": ".3f",
+    "ks": ".3f",
+    "log_loss": ".4f",
+    "rmse": ".5g",
+    "mae": ".5g",
+    "r2": ".3f",
+}
 _METHODS = {
     "stratified": "stratified",
+    "grouped": "stratified, with each group in one",
     "time": "in time, each after the rows learned from",
     "leave-one-out": "of one row",
 }
@@ -41,6 +51,10 @@ def cv(
         show_json(report)
     else:
         _print_comparison(report, report["models"])
+        for entry in (each for each in report["models"] if "gains" in each):
+            show(
+                "\n" + aligned(gains_lines(entry["gains"], report["positive"], f"of {entry['model']}, over the folds"))
+            )
 
 
 @learns()
@@ -56,6 +70,9 @@ def tune(
         float, cli_option("The rows set aside for the final score. Default: 0.2.", metavar="X")
     ] = 0.2,
     time: Time = None,
+    measure: Annotated[
+        str | None, cli_option("Choose by accuracy, cost, auc, ks, log-loss, rmse or mae.", metavar="NAME")
+    ] = None,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
     **options: Any,
@@ -71,6 +88,7 @@ def tune(
             "grid": axes,
             "folds": folds,
             "test_share": test_share,
+            "measure": measure,
             "time": time,
         }
         winner, report = rulec.tune(open_data(data, options), **given | keywords_of(options))
@@ -102,7 +120,9 @@ def _print_comparison(report: dict[str, Any], entries: list[dict[str, Any]]) -> 
     target = f"{report['target']} ({report['task']}, {counted(report['rows'], 'row')})"
     lines = [("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")]
     show(aligned(lines + ([baseline_line(report["baseline"])] if "baseline" in report else [])))
-    main, *others = (measure for measure in _STYLES if measure in entries[0])
+    measures = [measure for measure in _STYLES if measure in entries[0]]
+    main = report.get("measure", measures[0])
+    others = [measure for measure in measures if measure != main]
     rows = [
         [
             _title(entry),
@@ -114,4 +134,5 @@ def _print_comparison(report: dict[str, Any], entries: list[dict[str, Any]]) -> 
         for entry in entries
     ]
     priced = ["feature cost"] if "feature_cost" in entries[0] else []
-    print_table(["model", main, "spread", "training", "gap", *others, *priced, "stability"], rows)
+    headings = ["model", main, "spread", "training", "gap", *others, *priced, "stability"]
+    print_table([heading.replace("_", " ") for heading in headings], rows)

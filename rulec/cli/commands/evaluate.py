@@ -3,12 +3,23 @@
 from typing import Annotated, Any
 
 import rulec
-from rulec.cli.arguments import AsJson, DataFile, ModelFile, TargetName, cli_option, read_options, reads_data
+from rulec.cli.arguments import (
+    AsJson,
+    DataFile,
+    ModelFile,
+    TargetName,
+    cli_option,
+    read_options,
+    reads_data,
+    with_flags,
+)
 from rulec.cli.score_text import print_evaluation, print_segments
 from rulec.cli.terminal import show_json
+from rulec.learning.options import LearnOptions
 
 
 @reads_data
+@with_flags(LearnOptions, "positive")
 def evaluate(
     model_file: ModelFile,
     data: DataFile,
@@ -26,7 +37,7 @@ def evaluate(
 
     model = rulec.load(model_file)
     with open_batches(data, read_options(options)) as batches:
-        report = score_model(model._ir, batches, target, weight, by)
+        report = score_model(model._ir, batches, target, weight, by, options["positive"])
     if as_json:
         show_json(report)
     else:

@@ -36,6 +36,7 @@ def learn(
     from rulec.cli.summary_text import summary_of, summary_text
     from rulec.evaluate.self_assessment import learn_and_assess
     from rulec.learning.advice import advise
+    from rulec.learning.naming import with_earlier_names
     from rulec.showing.description import size_of
 
     with on_cluster(scheduler), learning_progress():
@@ -45,13 +46,14 @@ def learn(
         opened = cache(opener) if report else opener
         learner = prepare_learner(data, keywords_of(options), keep, opened)
         learned, estimate = learn_and_assess(learner)
+        learned = with_earlier_names(learned, output, learner.dataset)
         if report is not None:
             page = training_report(learner, learned, opened(data))
             with destination(report) as stream:
                 stream.write(page)
     write_learned(Model(learned), output)
     advise(learned, learner.dataset, learner.options)
-    summary = summary_of(learned, learner.dataset, estimate)
+    summary = summary_of(learned, learner.dataset, learner.goal, estimate)
     if as_json:
         show_json(summary)
     else:

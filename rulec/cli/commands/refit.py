@@ -21,7 +21,13 @@ from rulec.errors import counted
 from rulec.files import refuse_overwrite
 from rulec.progress import report_stage
 
-_SCORES = {"accuracy": ("Accuracy", ".1%"), "cost": ("Cost", ".4g"), "rmse": ("RMSE", ".6g")}
+_SCORES = {
+    "accuracy": ("Accuracy", ".1%"),
+    "cost": ("Cost", ".4g"),
+    "auc": ("AUC", ".3f"),
+    "log_loss": ("Log loss", ".4f"),
+    "rmse": ("RMSE", ".6g"),
+}
 _MOST_LINES = 30
 
 
@@ -31,7 +37,7 @@ def refit(
     data: DataFile,
     output: Output = None,
     prune: Annotated[bool, cli_option("Drop the conditions and rules that do not help on DATA.", "--prune")] = False,
-    sort: Annotated[bool, cli_option("Put the most accurate rules first.", "--sort")] = False,
+    sort: Annotated[bool, cli_option("Put the most accurate rules, or the riskiest, first.", "--sort")] = False,
     extend: Annotated[bool, cli_option("Learn more rules for the rows left to otherwise.", "--extend")] = False,
     ignore: Annotated[list[str] | None, cli_option("Keep it out of new rules. Repeatable.", metavar="COLUMN")] = None,
     target: TargetName = None,

@@ -21,6 +21,8 @@ from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.rules.classic import rules_of_tree
 from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class, over_bins
+from rulec.learning.rules.regression import regression_list
+from rulec.learning.rules.to_rule_list import rule_list
 from rulec.learning.sample import sample_of
 from rulec.learning.training_data import read_validation
 from rulec.lowering import lower
@@ -56,7 +58,12 @@ def rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mapping
 def _pruned(model: Tree, dataset: Dataset) -> RuleList:
     tree, features = over_bins(model)
     # With no validation rows the estimate is pessimistic, as it must be where the rows may be the tree's own.
-    rules = rules_of_tree(tree, sample_of(dataset, bin_like(features, dataset.table)), None, dataset.header)
+    sample = sample_of(dataset, bin_like(features, dataset.table))
+    if dataset.classes:
+        found = rules_of_tree(tree, sample, None)
+        rules = rule_list(found.rules, found.default, features, dataset.header)
+    else:
+        rules = regression_list(tree, sample, dataset.header)
     return Learner(dataset, LearnOptions()).with_facts(rules)
 
 

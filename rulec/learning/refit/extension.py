@@ -1,8 +1,7 @@
 """Learns rules for the rows that some fixed rules leave to `otherwise`."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,14 @@ from rulec.data.target_column import model_target, read_dataset
 from rulec.errors import RulecError
 from rulec.inference import decide
 from rulec.ir.rules import RuleList
-from rulec.ir.schema import ColumnType, Target, type_of
+from rulec.ir.schema import ColumnType, Label, Target, type_of
+from rulec.learning.goal import Goal
 from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_rules
-from rulec.learning.options import LearnOptions
+from rulec.learning.naming import unused_rule_names
+from rulec.learning.options import LearnOptions, flag
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
-from rulec.learning.training_data import read_training_data, read_validation
+from rulec.learning.training_data import read_training_data, read_validation, with_positive
 
 
 def policy_learner(
@@ -34,10 +35,13 @@ def policy_learner(
     if options.model != "rules":
         raise RulecError("--keep puts a policy above learned rules, so it needs --model rules.")
     header, source = policy.header, opened(data)
-    if options.max_rules:
-        if options.max_rules <= len(policy.rules):
-            raise RulecError(f"--max-rules counts the kept rules too, so it must be above {len(policy.rules)}.")
-        options = options.model_copy(update={"max_rules": options.max_rules - len(policy.rules)})
+    for name, used in (("max_rules", len(policy.rules)), ("max_total_conditions", policy.size)):
+        if most := getattr(options, name):
+            if most <= used:
+                raise RulecError(f"{flag(name)} counts the kept rules too, so it must be above {used}.")
+            options = options.model_copy(update={name: most - used})
+    if policy.ranks is not None and options.learner == "pooled" and options.goal is None:
+        options = options.model_copy(update={"goal": "rank"})
     stated = {source.find(name): column_type for name, column_type in options.types.items()}
     for column in policy.used_inputs:
         if stated.get(source.find(column.name), column.type) != column.type:
@@ -85,11 +89,14 @@ class PolicyLearner(Learner):
             "ignore": (*options.ignore, *(name for name in names if name != known.target)),
             "types": {name: each for name, each in (options.types | types).items() if name not in names},
             "missing_values": header.missing,
+            "positive": None,
         }
         dataset = read_training_data(source, options.model_copy(update=reading))
         table = Table({**known.table.columns, **dataset.table.columns}, source.row_count)
         costs = tuple({(cost.actual, cost.predicted): cost for cost in (*header.costs, *dataset.costs)}.values())
         dataset = replace(dataset, table=table, classes=known.classes, y=known.y, costs=costs)
+        ranked = fixed.ranks if len(known.classes) == 2 else None
+        dataset = with_positive(dataset, ranked if options.positive is None else options.positive)
         held_out = (
             None if validation is None else read_validation(validation, dataset.header, table.inputs, options.weight)
         )
@@ -99,20 +106,43 @@ class PolicyLearner(Learner):
         self._pruning_left = (
             held_out.take(self._left_of(held_out)) if held_out and options.prunes_on_validation else None
         )
-        self.statistics = RuleStatistics(dataset)
+        self.statistics = RuleStatistics(dataset, fixed)
 
     def with_facts(self, model: RuleList) -> RuleList:
         model, fixed = super().with_facts(model), len(self._fixed.rules)
-        return model.with_outcomes([*remeasured(model, self.statistics).outcomes[:fixed], *model.outcomes[fixed:]])
+        measured = remeasured(model, RuleStatistics(self.dataset, model), model.otherwise.probability is not None)
+        return model.with_outcomes([*measured.outcomes[:fixed], *model.outcomes[fixed:]])
 
-    def fit(self, rows: Rows, jobs: int) -> RuleList:
+    def fit(self, rows: Rows, jobs: int, goal: Goal | None = None) -> RuleList:
         left = np.arange(len(self._left))[rows]
         left = left[self._left[left]]
         if not len(left):
             return self._fixed
         columns = {name: column for name, column in self.dataset.table.columns.items() if name not in self._hidden}
         dataset = replace(self.dataset, table=replace(self.dataset.table, columns=columns))
-        return _joined(self._fixed, fit_rules(Fit(dataset, left, self.options, jobs, self._pruning_left)), self._taken)
+        goal = goal or self._goal(rows)
+        fit = Fit(
+            dataset, left, self._options_for(rows), jobs, self._pruning_left, ranks=bool(goal and goal.name == "rank")
+        )
+        joined = _joined(self._fixed, fit_rules(fit), self._taken)
+        if joined.ranks is None:
+            return joined
+        # The fixed rules need probabilities too, or they would rank by their labels.
+        measured, fixed = (
+            remeasured(joined, RuleStatistics(self.dataset.take(rows), joined), True),
+            len(self._fixed.rules),
+        )
+        return joined.with_outcomes([*measured.outcomes[:fixed], *joined.outcomes[fixed:]])
+
+    def _options_for(self, rows: Rows) -> LearnOptions:
+        """The rows that the fixed rules flag count towards the alert rate."""
+        if not self.options.alert_rate:
+            return self.options
+        dataset, left = self.dataset.take(rows), self._left[rows]
+        labels = dataset.encode([outcome.label for outcome in self._fixed.outcomes])[decide(self._fixed, dataset.table)]
+        weights = dataset.row_weights()
+        unspent = self.options.alert_rate * weights.sum() - weights[~left & (labels == dataset.positive_class)].sum()
+        return self.options.model_copy(update={"alert_rate": float(np.clip(unspent / weights[left].sum(), 1e-9, 1))})
 
     def _left_of(self, dataset: Dataset) -> NDArray[np.bool_]:
         left: NDArray[np.bool_] = decide(self._fixed, dataset.table) == len(self._fixed.rules)
@@ -120,7 +150,10 @@ class PolicyLearner(Learner):
 
 
 def _joined(fixed: RuleList, learned: RuleList, taken: set[str]) -> RuleList:
-    names = (name for number in count(1) if (name := f"r{number}") not in taken)
+    names = unused_rule_names(taken)
+    if learned.ranks is None and ("rulec",) in fixed.written.spans and fixed.version == 1:
+        # The file says that it is of version 1, which has no estimates.
+        learned = learned.with_outcomes([each.model_copy(update={"probability": None}) for each in learned.outcomes])
     rules = (*fixed.rules, *(rule.model_copy(update={"name": next(names)}) for rule in learned.rules))
 
     inputs = {column.name: column for column in fixed.header.inputs}
@@ -130,7 +163,18 @@ def _joined(fixed: RuleList, learned: RuleList, taken: set[str]) -> RuleList:
             inputs[column.name] = own.model_copy(update={"values": tuple(dict.fromkeys(own.values + column.values))})
     target = fixed.header.target
     if target and target.classes:
-        classes = tuple(dict.fromkeys((*target.classes, *(outcome.label for outcome in learned.outcomes))))
+        classes = tuple(dict.fromkeys((*target.classes, *_named_classes(learned))))
         target = target.model_copy(update={"classes": classes})
     header = fixed.header.model_copy(update={"inputs": tuple(inputs.values()), "target": target})
-    return RuleList(header=header, rules=rules, otherwise=learned.otherwise, written=fixed.written)
+    return RuleList(
+        header=header,
+        rules=rules,
+        otherwise=learned.otherwise,
+        ranks=fixed.ranks if learned.ranks is None else learned.ranks,
+        written=fixed.written,
+    )
+
+
+def _named_classes(model: RuleList) -> Iterator[Label]:
+    for outcome in model.outcomes:
+        yield from (outcome.label, *(label for label, _ in outcome.probability or ()))

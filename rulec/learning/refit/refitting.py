@@ -13,11 +13,13 @@ from rulec.data.source import Source
 from rulec.data.target_column import model_target, read_dataset
 from rulec.errors import RulecError, notify
 from rulec.inference import decide
-from rulec.ir.rules import RuleList
+from rulec.ir.rules import RuleList, probabilities
+from rulec.learning.goal import Goal
 from rulec.learning.options import LearnOptions
 from rulec.learning.refit.extension import PolicyLearner
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
 from rulec.learning.refit.simplifying import prune_list, sort_rules
+from rulec.metrics.ranking import rank_headline
 from rulec.metrics.scores import scores_of
 
 
@@ -34,17 +36,20 @@ def refit_rules(
 ) -> tuple[RuleList, dict[str, Any]]:
     """The list with fresh facts, and a summary of what changed. Rules are pruned, then sorted, then added."""
     options = LearnOptions.checked(target=target, ignore=ignore, weight=weight)
+    estimates = any(outcome.probability is not None for outcome in model.outcomes)
     if options.ignore and not extend:
         raise RulecError("--ignore keeps a column out of new rules, so it needs --extend.")
     answers = model_target(source, model.header, model.classes, target)
     dataset, source = read_dataset(source, model.header, model.used_inputs, answers, weight)
-    statistics = RuleStatistics(dataset)
+    statistics = RuleStatistics(dataset, model)
 
-    rules = list(model.rules)
+    # A ranking list is pruned by its probabilities, which an edit may have left stale.
+    current = model if model.ranks is None else remeasured(model, statistics, estimates)
+    rules = list(current.rules)
     if prune:
-        rules = prune_list(rules, model.otherwise.label, statistics)
+        rules = prune_list(rules, current.otherwise, statistics)
     if sort:
-        rules = sort_rules(rules, statistics)
+        rules = sort_rules(rules, statistics, model)
     old = {rule.name: rule.precondition for rule in model.rules}
     intact = {rule.name for rule in rules if rule.precondition == old[rule.name]}
     dropped = {("rule", name) for name in old.keys() - {rule.name for rule in rules}}
@@ -55,10 +60,11 @@ def refit_rules(
     )
     new = model.model_copy(update={"rules": tuple(rules), "written": written})
     if extend:
+        goal = Goal("accuracy" if model.ranks is None else "rank", "as the list does")
         learner = PolicyLearner(new, source, dataset, options, taken=model.names)
-        new, statistics = learner.fit(slice(None), options.threads), learner.statistics
+        new, statistics = learner.fit(slice(None), options.threads, goal), learner.statistics
 
-    new = remeasured(new, statistics)
+    new = remeasured(new, statistics, estimates)
     hits = np.bincount(decide(new, statistics.dataset.table), minlength=len(new.outcomes))
     if idle := [rule.name for rule, rows in zip(new.rules, hits, strict=False) if not rows]:
         notify(f"No row of {source.origin} is decided by {named(idle)}. rulec check says why.")
@@ -68,7 +74,12 @@ def refit_rules(
 
 
 def _score(model: RuleList, dataset: Dataset) -> dict[str, float]:
-    predicted = dataset.encode([outcome.label for outcome in model.outcomes])[decide(model, dataset.table)]
-    scores = scores_of(dataset, predicted).headline()
-    measures: dict[str, float] = {name: scores[name] for name in ("accuracy", "cost", "rmse") if name in scores}
+    decisions = decide(model, dataset.table)
+    scores = scores_of(dataset, dataset.encode([outcome.label for outcome in model.outcomes])[decisions]).headline()
+    if model.ranks is not None:
+        scores |= rank_headline(
+            dataset, np.array([probabilities(each, dataset.classes) for each in model.outcomes])[decisions]
+        )
+    names = ("accuracy", "cost", "auc", "log_loss", "rmse")
+    measures: dict[str, float] = {name: scores[name] for name in names if scores.get(name) is not None}
     return {"rules": len(model.rules), "conditions": model.size, **measures}

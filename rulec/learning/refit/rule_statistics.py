@@ -10,18 +10,27 @@ from rulec.data.dataset import Dataset
 from rulec.engine.masks import holds
 from rulec.inference import decide
 from rulec.ir.conditions import Condition, Precondition
-from rulec.ir.rules import RuleList
-from rulec.ir.schema import Label
+from rulec.ir.rules import Outcome, RuleList
 from rulec.learning.estimates import smoothed_accuracy
+from rulec.learning.probabilities import (
+    class_totals,
+    rounded_probability,
+    shrunk_rates,
+    shrunk_shares,
+    stated_probability,
+)
 from rulec.metrics.losses import cost_matrix, rmse, row_losses
-from rulec.metrics.rule_records import measured_outcomes
+from rulec.metrics.ranking import log_losses
+from rulec.metrics.rule_records import measured_outcomes, share_of
 
 PackedRows = NDArray[np.uint8]
 
 
 class RuleStatistics:
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Dataset, model: RuleList) -> None:
+        """Where the model ranks, losses are log losses, and a rule's estimate is its rate."""
+        self.dataset, self._risk = dataset, model.risk
+        self._positive = None if model.ranks is None else dataset.y == dataset.classes.index(model.ranks)
         self.all_rows = np.packbits(np.ones(len(dataset), np.bool_))
         self.weights = dataset.row_weights() / dataset.row_weights().mean()
         self._passing: dict[Condition, PackedRows] = {}
@@ -39,13 +48,17 @@ class RuleStatistics:
     def rows(self, bits: PackedRows) -> NDArray[np.intp]:
         return np.flatnonzero(np.unpackbits(bits).view(np.bool_))
 
-    def losses(self, label: Label) -> NDArray[np.float64]:
-        """What giving each row this label would cost."""
-        return np.asarray(self.weights * row_losses(self.dataset, self.dataset.encode([label]), priced=True))
+    def losses(self, outcome: Outcome) -> NDArray[np.float64]:
+        """What giving each row this outcome would cost."""
+        if self._positive is not None:
+            return np.asarray(self.weights * log_losses(self._positive, np.array([self._risk(outcome)])))
+        return np.asarray(self.weights * row_losses(self.dataset, self.dataset.encode([outcome.label]), priced=True))
 
     def estimate(self, bits: PackedRows, losses: NDArray[np.float64]) -> float:
         """A rule's estimated accuracy on these rows or, in a regression, the negative of its estimated error."""
         rows = self.rows(bits)
+        if self._positive is not None:
+            return smoothed_accuracy(self.weights[rows] @ self._positive[rows], self.weights[rows].sum())
         lost = float(losses[rows].sum())
         if not self.dataset.classes:
             # A prior of one row with the whole table's variance keeps a rule on a single row from looking perfect.
@@ -59,8 +72,11 @@ class RuleStatistics:
         return self._passing[condition]
 
 
-def remeasured(model: RuleList, statistics: RuleStatistics) -> RuleList:
-    """Accuracy describes all the rows that meet a rule, and the other facts those that it decides."""
+def remeasured(model: RuleList, statistics: RuleStatistics, estimates: bool) -> RuleList:
+    """Accuracy describes all the rows that meet a rule, and the other facts those that it decides.
+
+    The `probability` fact is given only with `estimates`.
+    """
     dataset = statistics.dataset
     decisions = decide(model, dataset.table)
     outcomes = measured_outcomes(model.outcomes, dataset, decisions)
@@ -68,11 +84,37 @@ def remeasured(model: RuleList, statistics: RuleStatistics) -> RuleList:
         return model.with_outcomes(
             [each.model_copy(update={"rmse": each.rmse and float(f"{each.rmse:.4g}")}) for each in outcomes]
         )
+    if estimates or model.ranks is not None:
+        outcomes = _with_estimates(model, outcomes, statistics, decisions)
+    if model.ranks is not None:
+        return model.with_outcomes(outcomes)
     meeting = [statistics.holding(rule.precondition) for rule in model.rules]
     if model.otherwise.accuracy is not None:
         meeting.append(np.packbits(decisions == len(model.rules)))
     for at, rows in enumerate(meeting):
         if rows.any():
-            accuracy = statistics.estimate(rows, statistics.losses(outcomes[at].label))
+            accuracy = statistics.estimate(rows, statistics.losses(outcomes[at]))
             outcomes[at] = outcomes[at].model_copy(update={"accuracy": round(accuracy, 3)})
     return model.with_outcomes(outcomes)
+
+
+def _with_estimates(
+    model: RuleList, measured: list[Outcome], statistics: RuleStatistics, decisions: NDArray[np.intp]
+) -> list[Outcome]:
+    """A rule that decides no row keeps the probability that it had."""
+    dataset, labels = statistics.dataset, statistics.dataset.encode([each.label for each in measured])
+    totals = class_totals(decisions, dataset.y, statistics.weights, (len(measured), len(dataset.classes)))
+    if model.ranks is None:
+        facts = [
+            stated_probability(row, dataset.classes, at)
+            for row, at in zip(shrunk_shares(totals, labels), labels, strict=True)
+        ]
+    else:
+        rates = shrunk_rates(totals[:, dataset.classes.index(model.ranks)], totals.sum(axis=1))
+        facts = [((model.ranks, rounded_probability(rate)),) for rate in rates.tolist()]
+    return [
+        new.model_copy(
+            update={"probability": fact if new.counts else old.probability, "share": share_of(new, model, dataset)}
+        )
+        for old, new, fact in zip(model.outcomes, measured, facts, strict=True)
+    ]

@@ -7,25 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.ir.conditions import Interval, Precondition, Term
-from rulec.ir.rules import Rule
-from rulec.ir.schema import Label
+from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.learning.refit.rule_statistics import PackedRows, RuleStatistics
 
 # Sums of the same losses in another order may differ by this share.
 _ROUNDING = 1e-12
 
 
-def sort_rules(rules: Sequence[Rule], statistics: RuleStatistics) -> list[Rule]:
-    """The best estimate first, within each run of rules between `keep` rules."""
+def sort_rules(rules: Sequence[Rule], statistics: RuleStatistics, model: RuleList) -> list[Rule]:
+    """The best estimate or the highest risk first, within each run of rules between `keep` rules."""
 
     def rank(rule: Rule) -> float:
-        return -statistics.estimate(statistics.holding(rule.precondition), statistics.losses(rule.outcome.label))
+        if (risk := model.risk(rule.outcome)) is not None:
+            return -risk
+        return -statistics.estimate(statistics.holding(rule.precondition), statistics.losses(rule.outcome))
 
     runs = groupby(rules, lambda rule: rule.keep)
     return [rule for keep, run in runs for rule in (run if keep else sorted(run, key=rank))]
 
 
-def prune_list(rules: Sequence[Rule], default: Label, statistics: RuleStatistics) -> list[Rule]:
+def prune_list(rules: Sequence[Rule], default: Outcome, statistics: RuleStatistics) -> list[Rule]:
     """Drop the conditions and rules that do not lower the list's loss, which never rises."""
     pruned = _sweep(rules, default, statistics)
     while pruned != list(rules):
@@ -33,7 +34,7 @@ def prune_list(rules: Sequence[Rule], default: Label, statistics: RuleStatistics
     return pruned
 
 
-def _sweep(rules: Sequence[Rule], default: Label, statistics: RuleStatistics) -> list[Rule]:
+def _sweep(rules: Sequence[Rule], default: Outcome, statistics: RuleStatistics) -> list[Rule]:
     """From the bottom up, so that both the rows that reach a rule and their loss without it are known."""
     held = (statistics.holding(rule.precondition) for rule in rules)
     reaching = list(accumulate(held, lambda left, taken: left & ~taken, initial=statistics.all_rows))
@@ -41,7 +42,7 @@ def _sweep(rules: Sequence[Rule], default: Label, statistics: RuleStatistics) ->
     kept: list[Rule] = []
     above_policy = False
     for rule, reach in zip(rules[::-1], reaching[-2::-1], strict=True):
-        losses = statistics.losses(rule.outcome.label)
+        losses = statistics.losses(rule.outcome)
         above_policy |= rule.keep
         if not rule.keep:
             place = _Place(statistics, reach, losses, below)

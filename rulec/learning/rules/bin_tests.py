@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rulec.learning.binning import Feature
 
 MISSING_BIT = 1
@@ -20,6 +23,13 @@ class Candidate(NamedTuple):
     tests: tuple[BinTest, ...]
     label: int
     accuracy: float
+
+
+class FoundList(NamedTuple):
+    rules: list[Candidate]
+    default: int
+    # Where there was a teacher: its class probabilities for each row, from the trees that did not see that row.
+    unseen: NDArray[np.float64] | None = None
 
 
 def value_bits(feature: Feature) -> int:

@@ -13,6 +13,7 @@ from rulec.learning.rules.bin_tests import BinTest
 
 WORD = 64
 Bits = NDArray[np.uint64]
+Floats = NDArray[np.float32]
 
 
 class Conjunctions(NamedTuple):

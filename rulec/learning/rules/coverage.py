@@ -26,11 +26,17 @@ def drop_unused(rules: Sequence[Candidate], binned: Binned) -> tuple[list[Candid
     return kept, _flags(uncovered, binned.row_count)
 
 
+def deciders_of(rules: Sequence[Candidate], binned: Binned) -> NDArray[np.intp]:
+    """The place of the rule that decides each row. The default's is after the last."""
+    planes, deciders = bit_planes(binned.codes), np.full(binned.row_count, len(rules))
+    for place, rule in reversed(list(enumerate(rules))):
+        deciders[_flags(np.bitwise_and.reduce(rows_passing(rule.tests, planes)), binned.row_count)] = place
+    return deciders
+
+
 def loss_of(rules: Sequence[Candidate], default: int, sample: Sample) -> float:
     """The weighted loss of a list on these rows."""
-    planes, decisions = bit_planes(sample.binned.codes), np.full(len(sample), default)
-    for rule in reversed(rules):
-        decisions[_flags(np.bitwise_and.reduce(rows_passing(rule.tests, planes)), len(sample))] = rule.label
+    decisions = np.array([*(rule.label for rule in rules), default])[deciders_of(rules, sample.binned)]
     return float((sample.weights * (1 - sample.reward[sample.labels, decisions])).sum())
 
 

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from rulec.learning import config
 from rulec.learning.binning import MAX_BINS, Feature
 from rulec.learning.objective import Objective
-from rulec.learning.rules.bin_tests import BinTest, all_bits, comparisons, listed_bits
+from rulec.learning.rules.bin_tests import BinTest, all_bits, comparisons, listed_bits, run_of
 from rulec.learning.rules.bitsets import Bits, rows_passing
-from rulec.learning.rules.list_state import ListState, ScoredRule
-from rulec.learning.rules.proposals import best_tests, gain_histograms
+from rulec.learning.rules.list_state import ListState
+from rulec.learning.rules.mean_list_state import MeanListState
+from rulec.learning.rules.proposals import best_tests
+from rulec.learning.rules.search_rows import ScoredRule
 
 Tests = tuple[BinTest, ...]
+State = ListState | MeanListState
 
 
 class Move(NamedTuple):
@@ -34,27 +37,38 @@ class _Measure(NamedTuple):
 class HillClimber:
     """It only reads the list's state, so threads may share one while the list does not change."""
 
-    def __init__(self, state: ListState, objective: Objective, max_conditions: int, *, thorough: bool = False) -> None:
+    def __init__(self, state: State, objective: Objective, max_conditions: int, *, thorough: bool = False) -> None:
         self._state, self._objective = state, objective
-        self._max_conditions = max_conditions
-        # A thorough climber, once stuck, also tries proposals made for the rule's present accuracy.
-        self._optimisms = (config.Search.optimism, 0.0) if thorough else (config.Search.optimism,)
+        self.max_conditions = max_conditions
+        # A thorough climber, once stuck, also tries proposals made for the rule as it stands.
+        self._attempts = 2 if thorough else 1
         # What one comparison must earn.
         self.price = 0.0
+        # What it adds to a rule's length to test each feature, which is nothing once another rule does.
+        self.surcharges = [0.0] * len(state.rows.binned.features)
         features = state.rows.binned.features
         self._everything = [all_bits(feature) for feature in features]
         self._has_missing = np.array([feature.has_missing for feature in features], np.bool_)
         self._has_rare = np.array([feature.has_rare for feature in features], np.bool_)
-        self._measure = cache(partial(_measure, features))
+        # What the digits of each feature's threshold after each bin add to a rule's length.
+        self._digit_lengths = np.zeros((len(features), MAX_BINS))
+        for feature, lengths in zip(features, self._digit_lengths, strict=True):
+            lengths[1 : len(feature.below) + 1] = config.Length.per_extra_digit * (feature.round_cuts.digits - 1)
+        self._measure = cache(partial(_measure, features, self._digit_lengths))
 
     def length(self, tests: Tests) -> float:
         """What a rule costs to read, in comparisons."""
-        return config.Length.per_rule + sum([self._measure(test).length for test in tests])
+        return config.Length.per_rule + sum(
+            [self._measure(test).length + self.surcharges[test.feature] for test in tests]
+        )
 
-    def within_limits(self, tests: Tests) -> Tests:
+    def comparisons(self, tests: Tests) -> int:
+        return sum([self._measure(test).comparisons for test in tests])
+
+    def within_limits(self, tests: Tests, max_conditions: float) -> Tests:
         """Without long lists of categories, and without the last tests of a rule that has too many."""
         tests = tuple([test for test in tests if self._measure(test).listed <= config.Length.max_listed])
-        while self._room(tests) < 0:
+        while self.comparisons(tests) > max_conditions:
             tests = tests[:-1]
         return tests
 
@@ -77,11 +91,11 @@ class HillClimber:
         passing = np.concatenate([entry.passing[:at], rows, entry.passing[at + 1 :]])
         return self.move(entry.tests[:at] + tests + entry.tests[at + 1 :], entry.label, passing)
 
-    def tune(self, move: Move, barred: int | None = None, aim: float = 0.0) -> Move:
-        """Change a test at a time while that helps. The first avoids `barred`; proposals assume at least `aim`."""
+    def tune(self, move: Move, barred: int | None = None, aim: float | None = None) -> Move:
+        """Change a test at a time while that helps. The first avoids `barred`; proposals are made for `aim`."""
         for _ in range(config.Search.max_steps):
-            accuracy = max(move.entry.accuracy, aim)
-            attempts = (self._step(move, barred, accuracy + each * (1 - accuracy)) for each in self._optimisms)
+            aims = self._state.aims(move.entry.accuracy, aim)[: self._attempts]
+            attempts = (self._step(move, barred, each) for each in aims)
             better = next((attempt for attempt in attempts if attempt is not move), None)
             if better is None:
                 break
@@ -110,24 +124,18 @@ class HillClimber:
         return move
 
     def _room(self, tests: Tests) -> int:
-        return self._max_conditions - sum([self._measure(test).comparisons for test in tests])
+        return self.max_conditions - self.comparisons(tests)
 
     def _proposals(self, entry: ScoredRule, accuracy: float) -> list[BinTest]:
         """The most promising changes, assuming this accuracy. A change alters it, so each must then be evaluated."""
-        state, rows = self._state, self._state.rows
-        binned, count = rows.binned, len(self._everything)
-        features = np.array([test.feature for test in entry.tests], np.int64)
-        gains, scratch = np.empty((count, MAX_BINS)), np.empty((2, len(rows.present)), np.uint64)
-        cells = rows.present, binned.codes, rows.by_row
-        rewards = rows.rewards[entry.label], state.decider_accuracy, state.current_reward
-        gain_histograms(entry.passing, features, accuracy, *cells, *rewards, binned.bins, gains, scratch)
-
-        room, net_gains = np.full(count, self._room(entry.tests)), np.zeros(count)
+        binned, count = self._state.rows.binned, len(self._everything)
+        gains = self._state.gains_by_bin(entry, accuracy)
+        room, net_gains = np.full(count, self._room(entry.tests)), -self.price * np.array(self.surcharges)
         for test in entry.tests:
             room[test.feature] += self._measure(test).comparisons
             net_gains[test.feature] = self.price * self._measure(test).length
         passes = np.zeros((count, MAX_BINS), np.uint8)
-        kinds = (binned.bins, binned.ordered, self._has_missing, self._has_rare)
+        kinds = (binned.bins, binned.ordered, self._has_missing, self._has_rare, self._digit_lengths)
         best_tests(gains, *kinds, room, self.price, self.price * config.Length.per_extra_value, net_gains, passes)
 
         own = dict(entry.tests)
@@ -138,7 +146,11 @@ class HillClimber:
         return [test for test in proposals if test.passing != own.get(test.feature, self._everything[test.feature])]
 
 
-def _measure(features: Sequence[Feature], test: BinTest) -> _Measure:
+def _measure(features: Sequence[Feature], digit_lengths: NDArray[np.float64], test: BinTest) -> _Measure:
     feature, size = features[test.feature], comparisons(test, features)
-    listed = 0 if feature.is_ordered else listed_bits(test.passing, feature)[0].bit_count()
+    if feature.is_ordered:
+        first, last = run_of(test.passing)
+        lengths = digit_lengths[test.feature]
+        return _Measure(size, 0, size + float(lengths[first - 1] + lengths[last] if first > 0 else 0))
+    listed = listed_bits(test.passing, feature)[0].bit_count()
     return _Measure(size, listed, size + config.Length.per_extra_value * max(listed - 1, 0))

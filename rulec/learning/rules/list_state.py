@@ -5,32 +5,25 @@ accurate rule, and its gain can be counted on those rows alone.
 """
 
 from bisect import bisect_right
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.jit import kernel, lowest_one
+from rulec.learning import config
 from rulec.learning.estimates import smoothed_accuracy
-from rulec.learning.rules.bin_tests import BinTest, Candidate
-from rulec.learning.rules.bitsets import WORD, Bits
-from rulec.learning.rules.search_rows import Floats, SearchRows
+from rulec.learning.rules.bin_tests import Candidate
+from rulec.learning.rules.bitsets import WORD, Bits, Floats
+from rulec.learning.rules.search_rows import ScoredRule, SearchRows
 
 _NO_RULE = -1.0
 
 
-class ScoredRule(NamedTuple):
-    """A rule, with the rows that pass each of its tests."""
-
-    tests: tuple[BinTest, ...]
-    label: int
-    accuracy: float
-    passing: Bits
-
-
 class ListState:
-    def __init__(self, rows: SearchRows, default: int) -> None:
-        self.rows = rows
+    def __init__(self, rows: SearchRows, default: int, min_rows: Sequence[int] | None = None) -> None:
+        """`min_rows` has, for each label, the fewest real rows that a rule should decide."""
+        self.rows, self.min_rows = rows, min_rows or [0] * len(rows.rewards)
         self.default = default
         self.entries: list[ScoredRule] = []
         # For each row: the accuracy of the rule that decides it, and what that decision earns.
@@ -64,7 +57,24 @@ class ListState:
         rows = self.rows
         tests = self._counting[: len(passing)] if tests is None else tests
         state = (rows.present, rows.weights, rows.rewards[label], self.decider_accuracy, self.current_reward)
-        return _evaluate(passing, tests, *state, np.empty_like(rows.present))
+        accuracy, gain, in_place, real = _evaluate(passing, tests, rows.real, *state, np.empty_like(rows.present))
+        return accuracy, gain if real >= self.min_rows[label] else min(gain, 0), in_place
+
+    def aims(self, accuracy: float, parent: float | None) -> tuple[float, float]:
+        """The accuracies to make proposals for. A better rule is more accurate, and at least as much as any parent."""
+        accuracy = max(accuracy, parent or 0.0)
+        return accuracy + config.Search.optimism * (1 - accuracy), accuracy
+
+    def gains_by_bin(self, rule: ScoredRule, aim: float) -> NDArray[np.float64]:
+        held = self.decider_accuracy, self.current_reward
+        return self.rows.gains_by_bin(rule, self.rows.rewards[rule.label], aim, held)
+
+    def restore(self, entries: Sequence[ScoredRule], default: int) -> None:
+        for entry in self.entries[::-1]:
+            self.remove(entry)
+        self.set_default(default)
+        for entry in entries:
+            self.add(entry)
 
     def add(self, entry: ScoredRule) -> None:
         if not self._free:
@@ -130,20 +140,21 @@ class ListState:
 def _evaluate(
     passing: Bits,
     tests: NDArray[np.int64],
+    real_rows: int,
     present: Bits,
     weights: Floats,
     rewards: Floats,
     decider_accuracy: Floats,
     current_reward: Floats,
     cover: Bits,
-) -> tuple[float, float, float]:
+) -> tuple[float, float, float, float]:
     for word in range(len(present)):
         cover[word] = present[word]
     for at in range(len(tests)):
         passes = passing[tests[at]]
         for word in range(len(present)):
             cover[word] &= passes[word]
-    right = covered = gain = right_decided = decided = 0.0
+    right = covered = gain = right_decided = decided = real = 0.0
     for word in range(len(present)):
         bits = cover[word]
         while bits:
@@ -160,8 +171,9 @@ def _evaluate(
             gain += (rewards[row] - current_reward[row]) * taken
             right_decided += rewards[row] * taken
             decided += weights[row] * taken
+            real += np.float64(taken) * (np.int64(row) < real_rows)
             bits &= bits - np.uint64(1)
-    return float(accuracy), gain, right_decided / (decided + 1e-9) * covered / (covered + 2)
+    return float(accuracy), gain, right_decided / (decided + 1e-9) * covered / (covered + 2), real
 
 
 @kernel

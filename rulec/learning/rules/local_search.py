@@ -4,51 +4,58 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from rulec.learning import config
-from rulec.learning.objective import Objective, SizeLimits
+from rulec.learning.objective import Objective
+from rulec.learning.options import SizeLimits
 from rulec.learning.rules.bin_tests import Candidate
 from rulec.learning.rules.bitsets import conjunctions
-from rulec.learning.rules.hill_climbing import HillClimber, Move
-from rulec.learning.rules.list_state import ListState, ScoredRule
-from rulec.learning.rules.search_rows import SearchRows
+from rulec.learning.rules.hill_climbing import HillClimber, Move, State
+from rulec.learning.rules.search_rows import ScoredRule
 from rulec.workers import in_parallel
 
+_State = TypeVar("_State", bound=State)
 
-class LocalSearch:
+
+class LocalSearch(Generic[_State]):
     """Adds, drops and tunes rules to maximise an objective."""
 
     def __init__(
         self,
-        rows: SearchRows,
+        state: _State,
         objective: Objective,
         limits: SizeLimits,
-        default: int,
         rng: np.random.Generator,
         *,
         thorough: bool = False,
+        surcharges: Sequence[float] = (),
     ) -> None:
-        self.state = ListState(rows, default)
-        max_conditions = min(limits.max_conditions or config.Length.max_conditions, config.Length.max_conditions)
-        self._climber = HillClimber(self.state, objective, max_conditions, thorough=thorough)
-        self._objective, self._max_rules, self._rng = objective, limits.max_rules or math.inf, rng
-        # What the list costs to read, in comparisons.
-        self.length = 0.0
+        """`surcharges` has, for each feature, what its first use adds to the list's length."""
+        self.state, self.objective, self._limits, self._rng = state, objective, limits, rng
+        self._max_conditions = min(
+            limits.max_conditions or math.inf, limits.max_total_conditions or math.inf, config.Length.max_conditions
+        )
+        self.climber = HillClimber(state, objective, int(self._max_conditions), thorough=thorough)
+        self._surcharges = list(surcharges) or [config.Length.per_column] * len(state.rows.binned.features)
+        # The bound on all comparisons, which is lifted until `shrink` is called.
+        self._budget = math.inf
+        self._recount()
 
     @property
     def value(self) -> float:
-        return self._objective.value(self.state.total_reward, self.length)
+        return self.objective.value(self.state.total_reward, self.length)
 
     def adopt(self, rules: Iterable[Candidate]) -> None:
         """Start from rules that were chosen on other rows."""
         for rule in rules:
-            self._add(self._climber.move(rule.tests, rule.label).entry)
+            self._add(self.climber.move(rule.tests, rule.label).entry)
 
     def build(self, pool: Iterable[Candidate], rounds: int) -> None:
         """Add rules and tune them all. Each later round rebuilds part of the list, and stands only if it is better."""
-        candidates = _CandidatePool(pool, self._climber, self.state)
+        candidates = self._candidates(pool)
         best: tuple[float, list[ScoredRule], int] | None = None
         for _ in range(rounds):
             if best:
@@ -60,10 +67,22 @@ class LocalSearch:
             if best is None or self.value > best[0]:
                 best = self.value, list(self.state.entries), self.state.default
             else:
-                self._restore(*best[1:])
+                self.restore(*best[1:])
 
     def extend(self, pool: Iterable[Candidate]) -> None:
-        self._add_from(_CandidatePool(pool, self._climber, self.state))
+        self._add_from(self._candidates(pool))
+
+    def shrink(self, pool: Iterable[Candidate]) -> None:
+        """Meet the bound on all comparisons: raise their price until the list fits, then use any room that is left."""
+        most, usual = self._limits.max_total_conditions, self.objective
+        if most is None or self.size <= most:
+            return
+        while self.size > most:
+            self.objective = self.objective.dearer(min(max(self.size / most, 1.1), 2))
+            self.retune(vary=False)
+        self.objective, self._budget = usual, most
+        self._recount()
+        self.build(pool, config.Search.bounded_rounds)
 
     def add_variations(self, jobs: int) -> None:
         """Add relatives of the rules in the list, which reach the rows that each just misses."""
@@ -72,13 +91,13 @@ class LocalSearch:
         batches = math.ceil(len(starts) / config.Search.variation_batch)
         for first in range(batches):
             self._set_price(config.Search.entry_discount)
-            for entry, net in in_parallel(lambda start: self._climber.variation(*start), starts[first::batches], jobs):
+            for entry, net in in_parallel(lambda start: self.climber.variation(*start), starts[first::batches], jobs):
                 if net > 0 and self._has_room:
-                    self._add_if_it_pays(self._climber.move(entry.tests, entry.label, entry.passing))
+                    self._add_if_it_pays(self.climber.move(entry.tests, entry.label, entry.passing))
 
     def retune(self, *, vary: bool) -> None:
         """Take each rule out, tune it to the others, and put it back if it pays. Then choose the default."""
-        entries, climber = list(self.state.entries), self._climber
+        entries, climber = list(self.state.entries), self.climber
         for at in self._rng.permutation(len(entries)):
             entry = entries[at]
             self._set_price()
@@ -89,7 +108,11 @@ class LocalSearch:
 
     @property
     def _has_room(self) -> bool:
-        return len(self.state.entries) < self._max_rules
+        return len(self.state.entries) < (self._limits.max_rules or math.inf) and self.size < self._budget
+
+    def _candidates(self, pool: Iterable[Candidate]) -> "_CandidatePool":
+        fitted = (rule._replace(tests=self.climber.within_limits(rule.tests, self._max_conditions)) for rule in pool)
+        return _CandidatePool(fitted, self.climber, self.state)
 
     def _add_from(self, candidates: "_CandidatePool") -> None:
         self._set_price(config.Search.entry_discount)
@@ -103,40 +126,55 @@ class LocalSearch:
             if queue and -net > queue[0][0]:
                 heapq.heappush(queue, (-net, at))
                 continue
-            failures = 0 if self._add_if_it_pays(self._climber.tune(candidates.move(at))) else failures + 1
+            failures = 0 if self._add_if_it_pays(self.climber.tune(candidates.move(at))) else failures + 1
             self._set_price(config.Search.entry_discount)
 
-    def _restore(self, entries: Sequence[ScoredRule], default: int) -> None:
-        for entry in self.state.entries[::-1]:
-            self._remove(entry)
-        self.state.set_default(default)
-        for entry in entries:
-            self._add(entry)
+    def restore(self, entries: Sequence[ScoredRule], default: int) -> None:
+        self.state.restore(entries, default)
+        self._recount()
+
+    def _recount(self) -> None:
+        # What the list costs to read, in comparisons, and the comparisons alone.
+        self.length, self.size = 0.0, 0
+        self._uses = [0] * len(self._surcharges)
+        self.climber.surcharges = list(self._surcharges)
+        self.climber.max_conditions = int(min(self._max_conditions, self._budget))
+        for entry in self.state.entries:
+            self._count(entry, 1)
+
+    def _count(self, entry: ScoredRule, sign: int) -> None:
+        climber = self.climber
+        self.length += climber.length(entry.tests) if sign > 0 else 0
+        for feature, _ in entry.tests:
+            self._uses[feature] += sign
+            climber.surcharges[feature] = 0.0 if self._uses[feature] else self._surcharges[feature]
+        self.length -= climber.length(entry.tests) if sign < 0 else 0
+        self.size += sign * climber.comparisons(entry.tests)
+        climber.max_conditions = int(min(self._max_conditions, self._budget - self.size))
 
     def _set_price(self, discount: float = 1.0) -> None:
-        self._climber.price = discount * self._objective.marginal_price(self.length)
+        self.climber.price = discount * self.objective.marginal_price(self.length)
 
     def _add_if_it_pays(self, move: Move) -> bool:
-        if move.net > 0:
+        if pays := move.net > 0 and self.size + self.climber.comparisons(move.entry.tests) <= self._budget:
             self._add(move.entry)
-        return move.net > 0
+        return pays
 
     def _add(self, entry: ScoredRule) -> None:
         self.state.add(entry)
-        self.length += self._climber.length(entry.tests)
+        self._count(entry, 1)
 
     def _remove(self, entry: ScoredRule) -> None:
         self.state.remove(entry)
-        self.length -= self._climber.length(entry.tests)
+        self._count(entry, -1)
 
 
 class _CandidatePool:
-    """The distinct candidates that keep to the limits, with their tests' rows ready."""
+    """The distinct candidates, with their tests' rows ready."""
 
-    def __init__(self, pool: Iterable[Candidate], climber: HillClimber, state: ListState) -> None:
+    def __init__(self, pool: Iterable[Candidate], climber: HillClimber, state: State) -> None:
         self._climber = climber
-        fitted = ((climber.within_limits(rule.tests), rule.label) for rule in pool)
-        distinct = {(frozenset(tests), label): tests for tests, label in fitted if tests}
+        distinct = {(frozenset(tests), label): tests for tests, label, _ in pool if tests}
         self._rules = [(tests, label, climber.length(tests)) for (_, label), tests in distinct.items()]
         self._passing, numbers, starts = conjunctions(list(distinct.values()), state.rows.planes)
         self._numbers = [numbers[start:end] for start, end in pairwise(starts.tolist())]

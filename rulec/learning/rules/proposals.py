@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from rulec.jit import kernel, lowest_one, step
 from rulec.learning import config
 from rulec.learning.binning import MISSING_BIN, Codes
-from rulec.learning.rules.bitsets import WORD, Bits
-from rulec.learning.rules.search_rows import Floats
+from rulec.learning.rules.bitsets import WORD, Bits, Floats
 
 # Kernels can read only plain globals.
 _MAX_LISTED = config.Length.max_listed
@@ -70,13 +69,14 @@ def best_tests(
     ordered: NDArray[np.bool_],
     has_missing: NDArray[np.bool_],
     has_rare: NDArray[np.bool_],
+    digit_lengths: NDArray[np.float64],
     room: NDArray[np.int64],
     price: float,
     value_price: float,
     net_gains: NDArray[np.float64],
     passes: NDArray[np.uint8],
 ) -> None:
-    """Fill `passes` with each feature's best test within `room` comparisons, and add its net earnings to `worth`."""
+    """Fill `passes` with each feature's best test within `room` comparisons, and add what it nets to `net_gains`."""
     for feature in range(len(bins)):
         gain, table, size = gains[feature], passes[feature], bins[feature]
         missing, values = gain[MISSING_BIN], 0.0
@@ -94,7 +94,7 @@ def best_tests(
             if left < 1 or size < 3:
                 continue
             if ordered[feature]:
-                net, low, high = _best_run(gain, size, values, price, left > 1)
+                net, low, high = _best_run(gain, digit_lengths[feature], size, values, price, left > 1)
                 if net + extra > best + 1e-9:
                     best, first, last, with_missing = net + extra, low, high, or_missing == 1
                 continue
@@ -113,30 +113,42 @@ def best_tests(
 
 @step
 def _best_run(
-    gain: NDArray[np.float64], size: int, total: float, price: float, may_be_range: bool
+    gain: NDArray[np.float64],
+    digit_lengths: NDArray[np.float64],
+    size: int,
+    total: float,
+    price: float,
+    may_be_range: bool,
 ) -> tuple[float, int, int]:
     """The run of bins that earns most, less the price of its one or two bounds."""
     best, first, last = -math.inf, 1, size - 1
     running, least, after_least = 0.0, math.inf, 0
     for code in range(1, size - 1):
         running += gain[code]
-        if running - price > best:
-            best, first, last = running - price, 1, code
-        if total - running - price > best:
-            best, first, last = total - running - price, code + 1, size - 1
-        if may_be_range and running - least - 2 * price > best:
-            best, first, last = running - least - 2 * price, after_least, code
-        if running < least:
-            least, after_least = running, code + 1
-    # Each bound sits at the start of any bins that make no difference. Their middle is safer.
+        bound = price * (1 + digit_lengths[code])
+        if running - bound > best:
+            best, first, last = running - bound, 1, code
+        if total - running - bound > best:
+            best, first, last = total - running - bound, code + 1, size - 1
+        if may_be_range and running - least - bound > best:
+            best, first, last = running - least - bound, after_least, code
+        if running + bound < least:
+            least, after_least = running + bound, code + 1
+    if first > 1:
+        first = _middle_cut(gain, digit_lengths, first - 1, last) + 1
+    return best, first, _middle_cut(gain, digit_lengths, last, size - 1)
+
+
+@step
+def _middle_cut(gain: NDArray[np.float64], digit_lengths: NDArray[np.float64], cut: int, end: int) -> int:
+    """A cut sits at the start of any bins that make no difference. One as round and nearer their middle is safer."""
     idle = 0
-    while first > 1 and first + idle < last and gain[first + idle] == 0:
+    while cut + idle + 1 < end and gain[cut + idle + 1] == 0:
         idle += 1
-    first += idle // 2
-    idle = 0
-    while last + idle + 2 < size and gain[last + idle + 1] == 0:
-        idle += 1
-    return best, first, last + idle // 2
+    for later in range(cut + idle // 2, cut, -1):
+        if digit_lengths[later] <= digit_lengths[cut]:
+            return later
+    return cut
 
 
 @step

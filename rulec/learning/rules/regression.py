@@ -13,7 +13,7 @@ from rulec.ir.schema import Schema
 from rulec.ir.trees import LEAF
 from rulec.learning import config
 from rulec.learning.binning import Binned, Feature
-from rulec.learning.objective import SizeLimits
+from rulec.learning.options import SizeLimits
 from rulec.learning.rules.bin_tests import comparisons, merge
 from rulec.learning.rules.bitsets import Bits, bit_planes, first_rows, rows_passing
 from rulec.learning.rules.paths import Path, node_paths

@@ -1,22 +1,40 @@
 """Rules over bins become a rule list over the user's own columns and values."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Input, Schema, as_date
 from rulec.learning import config
 from rulec.learning.binning import Feature
+from rulec.learning.probabilities import rounded_probability
 from rulec.learning.rules.bin_tests import MISSING_BIT, BinTest, Candidate, listed_bits, run_of, value_bits
+from rulec.learning.rules.ladder import Ladder, rules_to_flag
 
 
-def rule_list(candidates: Sequence[Candidate], default: int, features: Sequence[Feature], header: Schema) -> RuleList:
+def rule_list(
+    candidates: Sequence[Candidate], default: int, features: Sequence[Feature], header: Schema, *, rounded: bool = False
+) -> RuleList:
     """`header` holds all but the inputs, which are the features that the rules use."""
     assert header.target is not None
     classes = header.target.classes
     rules = [(each.tests, Outcome(label=classes[each.label], accuracy=round(each.accuracy, 3))) for each in candidates]
-    return build_rule_list(rules, Outcome(label=classes[default]), features, header)
+    return build_rule_list(rules, Outcome(label=classes[default]), features, header, rounded=rounded)
+
+
+def ranking_list(
+    ladder: Ladder, cut: float, alert_rate: float | None, positive: int, features: Sequence[Feature], header: Schema
+) -> RuleList:
+    """A rule gets the positive label if its rate is above the `cut` or, given an `alert_rate`, by its place."""
+    assert header.target is not None
+    classes, rates = header.target.classes, [rounded_probability(rate) for rate in ladder.rates.tolist()]
+    flagged = sum(rate > cut for rate in rates) if alert_rate is None else rules_to_flag(ladder.shares, alert_rate)
+    *outcomes, otherwise = (
+        Outcome(label=classes[positive if at < flagged else 1 - positive], probability=((classes[positive], rate),))
+        for at, rate in enumerate(rates)
+    )
+    model = build_rule_list(list(zip(ladder.rules, outcomes, strict=True)), otherwise, features, header, rounded=True)
+    return model.model_copy(update={"ranks": classes[positive]})
 
 
 def build_rule_list(
@@ -25,12 +43,14 @@ def build_rule_list(
     features: Sequence[Feature],
     header: Schema,
     names: Sequence[str] = (),
+    *,
+    rounded: bool = False,
 ) -> RuleList:
-    """Without `names`, the rules are numbered."""
+    """Without `names`, the rules are numbered. Thresholds are midpoints, unless they are `rounded`."""
     built = tuple(
         Rule(
             name=names[at] if names else f"r{at + 1}",
-            precondition=(tuple(condition_of(test, features[test.feature]) for test in tests),),
+            precondition=(tuple(condition_of(test, features[test.feature], rounded) for test in tests),),
             outcome=outcome,
         )
         for at, (tests, outcome) in enumerate(rules)
@@ -40,23 +60,28 @@ def build_rule_list(
     return RuleList(header=header.model_copy(update={"inputs": inputs}), rules=built, otherwise=otherwise)
 
 
-def condition_of(test: BinTest, feature: Feature) -> Condition:
+def condition_of(test: BinTest, feature: Feature, rounded: bool) -> Condition:
     values, or_missing = test.passing & value_bits(feature), bool(test.passing & MISSING_BIT)
     if values in (0, value_bits(feature)):
         return Presence(column=feature.name, missing=not values)
     if feature.is_ordered:
         first, last = run_of(values)
-        low = Bound(value=_threshold(feature, first - 1), inclusive=False) if first > 1 else None
-        high = Bound(value=_threshold(feature, last), inclusive=True) if last < feature.bins - 1 else None
+        low = _bound(feature, first - 1, rounded, upper=False) if first > 1 else None
+        high = _bound(feature, last, rounded, upper=True) if last < feature.bins - 1 else None
         return Interval(column=feature.name, low=low, high=high, or_missing=or_missing)
     listed, negated = listed_bits(values, feature)
     named = tuple(category for bin_, category in enumerate(feature.categories, 1) if listed >> bin_ & 1)
     return Membership(column=feature.name, values=named, negated=negated, or_missing=or_missing)
 
 
-def _threshold(feature: Feature, after_bin: int) -> float | date:
-    threshold = feature.threshold_after(after_bin)
-    return as_date(threshold) if feature.type == "date" else threshold
+def _bound(feature: Feature, after_bin: int, rounded: bool, *, upper: bool) -> Bound:
+    value = float(feature.round_cuts.values[after_bin - 1]) if rounded else feature.threshold_after(after_bin)
+    is_date = feature.type == "date"
+    # The threshold itself is on the low side, unless it is a value of the high side or starts a month.
+    goes_high = rounded and bool(
+        feature.round_cuts.digits[after_bin - 1] < 3 if is_date else value == feature.above[after_bin - 1]
+    )
+    return Bound(value=as_date(value) if is_date else value, inclusive=upper != goes_high)
 
 
 def _input_of(feature: Feature) -> Input:

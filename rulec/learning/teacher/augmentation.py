@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.learning import config
 from rulec.learning.binning import Codes
-from rulec.learning.objective import Objective
+from rulec.learning.objective import Accuracy
 from rulec.learning.rules.search_rows import SearchRows
 from rulec.learning.sample import Sample
 from rulec.learning.teacher.ensemble import Teacher
@@ -34,7 +34,7 @@ class Augmenter:
         decisions = ((self.teacher.unseen[rows] * self._class_weights) @ sample.reward).argmax(axis=1)
         return float((sample.weights[rows] * (1 - sample.reward[sample.labels[rows], decisions])).sum())
 
-    def augmented(self, objective: Objective, count: int, oracle: Oracle | None) -> SearchRows:
+    def augmented(self, objective: Accuracy, count: int, oracle: Oracle | None) -> SearchRows:
         """The real rows and `count` synthetic ones, which together weigh as much as the real rows did."""
         sample, teacher = self._sample, self.teacher
         # Heavier rows are the parents of more synthetic ones, each of less weight.
@@ -51,4 +51,4 @@ class Augmenter:
         class_weights *= teacher_weight * sample.weights.sum() / (class_weights.sum() or 1)
         real = np.eye(sample.class_count)[sample.labels] * sample.weights[:, None]
         binned = replace(sample.binned, codes=np.hstack([sample.binned.codes, blended.T]))
-        return objective.soft_rows(binned, np.vstack([real, class_weights]), 1 + teacher_weight)
+        return objective.soft_rows(binned, len(sample), np.vstack([real, class_weights]), 1 + teacher_weight)

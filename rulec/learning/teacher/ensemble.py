@@ -61,7 +61,8 @@ def _grow_trees(sample: Sample, by_row: Codes, rng: np.random.Generator, jobs: i
     features = math.ceil(config.Teacher.features * math.sqrt(len(sample.binned.features)))
 
     def grow(settings: TreeSettings, times: NDArray[np.float64] | float, share: float, seed: int) -> BinnedTree:
-        drawn = np.random.default_rng(seed).random(len(sample)) < share
+        draws = np.random.default_rng(seed).random(len(sample) if sample.groups is None else sample.groups.max() + 1)
+        drawn = (draws if sample.groups is None else draws[sample.groups]) < share
         return grow_tree(sample, settings, times=times * drawn, seed=seed)
 
     randomised = TreeSettings(GINI, features=features, random_cuts=True)

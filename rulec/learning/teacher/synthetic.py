@@ -1,12 +1,14 @@
 """Made-up rows that resemble the real ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.learning import config
 from rulec.learning.binning import MISSING_BIN, Binned, Codes
+from rulec.learning.sample import Sample
 from rulec.learning.trees.binned_tree import BinnedTree
 
 
@@ -34,3 +36,23 @@ def _neighbours(tree: BinnedTree, by_row: Codes, rows: NDArray[np.intp], rng: np
     first = np.maximum(tree.nodes["start"][leaves] - config.Synthetic.partner_distance, 0)
     end = np.minimum(tree.nodes["end"][leaves] + config.Synthetic.partner_distance, len(tree.rows))
     return np.asarray(tree.rows[rng.integers(first, end)], np.intp)
+
+
+def with_synthetic_rows(
+    sample: Sample,
+    count: int,
+    weight: float,
+    trees: Sequence[BinnedTree],
+    answer: Callable[[Codes], NDArray[np.float64]],
+    rng: np.random.Generator,
+) -> Sample:
+    """Followed by `count` rows whose `values` the teacher gives.
+
+    These weigh `weight` for each real row, but no row more than its parent. The total weight stays as it was.
+    """
+    parents, weight = rng.permutation(np.arange(count) % len(sample)), min(weight, count / len(sample))
+    blended = blend_rows(sample.binned, parents, trees, rng)
+    binned = Binned(sample.binned.features, np.ascontiguousarray(blended.T))
+    weights = sample.weights[parents] * weight * len(sample) / count
+    both = sample.followed_by(Sample(binned, sample.labels[parents], weights, sample.reward, answer(blended)))
+    return replace(both, weights=both.weights / (1 + weight))

@@ -66,6 +66,12 @@ class BinnedTree:
             _descend(self.nodes, by_row, reached, np.empty(128, np.uint32))
         return reached
 
+    def shuffled_leaves(self, by_row: Codes, donors: Codes, features: NDArray[np.intp]) -> NDArray[np.int32]:
+        """For each of the features in turn, the leaves that the rows reach with their donors' values of it."""
+        probes = np.tile(by_row, (len(features), 1, 1))
+        probes[np.arange(len(features)), :, features] = donors[:, features].T
+        return self.leaves(probes.reshape(-1, by_row.shape[1])).reshape(len(features), len(by_row))
+
     def labels(self, by_row: Codes) -> NDArray[np.int32]:
         labels: NDArray[np.int32] = self.nodes["label"][self.leaves(by_row)]
         return labels

@@ -11,7 +11,7 @@ from rulec.ir.trees import Forest, Nodes
 from rulec.learning import config
 from rulec.learning.binning import Codes
 from rulec.learning.sample import Sample
-from rulec.learning.sampling import seeds
+from rulec.learning.sampling import out_of_bag, seeds
 from rulec.learning.trees.binned_tree import BinnedTree
 from rulec.learning.trees.grower import grow_tree
 from rulec.learning.trees.splitting import TreeSettings
@@ -25,6 +25,8 @@ class GrownForest(NamedTuple):
     # The rows that some tree did not see, and the class or number that those trees give each.
     unseen: NDArray[np.intp]
     predicted: NDArray[np.float64]
+    # Each class's share of their votes.
+    shares: NDArray[np.float64]
 
 
 class _Plan(NamedTuple):
@@ -82,14 +84,14 @@ def grow_forest(
         gain_importance=shares_of(gains[used]),
         permutation_importance=tuple((shuffle_losses[used] / (trees * unit)).round(6).tolist()),
     )
-    return GrownForest(model, unseen, predicted)
+    return GrownForest(model, unseen, predicted, votes[unseen] / voters[unseen, None])
 
 
 def _grow_member(plan: _Plan, seed: int) -> _Member:
     sample, rng = plan.sample, np.random.default_rng(seed)
-    times = _bootstrap(len(sample), plan.chances, rng)
+    times, unseen = out_of_bag(_bootstrap(len(sample), plan.chances, rng), sample.groups, rng)
     tree = grow_tree(sample, plan.settings, times=times, seed=seed)
-    answers, unseen = leaf_answers(tree, sample, times), np.flatnonzero(times == 0)
+    answers = leaf_answers(tree, sample, times)
     predicted = answers[tree.leaves(plan.by_row.take(unseen, axis=0))]
     gains = gain_by_feature(tree, len(sample.binned.features))
     shuffle_losses, used = np.zeros(len(gains)), np.flatnonzero(gains)
@@ -97,11 +99,9 @@ def _grow_member(plan: _Plan, seed: int) -> _Member:
         count = min(max(config.Trees.shuffled_predictions // len(used), config.Trees.min_shuffled_rows), len(unseen))
         chosen = rng.choice(len(unseen), count, replace=False)
         rows, donors = unseen[chosen], rng.permutation(unseen[chosen])
-        probes, usual = plan.by_row[rows], _loss(sample, rows, predicted[chosen])
-        for feature in used:
-            probes[:, feature] = plan.by_row[donors, feature]
-            shuffle_losses[feature] = _loss(sample, rows, answers[tree.leaves(probes)]) - usual
-            probes[:, feature] = plan.by_row[rows, feature]
+        usual = _loss(sample, rows, predicted[chosen])
+        shuffled = answers[tree.shuffled_leaves(plan.by_row[rows], plan.by_row[donors], used)]
+        shuffle_losses[used] = [_loss(sample, rows, each) - usual for each in shuffled]
     return _Member(draft_nodes(tree, sample.binned.features, answers), unseen, predicted, gains, shuffle_losses)
 
 

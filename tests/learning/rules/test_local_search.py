@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from rulec.learning.objective import Objective
+from rulec.learning.objective import Accuracy
 from rulec.learning.rules.bin_tests import BinTest, all_bits
 from rulec.learning.rules.candidates import grow_pool
 from rulec.learning.rules.hill_climbing import HillClimber
@@ -18,7 +18,7 @@ from tests.samples import mixed_table, passes, sample_of
 def setting(seed):
     rng = np.random.default_rng(seed)
     sample = sample_of(*mixed_table(seed, rows=200), weights=rng.integers(1, 4, 200))
-    objective = Objective.for_sample(sample, 0.0, 1.0)
+    objective = Accuracy.for_sample(sample, 0.0, 1.0)
     state = ListState(objective.rows(sample), default=0)
     return sample, state, HillClimber(state, objective, 100), grow_pool(sample, 2, 30, GAIN, rng, jobs=1), rng
 

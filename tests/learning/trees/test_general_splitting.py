@@ -1,6 +1,7 @@
 """The tree options against published results and naive twins."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -68,7 +69,7 @@ def test_the_id3_tree(prune):
 def test_the_classic_method_takes_the_tree_options_and_gives_c45s_estimates():
     text = str(rulec.learn(TENNIS, method="classic", estimate="pessimistic", splits="multiway", criterion="gain"))
     for accuracy, counts in (("0.707", '"yes": 4'), ("0.63", '"no": 3'), ("0.5", '"no": 1')):
-        assert f"[accuracy {accuracy}, counts {{{counts}}}]" in text
+        assert re.search(rf"\[accuracy {accuracy}, probability \S+ \S+, counts {{{counts}}}]", text)
 
 
 def test_costly_features():

@@ -1,0 +1,79 @@
+"""Whether a list should label its rows or rank them."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.data.table import Rows
+from rulec.errors import RulecError, counted
+from rulec.ir.outputs import label_text
+from rulec.learning import config
+from rulec.learning.binning import Binned, bin_table
+from rulec.learning.options import LearnOptions
+from rulec.learning.sample import Sample, unpriced_sample
+from rulec.learning.teacher.boosting import Booster
+from rulec.metrics.losses import cost_matrix
+
+
+class Goal(NamedTuple):
+    name: Literal["accuracy", "rank"]
+    reason: str
+
+
+def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
+    """For a list to be learned from these rows."""
+    if options.goal == "rank" or options.alert_rate:
+        if len(dataset.classes) != 2:
+            asked = "--alert-rate" if options.alert_rate else "--goal rank"
+            raise RulecError(f"{asked} needs two classes, and {dataset.target!r} has {len(dataset.classes):,}.")
+        return Goal("rank", "as asked")
+    if options.goal == "accuracy":
+        return Goal("accuracy", "as asked")
+    if len(dataset.classes) != 2:
+        return Goal("accuracy", "since ranking needs two classes")
+    y, weights, test = dataset.y[rows], dataset.row_weights(rows=rows), config.AutoGoal
+    totals = np.bincount(y, weights, 2)
+    rarer = int(totals.argmin())
+    share, count, name = (
+        totals[rarer] / totals.sum(),
+        int(np.count_nonzero(y == rarer)),
+        label_text(dataset.classes[rarer]),
+    )
+    if share >= test.uncommon:
+        return Goal("accuracy", f"since neither class is rare: {share:.0%} of the rows are {name}")
+    if count < test.min_rare_rows:
+        return Goal("accuracy", f"since {counted(count, 'row')} of {name} are too few to estimate rates from")
+    if share < test.rare or not dataset.table.columns:
+        return Goal("rank", f"since only {share:.1%} of the rows are {name}")
+    removed = _errors_removed(dataset, np.arange(len(dataset))[rows], rarer, options.seed)
+    if removed < test.min_errors_removed:
+        reason = f"labels would avoid only {removed:.0%} of the errors of never saying so"
+        return Goal("rank", f"since {share:.0%} of the rows are {name}, and {reason}")
+    return Goal("accuracy", f"since labels should avoid {removed:.0%} of the errors of never saying {name}")
+
+
+def risk_sample(dataset: Dataset, binned: Binned, rows: Rows, positive: int) -> Sample:
+    """Its `values` are 1 for the positive class, and 0 for the other."""
+    sample = unpriced_sample(dataset, binned, rows)
+    return replace(sample, values=(sample.labels == positive).astype(np.float64))
+
+
+def _errors_removed(dataset: Dataset, rows: NDArray[np.intp], rarer: int, seed: int) -> float:
+    """By a boosted model's own probabilities, which vary far less between samples than a count of its errors."""
+    rng = np.random.default_rng([seed, 6])
+    rows = np.sort(rng.permutation(rows)[: config.AutoGoal.max_rows])
+    sample = risk_sample(dataset, bin_table(dataset.table, rows), rows, rarer)
+    risk = Booster(sample, rng, log_loss=True).predict(sample.binned.by_row)
+    return float(1 - sample.weights @ np.minimum(risk, 1 - risk) / (sample.weights @ risk))
+
+
+def cut_by_cost(dataset: Dataset, balanced: bool) -> float:
+    """The probability of the positive class above which it is the cheaper label."""
+    positive = dataset.positive_class
+    errors = cost_matrix(dataset.costs, dataset.classes).sum(axis=1)
+    if balanced:
+        errors /= np.bincount(dataset.y, dataset.weights, 2)
+    return float(errors[1 - positive] / errors.sum()) if errors.any() else 0.5

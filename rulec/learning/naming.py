@@ -1,0 +1,81 @@
+"""A list that replaces an earlier one keeps the names of the rules that survive, so that a diff stays small."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.data.table import Table
+from rulec.engine.first_match import first_match
+from rulec.errors import RulecError
+from rulec.ir.models import AnyModel
+from rulec.ir.rules import Rule, RuleList
+from rulec.lowering import lower_rules
+from rulec.storage import read_rule_text
+
+# Two rules are the same one if this share of the rows that either holds on are common to both.
+_MIN_OVERLAP = 0.5
+_MAX_ROWS = 10_000
+
+
+def with_earlier_names(model: AnyModel, path: str | None, dataset: Dataset) -> AnyModel:
+    """Unchanged unless `path` holds a rule file for the same target."""
+    if not isinstance(model, RuleList) or path is None or not Path(path).is_file():
+        return model
+    from rulec.dsl.parser import parse_rules
+
+    try:
+        earlier = parse_rules(read_rule_text(path))
+    except RulecError:
+        return model
+    same_target = earlier.header.target and earlier.header.target.name == dataset.target
+    return _renamed(model, earlier, dataset.table) if same_target else model
+
+
+def _renamed(model: RuleList, earlier: RuleList, table: Table) -> RuleList:
+    """Kept rules have their own names. A new rule never gets the name of one that is gone."""
+    kept = {rule.name for rule in model.rules if rule.keep}
+    sample = table.take(slice(None, None, table.row_count // _MAX_ROWS + 1))
+    readable = {
+        each.name
+        for each in earlier.used_inputs
+        if each.name in table.columns and table.columns[each.name].type == each.type
+    }
+    old = [
+        rule
+        for rule in earlier.rules
+        if rule.name not in kept and all(each.column in readable for each in rule.conditions)
+    ]
+    new = [rule for rule in model.rules if not rule.keep]
+    before, after = (_coverage(rules, sample) for rules in (old, new))
+    common = after @ before.T
+    overlap = common / np.maximum(after.sum(axis=1)[:, None] + before.sum(axis=1) - common, 1)
+    names: dict[str, str] = {}
+    taken: set[int] = set()
+    for at, was in sorted(np.argwhere(overlap >= _MIN_OVERLAP).tolist(), key=lambda pair: -overlap[tuple(pair)]):
+        # In a ranking list the label follows from the rate, and is no part of what the rule is.
+        alike = model.ranks is not None or new[at].outcome.label == old[was].outcome.label
+        if alike and new[at].name not in names and was not in taken:
+            names[new[at].name] = old[was].name
+            taken.add(was)
+    if not names:
+        return model
+    fresh = unused_rule_names({*earlier.names, *kept})
+    rules = (
+        rule if rule.keep else rule.model_copy(update={"name": names.get(rule.name) or next(fresh)})
+        for rule in model.rules
+    )
+    return model.model_copy(update={"rules": tuple(rules)})
+
+
+def _coverage(rules: Sequence[Rule], table: Table) -> NDArray[np.float32]:
+    """A row for each rule, with 1 where it holds."""
+    holding = [first_match(lower_rules([rule]), table) == 0 for rule in rules]
+    return np.array(holding, np.float32).reshape(len(rules), table.row_count)
+
+
+def unused_rule_names(taken: Collection[str]) -> Iterator[str]:
+    return (name for number in count(1) if (name := f"r{number}") not in taken)

@@ -1,0 +1,97 @@
+"""Ranking lists: rules from the riskiest down, chosen by log loss.
+
+A row's class says little about its risk, so the search fits mostly a boosted model's probabilities.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.learning import config
+from rulec.learning.objective import ProperScore
+from rulec.learning.options import SizeLimits
+from rulec.learning.rules.bin_tests import Candidate
+from rulec.learning.rules.bitsets import rows_passing
+from rulec.learning.rules.candidates import grow_mean_pool
+from rulec.learning.rules.hill_climbing import Tests
+from rulec.learning.rules.local_search import LocalSearch
+from rulec.learning.rules.mean_list_state import MeanListState
+from rulec.learning.rules.search_rows import ScoredRule, mean_rows
+from rulec.learning.sample import Sample, at_most_rows
+from rulec.learning.teacher.boosting import Booster
+from rulec.learning.teacher.synthetic import with_synthetic_rows
+from rulec.progress import report_stage
+
+
+class Ladder(NamedTuple):
+    rules: list[Tests]
+    # For each rule and then the default: the probability of the positive class, and the share of the rows' weight.
+    rates: NDArray[np.float64]
+    shares: NDArray[np.float64]
+
+
+def search_ladder(
+    sample: Sample, limits: SizeLimits, alert_rate: float | None, rng: np.random.Generator, jobs: int
+) -> Ladder:
+    """The sample's `values` are 1 for the positive class, and 0 for the other."""
+    assert sample.values is not None
+    settings = config.Ranking
+    report_stage("Training the teacher")
+    teacher = Booster(at_most_rows(sample, config.Boosting.max_rows, sample.values, rng), rng, log_loss=True)
+    risk = teacher.predict(sample.binned.by_row)
+    report_stage("Choosing and tuning rules")
+    blended = replace(sample, values=risk + settings.label_share * (sample.values - risk))
+    part = at_most_rows(blended, settings.max_rows, risk, rng)
+    real = len(part)
+    if teacher.trees and real < settings.min_search_rows:
+        part = with_synthetic_rows(
+            part, settings.min_search_rows - real, settings.synthetic_weight, teacher.trees, teacher.predict, rng
+        )
+    pool = grow_mean_pool(part, settings.pool_trees, settings.pool_depth, rng, jobs)
+    weight, rate = float(sample.weights.sum()), float(np.average(sample.values, weights=sample.weights))
+    entropy = -weight * (rate * math.log(rate) + (1 - rate) * math.log(1 - rate))
+    score = ProperScore(settings.linear_price, settings.log_price * entropy, log_loss=True).dearer(limits.simplicity)
+    page = limits.max_total_conditions or max(round(settings.page / min(limits.simplicity, 1)), 1)
+    min_rows = min(settings.min_rows, max(len(sample) // 50, 1))
+    state = MeanListState(mean_rows(part, real), score, min_rows, falling=True)
+    search = LocalSearch(state, score, limits._replace(max_total_conditions=page), rng, thorough=True)
+    search.build(pool, settings.rounds)
+    search.shrink(pool)
+    final = replace(sample, values=risk + settings.final_label_share * (sample.values - risk))
+    return _measured(_supported(state.candidates(), sample, score), final, score, min_rows)
+
+
+def _state_of(rules: Sequence[Candidate], sample: Sample, score: ProperScore, *, falling: bool) -> MeanListState:
+    state = MeanListState(mean_rows(sample), score, 0, falling=falling)
+    state.restore([ScoredRule(*rule, rows_passing(rule.tests, state.rows.planes)) for rule in rules])
+    return state
+
+
+def _supported(rules: Sequence[Candidate], sample: Sample, score: ProperScore) -> list[Candidate]:
+    """Without the rules that fit only the teacher's quirks, and do nothing for the true classes."""
+    state = _state_of(rules, sample, score, falling=False)
+    for entry in state.entries[::-1]:
+        entries, with_it = list(state.entries), state.total_reward
+        state.remove(entry)
+        if with_it - state.total_reward >= config.Ranking.min_evidence:
+            state.restore(entries)
+    return state.candidates()
+
+
+def _measured(rules: Sequence[Candidate], sample: Sample, score: ProperScore, min_rows: int) -> Ladder:
+    """The rates on all rows. A rule goes if it decides too few of them, or is no riskier than the next."""
+    state = _state_of(rules, sample, score, falling=True)
+    while len(faulty := np.flatnonzero((np.diff(state.means) >= 0) | (state.decided_rows[:-1] < min_rows))):
+        state.remove(state.entries[faulty[-1]])
+    return Ladder(
+        [entry.tests for entry in state.entries], state.means, state.decided_weights / state.decided_weights.sum()
+    )
+
+
+def rules_to_flag(shares: NDArray[np.float64], alert_rate: float) -> int:
+    """How many rules from the top hold nearest to this share of the rows."""
+    return int(np.abs(np.append(0, np.cumsum(shares[:-1])) - alert_rate).argmin())
