@@ -33,6 +33,7 @@ def learn(
     ignore: Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     missing_values: Sequence[str] = (),
+    ordered: str | None = None,
     group: str | None = None,
     goal: str | None = None,
     positive: Label | None = None,
@@ -78,8 +79,9 @@ def learn(
         seed: The same seed gives the same model. Default: 0.
         jobs: Threads. Default: one for each core.
         ignore: Columns to leave out.
-        types: Columns' types: number, text, boolean or date.
-        missing_values: Texts that also mean missing.
+        types: Columns' types: number, text, boolean, date or timestamp.
+        missing_values: Texts that also mean missing. COLUMN=TEXT is for one column.
+        ordered: Text columns' values, from low to high.
         group: A column such as a customer's ID, whose rows no split may part.
         goal: Label rows, or rank them by risk. Default: auto, which chooses. (auto|accuracy|rank)
         positive: Of two classes, the one to rank by. Default: the rarer.

@@ -13,3 +13,12 @@ MAX_TREES = 10_000
 MAX_NEIGHBOURS = 256
 # Sums of squares of a regression's targets must not overflow.
 MAX_TARGET = 1e100
+# Operations inside one another in an expression. In `a + b + c`, the first sum is inside the second.
+MAX_EXPRESSION_DEPTH = 100
+# Statements of version 2 in a file: `list`, `let`, `require`, `decide`, `score`, `factor`, `collect` and `test`.
+MAX_STATEMENTS = 10_000
+# Below this, sums of whole points are exact.
+MAX_POINTS = 1e11
+# Mistakes in a rule file after which the rest is not read.
+MAX_MISTAKES = 50
+MAX_REASONS = 100

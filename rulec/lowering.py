@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, assert_never
 
 from rulec.errors import counted
-from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Vote
+from rulec.ir.policy import Policy
+from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Steps, Vote
 from rulec.ir.rules import Rule
 from rulec.ir.syntax import StatementKey
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def lower(model: AnyModel) -> Program:
-    output: Lookup | Aggregate
+    output: Lookup | Aggregate | Steps
     comments: Mapping[StatementKey, tuple[str, ...]] = {}
     how_to_change = "learn it anew"
     # By `kind` and not by class, since the other classes would import NumPy.
@@ -23,6 +24,9 @@ def lower(model: AnyModel) -> Program:
         case "rules":
             output = Lookup(lower_rules(model.rules), model.names, model.outcomes)
             title = f"A decision list of {counted(len(model.rules), 'rule')}"
+            comments, how_to_change = model.written.comments, "edit the rule file"
+        case "policy":
+            output, title = lower_policy(model), f"A policy of {counted(model.rule_count, 'rule')}"
             comments, how_to_change = model.written.comments, "edit the rule file"
         case "tree":
             output, title = Lookup(Descend((model.nodes,)), model.names, model.outcomes), "A decision tree"
@@ -46,3 +50,9 @@ def lower(model: AnyModel) -> Program:
 
 def lower_rules(rules: Sequence[Rule]) -> FirstMatch:
     return FirstMatch(tuple(rule.precondition for rule in rules))
+
+
+def lower_policy(policy: Policy) -> Steps:
+    decision, target = policy.main_decision, policy.header.target
+    renames_main = (target is not None and target.name == policy.main) or (decision is not None and not decision.named)
+    return Steps(policy.steps, policy.columns, policy.outputs, policy.whole, policy.main, renames_main)

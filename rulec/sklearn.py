@@ -17,6 +17,7 @@ from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.data.target_column import TargetColumn
 from rulec.declarations import documents
+from rulec.engine.computed import Computed
 from rulec.engine.predictions import Decided, Voted
 from rulec.errors import RulecError
 from rulec.learning.learner import Learner
@@ -112,7 +113,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         # As everywhere in scikit-learn, later columns are matched by place.
         return open_source(dict(zip(names if reset else self._columns, columns, strict=True)))
 
-    def _answer(self, X: Any) -> Decided | Voted:
+    def _answer(self, X: Any) -> Decided | Voted | Computed:
         check_is_fitted(self, "model_")
         return self.model_._apply(self._source(X, reset=False))
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from rulec.dsl.printer import print_rules
 from rulec.errors import RulecError
 from rulec.files import FilePath, decode
-from rulec.ir.rules import RuleList
+from rulec.ir.policy import RuleFile
 from rulec.limits import MAX_MODEL_FILE_BYTES, MAX_RULE_FILE_BYTES
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def model_text(model: AnyModel) -> str:
 
 
 def _pieces_and_limit(model: AnyModel) -> tuple[Iterable[str], int]:
-    if isinstance(model, RuleList):
+    if isinstance(model, RuleFile):
         return [print_rules(model)], MAX_RULE_FILE_BYTES
     return model.json_pieces(), MAX_MODEL_FILE_BYTES
 

@@ -3,21 +3,22 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
-from datetime import date
+from datetime import date, datetime, timedelta
 from itertools import count, pairwise
 from typing import Any, assert_never
 
-from rulec.data.cells import day_of, number_of
 from rulec.data.table import BOOLEANS
 from rulec.ir.conditions import Condition, Interval, Membership, Presence
-from rulec.ir.schema import ColumnType, Value, as_date, missing_markers
+from rulec.ir.schema import CONTINUOUS, ColumnType, Value, as_date
 
 
 class Axis:
     """Bit i of a mask stands for `values[i]`, and the bit after them for a missing value."""
 
     def __init__(self, column_type: ColumnType, named: Iterable[Value]) -> None:
-        self.values: list[Any] = list(_representatives(column_type, dict.fromkeys(named)))
+        distinct = dict.fromkeys(named)
+        self.values: list[Any] = list(_representatives(column_type, distinct))
+        self._named: list[Any] | None = sorted(distinct) if column_type in CONTINUOUS else None
         self._index = {value: at for at, value in enumerate(self.values)}
         self.missing = 1 << len(self.values)
         self.full = 2 * self.missing - 1
@@ -42,28 +43,27 @@ class Axis:
             assert_never(condition)
         return mask | missing if condition.or_missing else mask & ~missing
 
+    def bit(self, value: Value | None) -> int:
+        """Of the stretch that holds the value."""
+        if value is None:
+            return self.missing
+        if value in self._index or self._named is None:
+            return 1 << self._index.get(value, len(self.values) - 1)
+        below = bisect_left(self._named, value)
+        return 2 << self._index[self._named[below - 1]] if below else 1
+
     def value(self, bit: int) -> Value | None:
         return None if bit == self.missing else self.values[bit.bit_length() - 1]
-
-
-def marker_values(column_type: ColumnType, markers: Iterable[str]) -> list[Value]:
-    """The values that never reach a rule, since the reader takes them for missing."""
-    texts = missing_markers(markers)
-    if column_type == "number":
-        return [number for number in map(number_of, texts) if number is not None]
-    if column_type == "date":
-        return [as_date(day) for day in map(day_of, texts) if day is not None]
-    return [*texts] if column_type == "text" else []
 
 
 def _representatives(column_type: ColumnType, named: Collection[Any]) -> Iterator[Value]:
     if column_type == "boolean":
         yield from BOOLEANS
-    elif column_type == "text":
+    elif column_type in ("text", "ordered"):
         yield from named
         yield next(text for number in count() if (text := f"other {number or 'text'}") not in named)
     else:
-        between = _number_between if column_type == "number" else _day_between
+        between: Any = {"number": _number_between, "date": _day_between, "timestamp": _second_between}[column_type]
         for low, high in pairwise([None, *sorted(named), None]):
             yield from (value for value in (between(low, high), high) if value is not None)
 
@@ -85,3 +85,12 @@ def _day_between(low: date | None, high: date | None) -> date | None:
     if first > last:
         return None
     return date.fromordinal(first if low else last) if low or high else as_date(0)
+
+
+def _second_between(low: datetime | None, high: datetime | None) -> datetime | None:
+    second = timedelta(seconds=1)
+    if low:
+        return low + second if (high or datetime.max) - low > second else None
+    if high:
+        return high - second if high > datetime.min else None
+    return datetime(1970, 1, 1)

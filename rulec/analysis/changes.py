@@ -1,59 +1,123 @@
 """The edits that lead from one rule file to another."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, assert_never
 
-from rulec.dsl.formatting import format_label, format_name, format_precondition
-from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList
+from rulec.dsl.formatting import format_formula, format_label, format_name, format_precondition
+from rulec.dsl.printer import format_answer_of, format_results, format_start
+from rulec.ir.conditions import Precondition
+from rulec.ir.policy import Policy, RuleFile, ValueList, as_policy
+from rulec.ir.rules import OTHERWISE, RuleList
+from rulec.ir.schema import Input
+from rulec.ir.steps import Branch, Collect, Decision, Let, Requirement, Score, branches_of
 
+
+class _Entry(NamedTuple):
+    """A rule, or the default."""
+
+    name: str
+    precondition: Precondition
+    results: str
+    text: str
+
+
+_Change = tuple[str, str, Any, Any]
 # Unnamed rules are numbered afresh when one is put among them, so a rule's text outranks its name.
-_LIKENESSES: tuple[Callable[[Rule], Hashable], ...] = (
+_LIKENESSES: tuple[Callable[[_Entry], Hashable], ...] = (
     lambda rule: (rule.name, rule.precondition),
-    lambda rule: (rule.precondition, rule.outcome.label),
+    lambda rule: (rule.precondition, rule.results),
     lambda rule: rule.name,
 )
 
 
 def changes(old: RuleList, new: RuleList) -> list[dict[str, Any]]:
     """Each has a `change` (removed, added, renamed, moved or changed), a `name`, and its `old` and `new` states."""
-    sources = _matches(old, new)
-    kept, unmoved = set(sources.values()), _longest_rise([sources[at] for at in sorted(sources)])
-    edits = [("removed", rule.name, _rule_text(old, rule), None) for at, rule in enumerate(old.rules) if at not in kept]
-    found: list[tuple[str, str, Any, Any]] = [*_settings(old, new), *edits]
-    for at, rule in enumerate(new.rules):
-        if at not in sources:
-            found.append(("added", rule.name, None, _rule_text(new, rule)))
-            continue
-        before = old.rules[sources[at]]
-        if before.name != rule.name:
-            found.append(("renamed", rule.name, before.name, rule.name))
-        if sources[at] not in unmoved:
-            found.append(("moved", rule.name, sources[at] + 1, at + 1))
-        if _rule_text(old, before) != _rule_text(new, rule):
-            found.append(("changed", rule.name, _rule_text(old, before), _rule_text(new, rule)))
-    if len(defaults := dict.fromkeys(_answer_text(model, model.otherwise) for model in (old, new))) > 1:
-        was, now = defaults
-        found.append(("changed", OTHERWISE, was, now))
+    before, after = (_entries(as_policy(model), branches_of(model)) for model in (old, new))
+    return _as_json([*_settings(old, new), *_list_changes(before, after, "")])
+
+
+def policy_changes(old: Policy, new: Policy) -> list[dict[str, Any]]:
+    """As `changes`. A rule's name follows that of its list."""
+    found: list[_Change] = [*_settings(old, new)]
+    before, after = _headings(old), _headings(new)
+    for name in {**before, **after}:
+        if (was := before.get(name)) != (now := after.get(name)):
+            found.append(("added" if was is None else "removed" if now is None else "changed", name, was, now))
+    for name in {**old.listings, **new.listings}:
+        was_, now_ = (
+            _entries(each, each.listings[name].branches if name in each.listings else ()) for each in (old, new)
+        )
+        found += _list_changes(was_, now_, f"{name}.")
+    return _as_json(found)
+
+
+def _as_json(found: list[_Change]) -> list[dict[str, Any]]:
     return [dict(zip(("change", "name", "old", "new"), each, strict=True)) for each in found]
 
 
-def _answer_text(model: RuleList, outcome: Outcome) -> str:
-    risk = model.risk(outcome)
-    return format_label(outcome.label) + ("" if risk is None else f" at probability {risk:.15g}")
+def _headings(policy: Policy) -> dict[str, str]:
+    """What each part says, besides its rules."""
+    texts = {}
+    for part in policy.parts:
+        name = format_name(part.name)
+        match part:
+            case ValueList():
+                texts[f"list {name}"] = ", ".join(map(format_label, part.values))
+            case Let():
+                texts[f"let {name}"] = format_formula(part.formula)
+            case Requirement():
+                texts[f"require {name}"] = format_precondition(part.precondition, policy.inline_formulas)
+            case Decision():
+                texts[f"decide {name}"] = ", ".join(map(format_name, part.names))
+            case Score():
+                texts[f"score {name}"] = format_start(part)
+            case Collect():
+                pass
+            case _:
+                assert_never(part)
+    return texts
 
 
-def _rule_text(model: RuleList, rule: Rule) -> str:
-    return f"{'keep ' * rule.keep}if {format_precondition(rule.precondition)} then {_answer_text(model, rule.outcome)}"
+def _entries(policy: Policy, branches: Sequence[Branch]) -> list[_Entry]:
+    entries = []
+    for branch in branches:
+        results, answer = format_results(branch), format_answer_of(policy, branch)
+        test = format_precondition(branch.precondition, policy.inline_formulas)
+        text = f"{'keep ' * branch.keep}if {test} then {answer}" if test else answer
+        entries.append(_Entry(branch.name, branch.precondition, results, text))
+    return entries
 
 
-def _matches(old: RuleList, new: RuleList) -> dict[int, int]:
+def _list_changes(old: list[_Entry], new: list[_Entry], prefix: str) -> Iterator[_Change]:
+    defaults = [next((each.text for each in side if not each.precondition), None) for side in (old, new)]
+    old, new = ([each for each in side if each.precondition] for side in (old, new))
+    sources = _matches(old, new)
+    kept, unmoved = set(sources.values()), _longest_rise([sources[at] for at in sorted(sources)])
+    yield from (("removed", prefix + rule.name, rule.text, None) for at, rule in enumerate(old) if at not in kept)
+    for at, rule in enumerate(new):
+        name = prefix + rule.name
+        if at not in sources:
+            yield "added", name, None, rule.text
+            continue
+        before = old[sources[at]]
+        if before.name != rule.name:
+            yield "renamed", name, prefix + before.name, name
+        if sources[at] not in unmoved:
+            yield "moved", name, sources[at] + 1, at + 1
+        if before.text != rule.text:
+            yield "changed", name, before.text, rule.text
+    if (was := defaults[0]) != (now := defaults[1]):
+        yield "added" if was is None else "removed" if now is None else "changed", prefix + OTHERWISE, was, now
+
+
+def _matches(old: list[_Entry], new: list[_Entry]) -> dict[int, int]:
     """From a new rule's place to that of the old rule that it was."""
     sources: dict[int, int] = {}
     for likeness in _LIKENESSES:
         taken = set(sources.values())
-        free = {likeness(rule): at for at, rule in enumerate(old.rules) if at not in taken}
-        for at, rule in enumerate(new.rules):
+        free = {likeness(rule): at for at, rule in enumerate(old) if at not in taken}
+        for at, rule in enumerate(new):
             if at not in sources and (key := likeness(rule)) in free:
                 sources[at] = free.pop(key)
     return sources
@@ -74,21 +138,27 @@ def _longest_rise(places: list[int]) -> set[int]:
     return rise
 
 
-def _settings(old: RuleList, new: RuleList) -> Iterator[tuple[str, str, str, str]]:
+def _settings(old: RuleFile, new: RuleFile) -> Iterator[tuple[str, str, str, str]]:
     before, after = _settings_of(old), _settings_of(new)
     for name, setting in after.items():
         if before.get(name, setting) != setting:
             yield "changed", name, before[name], setting
 
 
-def _settings_of(model: RuleList) -> dict[str, str]:
+def _settings_of(model: RuleFile) -> dict[str, str]:
     costs = (
         f"{format_label(cost.amount)} if {format_label(cost.actual)} is taken for {format_label(cost.predicted)}"
         for cost in model.header.costs
     )
     return {
-        **{f"input {format_name(column.name)}": column.type for column in model.used_inputs},
+        **{f"input {format_name(column.name)}": _reading(column) for column in model.used_inputs},
         "missing": ", ".join(map(format_label, sorted(model.header.missing))) or "none",
         "rank": "none" if model.ranks is None else format_label(model.ranks),
         "cost": ", ".join(sorted(costs)) or "none",
     }
+
+
+def _reading(column: Input) -> str:
+    order = f" {', '.join(map(format_label, column.values))}" if column.type == "ordered" else ""
+    markers = f", missing {', '.join(map(format_label, sorted(column.missing)))}" if column.missing else ""
+    return column.type + order + markers

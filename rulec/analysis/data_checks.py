@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.analysis.diagnostics import Diagnostic, named, shown_name, span_of_outcome
+from rulec.analysis.diagnostics import Diagnostic, named, shown_name
 from rulec.data.columns import ColumnReader
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
@@ -13,46 +13,60 @@ from rulec.data.table import Table
 from rulec.data.target_column import optional_target
 from rulec.dsl.formatting import format_name
 from rulec.dsl.literals import TYPE_WORDS
-from rulec.engine.first_match import first_match
+from rulec.engine.first_match import meets
 from rulec.errors import RulecError, counted
-from rulec.inference import decide
-from rulec.ir.rules import Outcome, RuleList
+from rulec.inference import apply_policy
+from rulec.ir.policy import Policy, all_written
+from rulec.ir.rules import Outcome, key_of
 from rulec.ir.schema import Input, Label
-from rulec.ir.syntax import Leaf, leaves
-from rulec.lowering import lower_rules
+from rulec.ir.steps import Decision, Listing
+from rulec.ir.syntax import Leaf, Span, leaves
 from rulec.metrics.rule_records import measured_outcomes
 
 
-def data_faults(model: RuleList, source: Source, target: str | None, dead: Collection[str]) -> list[Diagnostic]:
-    """`dead` names the rules already known never to fire."""
+def data_faults(policy: Policy, source: Source, target: str | None, dead: Collection[Span]) -> list[Diagnostic]:
+    """`dead` are the places of the errors already found."""
     source.require_rows()
-    tests: dict[str, list[Leaf]] = {}
-    for leaf in (leaf for expression in model.written.expressions.values() for leaf in leaves(expression)):
-        tests.setdefault(leaf.condition.column, []).append(leaf)
-    if faults := [fault for each in model.used_inputs for fault in _unreadable(model, each, tests[each.name], source)]:
+    tests: dict[str, list[Leaf]] = {each.name: [] for each in policy.used_inputs}
+    for expression in (each for step in all_written(policy)[1:] for each in step.expressions.values()):
+        for leaf in leaves(expression):
+            tests.setdefault(leaf.condition.column, []).append(leaf)
+    if faults := [
+        fault for each in policy.used_inputs for fault in _unreadable(policy, each, tests[each.name], source)
+    ]:
         return faults
-    table = read_inputs(source, model.used_inputs, model.header.missing)
-    decisions = decide(model, table)
-    hits = np.bincount(decisions, minlength=len(model.outcomes))
-    idle = [_idle(model, at, table, decisions, source) for at in np.flatnonzero(hits[:-1] == 0).tolist()]
-    return [*(fault for fault in idle if fault.rules[0] not in dead), *_stale(model, table, hits, source, target)]
+    result = apply_policy(policy, read_inputs(source, policy.used_inputs, policy.header.missing))
+    table = result.table.take(result.valid)
+    for name, listing in policy.listings.items():
+        fired = result.fired[name][result.valid] if name in result.fired else None
+        for fault in _idle(listing, table, fired, source):
+            if not any(fault.span.start <= span.start < fault.span.end for span in dead):
+                faults.append(fault)
+    if (decision := policy.main_decision) and all(branch.outcome for branch in decision.branches):
+        faults += _stale(
+            policy, decision, result.fired[decision.name][result.valid], source.where(result.valid), target
+        )
+    return faults
 
 
-def _unreadable(model: RuleList, column: Input, tests: list[Leaf], source: Source) -> Iterator[Diagnostic]:
-    span = model.written.spans.get(("input", column.name), tests[0].span)
+def _unreadable(model: Policy, column: Input, tests: list[Leaf], source: Source) -> Iterator[Diagnostic]:
+    span = model.written.spans.get(("input", column.name)) or tests[0].span
     try:
         name = source.find(column.name)
     except RulecError as error:
         yield Diagnostic("absent-column", span, str(error), "Correct the name, here or in the table.")
         return
-    reader = ColumnReader(source, name, model.header.missing)
+    reader = ColumnReader(source, name, (*model.header.missing, *column.missing))
     filled = int(reader.distinct.counts[~reader.absent].sum())
     if column.type == "text":
         # Codes such as "12" are text that looks like numbers, so the look alone is no fault.
         wanted = {value for leaf in tests for value in leaf.condition.listed}
         wrong = bool(wanted) and wanted.union(column.values).isdisjoint(reader.texts) and reader.guess().type != "text"
     else:
-        wrong = 2 * int(np.count_nonzero(~ColumnReader(source, name, ()).read(column.type).missing())) < filled
+        wrong = (
+            2 * int(np.count_nonzero(~ColumnReader(source, name, ()).read(column.type, column.values).missing()))
+            < filled
+        )
     if filled and wrong:
         message = (
             f"{format_name(column.name)} is {TYPE_WORDS[column.type]} here, but not in {source.origin}, "
@@ -61,33 +75,46 @@ def _unreadable(model: RuleList, column: Input, tests: list[Leaf], source: Sourc
         yield Diagnostic("wrong-type", span, message, "Its tests cannot work. Correct the type, here or in the table.")
 
 
-def _idle(model: RuleList, at: int, table: Table, decisions: NDArray[np.intp], source: Source) -> Diagnostic:
-    rule = model.rules[at]
-    takers = decisions[first_match(lower_rules([rule]), table) == 0]
-    others = [model.names[other] for other in np.unique(takers).tolist()]
-    hint = "No row meets its conditions. Check their values and units."
-    if others:
-        hint = f"It holds on {counted(len(takers), 'row')}, decided first by {named(others)}. Move it up, or remove it."
-    message = f"Rule {shown_name(rule.name)} decides no row of {source.origin}."
-    return Diagnostic("never-fires", span_of_outcome(model, rule.name), message, hint, (rule.name, *others))
+def _idle(listing: Listing, table: Table, fired: NDArray[np.intp] | None, source: Source) -> Iterator[Diagnostic]:
+    """A `collect` has no `fired`, since all of its rules are tried."""
+    busy = set() if fired is None else set(np.unique(fired).tolist())
+    for at, branch in enumerate(listing.branches):
+        if at in busy or not branch.precondition:
+            continue
+        held = meets(branch.precondition, table)
+        if fired is None and held.any():
+            continue
+        others = [] if fired is None else [listing.branches[other].name for other in np.unique(fired[held]).tolist()]
+        hint = "No row meets its conditions. Check their values and units."
+        if others:
+            rows = counted(int(held.sum()), "row")
+            hint = f"It holds on {rows}, decided first by {named(others)}. Move it up, or remove it."
+        message = f"Rule {shown_name(branch.name)} decides no row of {source.origin}."
+        span = listing.written.spans[key_of(branch.name)]
+        yield Diagnostic("never-fires", span, message, hint, (branch.name, *others))
 
 
 def _stale(
-    model: RuleList, table: Table, hits: NDArray[np.intp], source: Source, target: str | None
+    policy: Policy, decision: Decision, fired: NDArray[np.intp], source: Source, target: str | None
 ) -> Iterator[Diagnostic]:
-    found: list[object] = hits.tolist()
-    recorded: list[object] = [outcome.recorded_rows for outcome in model.outcomes]
-    if answers := optional_target(source, model.header, model.classes, target):
-        dataset = answers.dataset(source, table)
-        measured = measured_outcomes(model.outcomes, dataset, decide(model, dataset.table))
+    names, outcomes = (
+        [each.name for each in decision.branches],
+        [each.outcome for each in decision.branches if each.outcome],
+    )
+    found: list[object] = np.bincount(fired, minlength=len(outcomes)).tolist()
+    recorded: list[object] = [outcome.recorded_rows for outcome in outcomes]
+    classes = tuple(dict.fromkeys((*(each.label for each in outcomes), *policy.classes))) if policy.classes else ()
+    if source.row_count and (answers := optional_target(source, policy.header, classes, target)):
+        dataset = answers.dataset(source, Table({}, source.row_count))
+        measured = measured_outcomes(outcomes, dataset, fired[answers.labelled()])
         found = [_filled(each) if dataset.classes else each.rows for each in measured]
         if dataset.classes:
-            recorded = [None if each.counts is None else _filled(each) for each in model.outcomes]
-    stale = [name for name, was, now in zip(model.names, recorded, found, strict=True) if was not in (None, now)]
+            recorded = [None if each.counts is None else _filled(each) for each in outcomes]
+    stale = [name for name, was, now in zip(names, recorded, found, strict=True) if was not in (None, now)]
     if stale:
         message = f"The facts of {named(stale)} do not match {source.origin}."
         hint = "After an edit, refresh them with rulec refit. To compare them with a newer table, use rulec drift."
-        yield Diagnostic("stale-facts", span_of_outcome(model, stale[0]), message, hint, tuple(stale))
+        yield Diagnostic("stale-facts", decision.written.spans[key_of(stale[0])], message, hint, tuple(stale))
 
 
 def _filled(outcome: Outcome) -> dict[Label, int]:

@@ -1,12 +1,13 @@
 """What `check` finds. The codes are public, and never change their meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from datetime import date
+from typing import Any, Literal, Self
 
 from rulec.dsl.formatting import format_label, format_name
-from rulec.dsl.source_errors import LINE_END, brief
-from rulec.ir.rules import OTHERWISE, RuleList
+from rulec.dsl.source_errors import LINE_END, SourceError, brief
+from rulec.ir.rules import OTHERWISE, RuleList, key_of
 from rulec.ir.schema import Value
 from rulec.ir.syntax import Span
 
@@ -24,8 +25,14 @@ Code = Literal[
     "never-fires",
     "stale-facts",
     "undecided",
+    "mistake",
+    "impossible-requirement",
+    "unused",
+    "long-number",
+    "gap",
+    "overlap",
 ]
-_ERRORS = ("contradiction", "unreachable", "absent-column", "wrong-type")
+_ERRORS = ("contradiction", "unreachable", "absent-column", "wrong-type", "mistake", "impossible-requirement")
 _MOST_NAMED = 8
 
 
@@ -37,6 +44,13 @@ class Diagnostic:
     hint: str
     # The rule at fault, then any others that are involved.
     rules: tuple[str, ...] = ()
+    # One that shows the fault.
+    row: Mapping[str, Value | None] | None = None
+
+    @classmethod
+    def of_mistake(cls, error: SourceError) -> Self:
+        """For what keeps a file from loading."""
+        return cls("mistake", error.span, str(error), "")
 
     @property
     def severity(self) -> str:
@@ -51,7 +65,22 @@ class Diagnostic:
             "rules": list(self.rules),
             "start": _position(text, self.span.start),
             "end": _position(text, self.span.end),
-        }
+        } | ({} if self.row is None else {"row": plain_row(self.row)})
+
+
+def diagnostics_report(faults: Iterable[Diagnostic], text: str) -> dict[str, Any]:
+    found = [fault.as_json(text) for fault in faults]
+    errors = sum(each["severity"] == "error" for each in found)
+    return {"errors": errors, "warnings": len(found) - errors, "diagnostics": found}
+
+
+def plain_value(value: object) -> object:
+    """As JSON can hold it."""
+    return value.isoformat() if isinstance(value, date) else list(value) if isinstance(value, tuple) else value
+
+
+def plain_row(row: Mapping[str, Value | None]) -> dict[str, object]:
+    return {name: plain_value(value) for name, value in row.items()}
 
 
 def _position(text: str, offset: int) -> dict[str, int]:
@@ -60,7 +89,7 @@ def _position(text: str, offset: int) -> dict[str, int]:
 
 
 def span_of_outcome(model: RuleList, name: str) -> Span:
-    return model.written.spans[("otherwise",) if name == OTHERWISE else ("rule", name)]
+    return model.written.spans[key_of(name)]
 
 
 def shown_name(name: str) -> str:

@@ -1,17 +1,16 @@
 """Proves that two lists give every possible row the same label, or finds a row that they do not."""
 
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rulec.analysis.diagnostics import format_row
+from rulec.analysis.diagnostics import format_row, plain_row
 from rulec.analysis.solver import BUDGET, Solver
 from rulec.analysis.space import Arm, Box, BoxedList, Space, Undecided
 from rulec.dsl.formatting import format_label, format_name
 from rulec.dsl.literals import TYPE_WORDS
 from rulec.errors import RulecError
 from rulec.ir.rules import OTHERWISE, RuleList
-from rulec.ir.schema import type_of
+from rulec.ir.schema import literal_type, type_of
 
 
 def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any]:
@@ -20,7 +19,7 @@ def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any
     try:
         space = Space([old, new])
         boxed_lists = BoxedList(space, old), BoxedList(space, new)
-        found = next(_disagreements(*boxed_lists, Solver(space, budget)), None)
+        found = next(disagreements(*boxed_lists, Solver(space, budget)), None)
     except Undecided:
         return {"verdict": "undecided", "reason": "The search ran out of its budget."}
     if found is None:
@@ -28,12 +27,12 @@ def compare(old: RuleList, new: RuleList, budget: int = BUDGET) -> dict[str, Any
     # The search lets the two readings of such a column vary freely, so its row may not exist.
     types = {column.name: column.type for column in old.used_inputs}
     for column in new.used_inputs:
-        if types.get(column.name, column.type) != column.type:
+        if literal_type(types.get(column.name, column.type)) != literal_type(column.type):
             before, after = TYPE_WORDS[types[column.name]], TYPE_WORDS[column.type]
             return {"verdict": "undecided", "reason": f"{format_name(column.name)} was {before}, and is now {after}."}
     row = space.row(found, whole=True)
     example: dict[str, Any] = {
-        "row": {name: value.isoformat() if isinstance(value, date) else value for name, value in row.items()},
+        "row": plain_row(row),
         "text": format_row(space.row(found)),
     }
     for side, boxed in zip(("old", "new"), boxed_lists, strict=True):
@@ -53,12 +52,12 @@ def decision_of(model: RuleList, at: int, ranked: bool) -> dict[str, Any]:
     return {"rule": name, "label": outcome.label} | ({"probability": model.risk(outcome)} if ranked else {})
 
 
-def _disagreements(old: BoxedList, new: BoxedList, solver: Solver) -> Iterator[Box]:
+def disagreements(old: BoxedList, new: BoxedList, solver: Solver, excluded: Sequence[Box] = ()) -> Iterator[Box]:
     # A row that gets past an arm of the old list gets past its twin in the new, so a small edit leaves little to ask.
     rivals: dict[Box, Arm] = {}
     for arm in new.arms:
         rivals.setdefault(arm.box, arm)
-    passed: list[Box] = []
+    passed = list(excluded)
     ranked = rank_alike(old.model, new.model)
     for arm in old.arms:
         if found := solver.find_disagreement(arm.box, arm.label, passed, rivals.values(), arm.risk if ranked else None):

@@ -5,23 +5,26 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from rulec.analysis.axes import marker_values
 from rulec.analysis.diagnostics import Code, Diagnostic, format_row, named, shown_name, span_of_outcome
 from rulec.analysis.redundancy import redundant_parts, span_of
 from rulec.analysis.solver import Solver
-from rulec.analysis.space import Arm, Box, BoxedList, Space, Undecided
+from rulec.analysis.space import Arm, Box, BoxedList, Row, Space, Undecided
+from rulec.analysis.surroundings import Surroundings
+from rulec.data.cells import marker_values
 from rulec.dsl.formatting import format_label, format_name
 from rulec.errors import counted
 from rulec.ir.conditions import Presence
 from rulec.ir.rules import RuleList
+from rulec.ir.schema import Label
 from rulec.ir.syntax import Leaf, Span, leaves
 
 
-def logical_faults(model: RuleList, budget: int) -> list[Diagnostic]:
+def logical_faults(model: RuleList, budget: int, around: Surroundings | None = None) -> list[Diagnostic]:
+    """For a list of a policy, `around` is the rest of it, and the list's labels are the text of its results."""
     faults: list[Diagnostic] = []
     undecided: list[str] = []
     try:
-        boxed = BoxedList(Space([model]), model)
+        boxed, excluded = around.boxed(model) if around else (BoxedList(Space([model]), model), [])
     except Undecided:
         undecided = [rule.name for rule in model.rules]
     else:
@@ -29,7 +32,7 @@ def logical_faults(model: RuleList, budget: int) -> list[Diagnostic]:
         for at, rule in enumerate(model.rules):
             solver.next_question()
             try:
-                faults.extend(_RuleChecker(boxed, solver, boxes, at).faults())
+                faults.extend(_RuleChecker(boxed, solver, boxes, at, excluded, around).faults())
             except Undecided:
                 undecided.append(rule.name)
     if undecided:
@@ -42,7 +45,16 @@ def logical_faults(model: RuleList, budget: int) -> list[Diagnostic]:
 class _RuleChecker:
     """The questions about one rule."""
 
-    def __init__(self, boxed: BoxedList, solver: Solver, boxes: list[Box], at: int) -> None:
+    def __init__(
+        self,
+        boxed: BoxedList,
+        solver: Solver,
+        boxes: list[Box],
+        at: int,
+        excluded: list[Box],
+        around: Surroundings | None,
+    ) -> None:
+        self._excluded, self._around = excluded, around
         self.boxed, self.solver, self.model = boxed, solver, boxed.model
         self.rule = boxed.model.rules[at]
         self.name, self.label = shown_name(self.rule.name), self.rule.outcome.label
@@ -54,7 +66,7 @@ class _RuleChecker:
             yield self._contradiction()
             return
         self.solver.spend(1)
-        earlier = self._boxes[: self.start]
+        earlier = self._excluded + self._boxes[: self.start]
         if self.solver.covered(self.own, earlier):
             yield self._unreachable()
             return
@@ -69,8 +81,18 @@ class _RuleChecker:
         elif not any(self.solver.find_disagreement(box, self.label, earlier, self._later(), risk) for box in self.own):
             answer = "label" if risk is None else "label and probability"
             message = f"Without rule {self.name}, every row would get the same {answer}."
-            hint = f"What follows it already gives its rows {format_label(self.label)}. Remove it, or check its label."
+            hint = f"What follows it already gives its rows {self._spelled(self.label)}. Remove it, or check its label."
             yield self._fault("no-effect", message, hint)
+
+    def _spelled(self, label: Label) -> str:
+        return str(label) if self._around else format_label(label)
+
+    def _example(self, found: Box, box: Box, others: list[Box]) -> Row | None:
+        """Where columns are computed, the solver's row may not exist, so only one that has been run will do."""
+        if self._around is None:
+            return self.boxed.space.row(found)
+        trial = self._around.example(self.boxed.space, found, box, others)
+        return trial and self._around.shown(self.boxed.space, found, trial)
 
     def _later(self) -> Iterator[Arm]:
         return islice(self.boxed.arms, self.stop, None)
@@ -90,8 +112,8 @@ class _RuleChecker:
             if not self.boxed.boxes((tuple(other for other in term if other.column == each.column),))
         )
         tests = [leaf for leaf in self._tests() if leaf.condition.column == column]
-        column_type = next(each.type for each in self.model.used_inputs if each.name == column)
-        markers = marker_values(column_type, self.model.header.missing)
+        read = next(each for each in self.model.used_inputs if each.name == column)
+        markers = marker_values(read.type, (*self.model.header.missing, *read.missing))
         listed = (value for leaf in tests for value in leaf.condition.listed)
         hint = "Correct a value, or use `or` where `and` is not meant."
         if (marker := next((value for value in listed if value in markers), None)) is not None:
@@ -100,6 +122,9 @@ class _RuleChecker:
         return self._fault("contradiction", message, hint, span=tests[-1].span)
 
     def _unreachable(self) -> Diagnostic:
+        if self._excluded and self.solver.covered(self.own, self._excluded):
+            message = f"Rule {self.name} can never fire: the requirements, or the values computed above, rule it out."
+            return self._fault("unreachable", message, "Correct its test, or remove it.")
         culprits = [self.model.names[at] for at in self._covering_rules()]
         verb = "decides" if len(culprits) == 1 else "together decide"
         message = f"Rule {self.name} can never fire: {named(culprits)} {verb} all of its rows first."
@@ -114,10 +139,12 @@ class _RuleChecker:
         # The fault is proved. With the budget gone, it merely names more rules than it needs to.
         with suppress(Undecided):
             for at, boxes in near.items():
-                if self.solver.covered(self.own, boxes):
+                if self.solver.covered(self.own, self._excluded + boxes):
                     return [at]
             for at in reversed(list(near)):
-                if self.solver.covered(self.own, [box for other in near if other != at for box in near[other]]):
+                if self.solver.covered(
+                    self.own, self._excluded + [box for other in near if other != at for box in near[other]]
+                ):
                     del near[at]
         return list(near)
 
@@ -127,10 +154,11 @@ class _RuleChecker:
             if arm.label == self.label or self.model.rules[arm.rule].keep:
                 continue
             for box in self.solver.overlapping(arm.box, self.own):
-                if found := self.solver.outside(box & arm.box, self._boxes[:at]):
-                    other, row = self.model.names[arm.rule], format_row(self.boxed.space.row(found))
+                found = self.solver.outside(box & arm.box, above := self._excluded + self._boxes[:at])
+                if found and (example := self._example(found, box & arm.box, above)) is not None:
+                    other, row = self.model.names[arm.rule], format_row(example)
                     message = (
-                        f"Rule {shown_name(other)} comes first, and gives {format_label(arm.label)} to rows that "
+                        f"Rule {shown_name(other)} comes first, and gives {self._spelled(arm.label)} to rows that "
                         f"the keep rule {self.name} holds on, such as: {row}."
                     )
                     hint = f"Move {self.name} to the top, or mark {shown_name(other)} `keep` if it should win."
@@ -146,14 +174,15 @@ class _RuleChecker:
                 self.solver.spend(len(term))
                 gap = (*(each for each in term if each.column != column), Presence(column=column, missing=True))
                 for box in self.boxed.boxes((gap,)) if column in spans and self.boxed.boxes((term,)) else ():
-                    if found := self.solver.find_disagreement(box, self.label, earlier + self.own, self._later()):
+                    found = self.solver.find_disagreement(box, self.label, earlier + self.own, self._later())
+                    if found and self._example(found, found, []) is not None:
                         yield self._missing_value_gap(column, self.boxed.decider(found), spans.pop(column))
 
     def _missing_value_gap(self, column: str, decider: int, span: Span) -> Diagnostic:
         other, name = self.model.names[decider], format_name(column)
         message = (
             f"A row with no {name} slips past the keep rule {self.name}, and can get "
-            f"{format_label(self.model.outcomes[decider].label)} from {shown_name(other)}."
+            f"{self._spelled(self.model.outcomes[decider].label)} from {shown_name(other)}."
         )
         hint = f"To catch it, write `(... or {name} is missing)`. To let it past, add `and {name} is not missing`."
         return self._fault("keep-missing", message, hint, other, span=span)

@@ -4,15 +4,16 @@ A box is the rows that have, in each column, one of some values. It is one integ
 column. Above each field is a carry bit, so that one addition carries into the carry bits of all non-empty fields.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
-from rulec.analysis.axes import Axis, marker_values
-from rulec.ir.conditions import Condition, Precondition
+from rulec.analysis.axes import Axis
+from rulec.data.cells import marker_values
+from rulec.ir.conditions import Condition, Precondition, without_order
 from rulec.ir.rules import RuleList
-from rulec.ir.schema import ColumnType, Label, Value
+from rulec.ir.schema import ColumnType, Input, Label, Value, literal_type
 
 Box = int
 Row = dict[str, Value | None]
@@ -42,6 +43,9 @@ class Space:
     def __init__(self, models: Sequence[RuleList]) -> None:
         named = _named_values(models)
         markers = [marker for model in models for marker in model.header.missing]
+        readings: dict[_Key, list[Input]] = {}
+        for column in (column for model in models for column in model.used_inputs):
+            readings.setdefault(_key_of(column), []).append(column)
         self.axes: dict[_Key, Axis] = {}
         self.offsets: dict[_Key, int] = {}
         self._markers: dict[_Key, int] = {}
@@ -49,9 +53,12 @@ class Space:
         # A first field of one bit keeps a box from being 0 where the lists test no column.
         self.everything, self.carry_bits, width = 0b01, 0b10, 2
         for key, values in named.items():
-            hidden = marker_values(key[1], markers)
+            hidden = marker_values(key[1], [*markers, *(marker for each in readings[key] for marker in each.missing)])
             axis = self.axes[key] = Axis(key[1], [*values, *hidden])
-            self.offsets[key], self._markers[key] = width, axis.listing(hidden) | axis.missing
+            self.offsets[key], self._markers[key] = (
+                width,
+                axis.listing(hidden) | _missing_mask(axis, readings[key][0], ()),
+            )
             self.everything |= axis.full << width
             width += axis.full.bit_length() + 1
             self.carry_bits |= 1 << width - 1
@@ -76,6 +83,16 @@ class Space:
             point |= (choice & -choice) << self.offsets[key]
         return point
 
+    def point_of(self, row: Mapping[str, Value | None]) -> Box:
+        return sum(axis.bit(row[key[0]]) << self.offsets[key] for key, axis in self.axes.items())
+
+    def less(self, box: Box, other: Box) -> list[Box]:
+        """Boxes, which may overlap, that hold the rows of the first that are not in the second."""
+        if not self.is_satisfiable(box & other):
+            return [box]
+        fields = (axis.full << self.offsets[key] for key, axis in self.axes.items())
+        return [box & ~(other & field) for field in fields if box & ~other & field]
+
     def row(self, box: Box, *, whole: bool = False) -> Row:
         """The values of the box's `point`. Unless `whole`, only in the columns that the box restricts."""
         point = self.point(box)
@@ -91,9 +108,10 @@ class BoxedList:
 
     def __init__(self, space: Space, model: RuleList) -> None:
         self.space, self.model = space, model
-        self._keys = {column.name: (column.name, column.type) for column in model.used_inputs}
+        self._columns = {column.name: column for column in model.used_inputs}
+        self._keys = {name: _key_of(column) for name, column in self._columns.items()}
         self._missing = {
-            name: space.axes[key].listing(marker_values(key[1], model.header.missing)) | space.axes[key].missing
+            name: _missing_mask(space.axes[key], self._columns[name], model.header.missing)
             for name, key in self._keys.items()
         }
         self.arms = [
@@ -116,15 +134,27 @@ class BoxedList:
     def _box(self, condition: Condition) -> Box:
         key = self._keys[condition.column]
         axis = self.space.axes[key]
-        failing = axis.full ^ axis.passing(condition, self._missing[condition.column])
+        failing = axis.full ^ axis.passing(
+            without_order(condition, self._columns[key[0]].values), self._missing[key[0]]
+        )
         return self.space.everything ^ failing << self.space.offsets[key]
+
+
+def _key_of(column: Input) -> _Key:
+    return column.name, literal_type(column.type)
+
+
+def _missing_mask(axis: Axis, column: Input, markers: Sequence[str]) -> int:
+    """All that is missing to a list which reads the column so."""
+    outside = axis.full & ~axis.listing(column.values) if column.type == "ordered" else 0
+    return axis.listing(marker_values(column.type, (*markers, *column.missing))) | axis.missing | outside
 
 
 def _named_values(models: Sequence[RuleList]) -> dict[_Key, list[Value]]:
     named: dict[_Key, list[Value]] = {}
     for model in models:
         # Declared values come first, since they make the most natural examples.
-        own = {each.name: named.setdefault((each.name, each.type), [*each.values]) for each in model.used_inputs}
+        own = {each.name: named.setdefault(_key_of(each), [*each.values]) for each in model.used_inputs}
         for condition in (condition for rule in model.rules for condition in rule.conditions):
             own[condition.column] += condition.values
     return named

@@ -1,30 +1,33 @@
 """Values and labels that are not in their `one of` list, and so may be misspelled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from rulec.analysis.diagnostics import Diagnostic, span_of_outcome
+from rulec.analysis.diagnostics import Diagnostic
 from rulec.dsl.formatting import format_label, format_name
 from rulec.dsl.source_errors import brief
 from rulec.errors import did_you_mean
-from rulec.ir.rules import RuleList
-from rulec.ir.schema import Label, Value
-from rulec.ir.syntax import Span, leaves
+from rulec.ir.policy import Policy, all_written
+from rulec.ir.rules import key_of
+from rulec.ir.schema import Input, Label, Value
+from rulec.ir.syntax import Span, Written, leaves
 
 
-def unknown_values(model: RuleList, text: str) -> Iterator[Diagnostic]:
-    declared = {column.name: dict.fromkeys(column.values) for column in model.header.inputs if column.values}
-    for name, expression in model.written.expressions.items():
+def unknown_values(
+    written: Written, columns: Mapping[str, Input], text: str, inputs: Sequence[Input]
+) -> Iterator[Diagnostic]:
+    declared = {name: dict.fromkeys(column.values) for name, column in columns.items() if column.values}
+    for name, expression in written.expressions.items():
         for leaf in leaves(expression):
             test = leaf.condition
             if not (known := declared.get(test.column)):
                 continue
             for value in dict.fromkeys(value for value in test.listed if value not in known):
                 message = f"{brief(format_label(value))} is not among the values of {format_name(test.column)}."
-                hint = _hint(value, list(known), "input")
+                hint = _hint(value, list(known), "input" if columns[test.column] in inputs else None)
                 yield Diagnostic("unknown-value", _narrowed(leaf.span, value, text), message, hint, (name,))
 
 
-def unknown_labels(model: RuleList, text: str) -> Iterator[Diagnostic]:
+def unknown_labels(model: Policy, text: str) -> Iterator[Diagnostic]:
     target, written = model.header.target, model.written
     if target is None or not target.classes:
         return
@@ -33,11 +36,12 @@ def unknown_labels(model: RuleList, text: str) -> Iterator[Diagnostic]:
         for cost in model.header.costs
         for label in (cost.actual, cost.predicted)
     ]
-    for name, outcome in zip(model.names, model.outcomes, strict=True):
-        start, end = span_of_outcome(model, name)
-        if name in written.expressions:
-            start = leaves(written.expressions[name])[-1].span.end
-        uses.append((outcome.label, Span(start, end), (name,)))
+    if decision := model.main_decision:
+        for branch in decision.branches:
+            start, end = decision.written.spans[key_of(branch.name)]
+            if expression := decision.written.expressions.get(branch.name):
+                start = leaves(expression)[-1].span.end
+            uses += [(branch.outcome.label, Span(start, end), (branch.name,))] if branch.outcome else []
     for label, span, rules in uses:
         if label not in target.classes:
             message = f"{brief(format_label(label))} is not among the classes of {format_name(target.name)}."
@@ -45,9 +49,22 @@ def unknown_labels(model: RuleList, text: str) -> Iterator[Diagnostic]:
             yield Diagnostic("unknown-label", _narrowed(span, label, text), message, hint, rules)
 
 
-def _hint(value: Label | Value, known: Sequence[Label | Value], keyword: str) -> str:
+def long_numbers(policy: Policy) -> Iterator[Diagnostic]:
+    # A plain list's `Written` serves both the file and its one part.
+    for written in {id(each): each for each in all_written(policy)}.values():
+        places = [(leaf.span, leaf.notes) for each in written.expressions.values() for leaf in leaves(each)]
+        places += [(written.spans[key], notes) for key, notes in written.notes.items() if key != ("predict",)]
+        for span, notes in places:
+            if digits := next((note.digits for note in notes if note.digits), None):
+                message = f"{brief(digits)} has more digits than a number holds, so it equals its neighbours too."
+                hint = f'If it is a code, declare the input as `text`, and write "{brief(digits)}".'
+                yield Diagnostic("long-number", span, message, hint)
+
+
+def _hint(value: Label | Value, known: Sequence[Label | Value], keyword: str | None) -> str:
     guess = did_you_mean(value, map(str, known)) if isinstance(value, str) else ""
-    return f"{guess} If it is right as it stands, add it to the `{keyword}` line.".lstrip()
+    advice = f"If it is right as it stands, add it to the `{keyword}` line." if keyword else "No rule gives it."
+    return f"{guess} {advice}".lstrip()
 
 
 def _narrowed(span: Span, value: Label | Value, text: str) -> Span:

@@ -12,13 +12,15 @@ from rulec.api.model import Model, opened
 from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, backend_named
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.declarations import documents
-from rulec.errors import RulecError, notify
+from rulec.errors import ExportMismatch, RulecError, counted, notify
 from rulec.files import FilePath
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
+from rulec.ir.policy import Policy
 from rulec.ir.program import Nearest
 from rulec.lowering import lower
 
 if TYPE_CHECKING:
+    from rulec.analysis.space import Row
     from rulec.data.opening import Data
 
 
@@ -32,6 +34,7 @@ def export(
     output_column: str = DEFAULT_OUTPUT_COLUMN,
     proba: bool = False,
     explain: bool = False,
+    reasons: int | None = None,
     expression: bool = False,
     verify: Data | None = None,
     connect: str | None = None,
@@ -58,21 +61,36 @@ def export_and_report(
     """`report` is told what was verified."""
     backend = backend_named(to)
     backend.check(options, verify is not None)
-    program = lower((load(model) if isinstance(model, str | os.PathLike) else model)._ir)
+    ir = (load(model) if isinstance(model, str | os.PathLike) else model)._ir
+    program = lower(ir)
     code = backend.emit(program, options)
     if verify is not None:
         from rulec.verify.comparison import verify_export
 
         refuse_url(verify)
-        verdict = verify_export(program, partial(backend.run, code, program, options), opened(verify))
-        report(verdict.summary)
+        reaching = tested_rows(ir) if isinstance(ir, Policy) else []
+        verdict = verify_export(program, partial(backend.run, code, program, options), opened(verify), reaching)
+        tests = len(ir.tests) if isinstance(ir, Policy) else 0
+        report(verdict.summary + f" They include the file's {counted(tests, 'test')}, with no failure." * bool(tests))
         for gap in verdict.gaps:
             notify(gap)
-    if isinstance(program.output.of, Nearest):
+    if isinstance(program.decider, Nearest):
         notify(
             "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."
         )
     return code
+
+
+def tested_rows(policy: Policy) -> list[Row]:
+    """Those of its tests, which must pass, then others that reach its rules."""
+    from rulec.analysis.trials import Trials
+    from rulec.evaluate.examples import run_examples
+
+    if failed := [test["name"] for test in run_examples(policy)["tests"] if not test["passed"]]:
+        raise ExportMismatch(f"The file's test {failed[0]!r} fails, so no export can pass it. See rulec test.")
+    trials = Trials(policy)
+    rows = [trials.run(dict(test.given)) for test in policy.tests] + trials.varied
+    return [trial.row for trial in sorted(rows, key=lambda trial: trial.problem is not None)]
 
 
 def refuse_url(data: object) -> None:

@@ -60,20 +60,20 @@ def learn(
     if source and report:
         with replacing(report) as stream:
             stream.write(training_report(learner, learned, source))
-    return Model(learned)
+    return Model(learner.finished(learned))
 
 
 def prepare_learner(
     data: Data, given: Mapping[str, Any], keep: Model | FilePath | None, opener: Callable[[Any], Source]
 ) -> Learner:
     from rulec.learning.learner import Learner
-    from rulec.learning.refit.extension import policy_learner
+    from rulec.learning.refit.around_policy import learner_around
     from rulec.learning.training_data import read_for_learning
 
     if keep is None:
         return Learner(*read_for_learning(data, given, opener))
     policy = keep if isinstance(keep, Model) else model_in(read_rule_text(keep), str(keep))
-    return policy_learner(policy._rules("keep"), data, given, opener)
+    return learner_around(policy._rules("keep"), data, given, opener)
 
 
 def training_report(learner: Learner, model: AnyModel, source: Source) -> bytes:
@@ -81,9 +81,9 @@ def training_report(learner: Learner, model: AnyModel, source: Source) -> bytes:
     from rulec.report.page import report_page
 
     curve = overfitting_curve(learner, model)
-    return report_page(model, source, learned_here=True, curve=curve, positive=learner.options.positive).encode(
-        errors="replace"
-    )
+    return report_page(
+        learner.finished(model), source, learned_here=True, curve=curve, positive=learner.options.positive
+    ).encode(errors="replace")
 
 
 def cross_validate(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rulec.declarations import documents
 from rulec.errors import RulecError
 from rulec.files import FilePath, replacing
+from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, reason_columns
+from rulec.ir.policy import Policy, RuleFile, as_policy
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Label
 from rulec.learning.options import LearnOptions
@@ -19,9 +22,11 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from rulec.api.deciding import Decider
     from rulec.data.opening import Data
     from rulec.data.source import Source
     from rulec.data.table import Table
+    from rulec.engine.computed import Computed
     from rulec.engine.predictions import Decided, Voted
     from rulec.ir.models import AnyModel
 
@@ -35,7 +40,7 @@ class Model:
 
     @property
     def kind(self) -> str:
-        """rules, tree, bagging, forest or knn."""
+        """rules, policy, tree, bagging, forest or knn."""
         return self._ir.kind
 
     @property
@@ -49,6 +54,13 @@ class Model:
         return tuple(column.name for column in self._ir.used_inputs)
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of what `decide` gives. A model with one output calls it by its target, or else `prediction`."""
+        if isinstance(self._ir, RuleFile):
+            return as_policy(self._ir).outputs
+        return (self._ir.header.target.name if self._ir.header.target else DEFAULT_OUTPUT_COLUMN,)
+
+    @property
     def agreement(self) -> float | None:
         """For rules just learned from a teacher: the share of held-out rows on which they give its answer."""
         return self._agreement
@@ -60,13 +72,49 @@ class Model:
 
     @property
     def rule_count(self) -> int:
-        """The number of rules in a list, besides `otherwise`."""
-        return len(self._rules("count").rules)
+        """The number of rules in a rule file, besides `otherwise`."""
+        return as_policy(self._rules("count")).rule_count
 
     @property
     def condition_count(self) -> int:
         """A range counts 2, a list of values 1 and `is missing` 1."""
         return self._rules("count").size
+
+    def decide(self, row: Mapping[str, Any], *, reasons: int | None = None) -> dict[str, Any]:
+        """One row's outputs, with None for missing. Raises RulecError if it breaks a requirement. Safe for threads.
+
+        Args:
+            row: A value, as text or typed, for each of `inputs`. None is missing.
+            reasons: Add factor_1 to factor_N: the factors of the score that cost the row most points.
+        """
+        if type(row) is not dict and not hasattr(row, "keys"):
+            raise RulecError(f"decide takes one row as a mapping, not a {type(row).__name__}. Use decide_all.")
+        return self._decider(row, reasons)
+
+    def decide_all(self, data: Data, *, reasons: int | None = None) -> dict[str, NDArray[Any]]:
+        """Each output's column. A row that breaks a requirement has a `problem`, and its other outputs are missing.
+
+        Args:
+            data: As for `predict`.
+            reasons: As for `decide`.
+        """
+        from rulec.engine.computed import Computed
+
+        extras, result = reason_columns(lower(self._ir).output, reasons), self._apply(data)
+        if not isinstance(result, Computed):
+            return {self.outputs[0]: result.labels()}
+        outputs = {name: result.output(name, as_lists=True) for name in self.outputs}
+        return outputs | {column.name: result.cells(column) for column in extras}
+
+    def test(self, cases: Data | None = None) -> dict[str, Any]:
+        """What `rulec test --json` reports.
+
+        Args:
+            cases: More tests: a table with a column for each input, and for each output to expect.
+        """
+        from rulec.evaluate.examples import run_examples
+
+        return run_examples(as_policy(self._rules("test")), _optional(cases))
 
     def predict(self, data: Data) -> NDArray[Any]:
         """Each row's label.
@@ -135,24 +183,24 @@ class Model:
 
         return view(self._ir, dot, max_depth)
 
-    def check(self, data: Data | None = None, *, target: str | None = None) -> dict[str, Any]:
+    def check(
+        self, data: Data | None = None, *, target: str | None = None, gaps: bool = False, overlaps: bool = False
+    ) -> dict[str, Any]:
         """What `rulec check --json` reports. Places are in the text that was loaded, or else in `str(model)`.
 
         Args:
             data: A table to try the rules on.
             target: Its column of true answers. Default: the model's target, if the table has it.
+            gaps: Also show a row that reaches each `otherwise`.
+            overlaps: Also show rows on which two rules hold and disagree.
         """
         from rulec.analysis.check import check_rules
+        from rulec.analysis.diagnostics import diagnostics_report
         from rulec.dsl.parser import parse_rules
 
         rules, text = self._rules("check"), self._text or str(self)
-        faults = check_rules(rules if self._text else parse_rules(text), text, _optional(data, target), target)
-        errors = sum(fault.severity == "error" for fault in faults)
-        return {
-            "errors": errors,
-            "warnings": len(faults) - errors,
-            "diagnostics": [each.as_json(text) for each in faults],
-        }
+        rules, source = rules if self._text else parse_rules(text), _optional(data, target)
+        return diagnostics_report(check_rules(rules, text, source, target, gaps=gaps, overlaps=overlaps), text)
 
     def diff(self, other: Model, data: Data | None = None, *, target: str | None = None) -> dict[str, Any]:
         """What `rulec diff --json` reports, with this model as the old one.
@@ -163,10 +211,14 @@ class Model:
             target: As for `check`.
         """
         from rulec.evaluate.diff import diff_rules
+        from rulec.evaluate.policy_diff import diff_policies
 
         if not isinstance(other, Model):
             raise RulecError(f"diff compares two models, not a model and a {type(other).__name__}. Use rulec.load.")
-        return diff_rules(self._rules("compare"), other._rules("compare"), _optional(data, target), target)
+        old, new = self._rules("compare"), other._rules("compare")
+        if isinstance(old, RuleList) and isinstance(new, RuleList):
+            return diff_rules(old, new, _optional(data, target), target)
+        return diff_policies(as_policy(old), as_policy(new), _optional(data, target), target)
 
     def drift(
         self, data: Data, *, reference: Data | None = None, threshold: float = 0.05, target: str | None = None
@@ -180,8 +232,12 @@ class Model:
             target: As for `check`.
         """
         from rulec.evaluate.drift import measure_drift
+        from rulec.evaluate.policy_drift import policy_drift
 
-        return measure_drift(self._rules("watch"), opened(data), _optional(reference), target, threshold)
+        rules, tables = self._rules("watch"), (opened(data), _optional(reference))
+        if isinstance(rules, Policy):
+            return policy_drift(rules, *tables, target, threshold)
+        return measure_drift(rules, *tables, target, threshold)
 
     def refit(
         self,
@@ -205,10 +261,10 @@ class Model:
             target: As for `evaluate`.
             weight: The column that says how much each row counts.
         """
-        from rulec.learning.refit.refitting import refit_rules
+        from rulec.learning.refit.around_policy import refit_file
 
         steps = {"prune": prune, "sort": sort, "extend": extend}
-        return Model(refit_rules(self._rules("refit"), opened(data), target, weight, ignore, **steps)[0])
+        return Model(refit_file(self._rules("refit"), opened(data), target, weight, ignore, **steps)[0])
 
     def report(self, data: Data, *, target: str | None = None, name: str | None = None) -> str:
         """The HTML that `rulec report` writes.
@@ -254,17 +310,34 @@ class Model:
         with replacing(path) as stream:
             write_model(stream, self._ir)
 
-    def _rules(self, verb: str) -> RuleList:
-        if not isinstance(self._ir, RuleList):
+    def _rules(self, verb: str) -> RuleFile:
+        if not isinstance(self._ir, RuleFile):
             raise RulecError(f"A {self.kind} model has no rules to {verb}. Use describe(), or to_rules() first.")
         return self._ir
 
     def _read(self, data: Data) -> Table:
         from rulec.data.inputs import read_inputs
 
-        return read_inputs(opened(data), self._ir.used_inputs, self._ir.header.missing)
+        source = opened(data)
+        if isinstance(self._ir, Policy) or (isinstance(self._ir, RuleList) and self._ir.version > 1):
+            source.require_keys(self.inputs)
+        return read_inputs(source, self._ir.used_inputs, self._ir.header.missing)
 
-    def _apply(self, data: Data) -> Decided | Voted:
+    @cached_property
+    def _decider(self) -> Decider:
+        from rulec.api.deciding import decider_of
+
+        if isinstance(self._ir, RuleFile):
+            return decider_of(self._ir)
+        return lambda row, reasons: {
+            name: each.item(0) for name, each in self.decide_all([dict(row)], reasons=reasons).items()
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Compiled code cannot be pickled, and is made again on first use.
+        return {name: value for name, value in vars(self).items() if name != "_decider"}
+
+    def _apply(self, data: Data) -> Decided | Voted | Computed:
         from rulec.inference import apply_model
 
         return apply_model(self._ir, self._read(data), core_count())
@@ -278,7 +351,7 @@ class Model:
         return model_text(self._ir)
 
     def __repr__(self) -> str:
-        if isinstance(self._ir, RuleList):
+        if isinstance(self._ir, RuleFile):
             taught = "" if self.agreement is None else f", {self.agreement:.1%} agreement with its teacher"
             return f"<rulec.Model: {self.rule_count} rules, {self.condition_count} conditions{taught}>"
         return f"<rulec.Model: {self.kind} on {len(self.inputs)} inputs>"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,16 +11,19 @@ from pydantic import BaseModel, ConfigDict
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.declarations import Option, option
 from rulec.errors import RulecError
-from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
+from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, OutputColumn, main_output, step_columns
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from rulec.ir.program import Program
+    from rulec.ir.program import Program, Steps
 
 # Each names a package here whose `backend` module has a BACKEND.
 TARGETS = ("python", "sql")
 DEFAULT_TABLE = "data"
+
+# Targets compute a score's odds with their own `pow`, whose last digit may differ.
+ODDS_TOLERANCE = 1e-12
 
 ResultRows = Sequence[Sequence[Any]]
 
@@ -35,12 +38,19 @@ class ExportOptions(BaseModel):
     output_column: str = option(Option("Call the label's column this, not prediction.", "NAME"), DEFAULT_OUTPUT_COLUMN)
     proba: bool = option(Option("Add each class's probability."), False)
     explain: bool = option(Option("Add the name of the deciding rule or leaf."), False)
+    reasons: int | None = option(Option("Add the N factors of the score that cost the row most points.", "N"))
     expression: bool = option(Option("Write only the SQL expression for the label."), False)
     connect: str | None = option(Option("The database server on which to verify.", "URL"), repr=False)
 
     @property
     def shapes_outputs(self) -> bool:
-        return self.proba or self.explain or self.output_column != DEFAULT_OUTPUT_COLUMN
+        return self.proba or self.explain or self.reasons is not None or self.output_column != DEFAULT_OUTPUT_COLUMN
+
+    def step_columns(self, program: Program, steps: Steps, taken: Iterable[str] = ()) -> list[OutputColumn]:
+        if self.expression:
+            return [OutputColumn(self.output_column, "value", main_output(steps))]
+        extras: dict[str, Any] = {"proba": self.proba, "explain": self.explain, "reasons": self.reasons}
+        return step_columns(program, steps, self.output_column, **extras, taken=taken)
 
 
 class Run(NamedTuple):
@@ -56,6 +66,8 @@ class Run(NamedTuple):
     tolerance: float = 0
     # What the run could not cover.
     gaps: Sequence[str] = ()
+    # Of `Steps`: what each place in a result holds.
+    columns: Sequence[OutputColumn] = ()
 
 
 class Backend(NamedTuple):

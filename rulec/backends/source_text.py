@@ -2,21 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from rulec.ir.program import Program
-from rulec.ir.rules import OTHERWISE
+from rulec.ir.rules import key_of
 from rulec.ir.syntax import StatementKey
 from rulec.resources import read_resource
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _WIDTH = 88
 
 
 @cache
-def templates() -> Environment:
+def templates() -> "Environment":
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
     return Environment(
         loader=FunctionLoader(lambda name: read_resource(f"templates/{name}")),
         undefined=StrictUndefined,
@@ -58,14 +62,18 @@ def comment_text(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text.expandtabs(4))
 
 
-def comments_on(program: Program, key: StatementKey) -> list[str]:
-    """The author's comments on a statement, each ready to follow a comment sign."""
-    lines = (comment_text(line).rstrip() for line in program.comments.get(key, ()))
+def comment_lines_of(comments: Iterable[str]) -> list[str]:
+    """The author's comments, each ready to follow a comment sign."""
+    lines = (comment_text(line).rstrip() for line in comments)
     return [line if line[:1] in ("", " ") else f" {line}" for line in lines]
 
 
-def outcome_comments(program: Program, name: str) -> list[str]:
-    return comments_on(program, ("otherwise",) if name == OTHERWISE else ("rule", name))
+def comments_on(program: Program, key: StatementKey) -> list[str]:
+    return comment_lines_of(program.comments.get(key, ()))
+
+
+def branch_comments(comments: Mapping[StatementKey, Sequence[str]], name: str) -> list[str]:
+    return comment_lines_of(comments.get(key_of(name), ()))
 
 
 def general_comments(program: Program) -> list[str]:

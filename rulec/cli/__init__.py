@@ -17,10 +17,12 @@ from rulec.cli.commands.evaluate import evaluate
 from rulec.cli.commands.export import CONTEXT_SETTINGS, export
 from rulec.cli.commands.fmt import fmt
 from rulec.cli.commands.learn import learn
+from rulec.cli.commands.lsp import lsp
 from rulec.cli.commands.predict import predict
 from rulec.cli.commands.refit import refit
 from rulec.cli.commands.report import report
 from rulec.cli.commands.show import rules, show
+from rulec.cli.commands.testing import run_tests
 from rulec.cli.learning_flags import LearnCommand
 from rulec.cli.terminal import say, show_warning
 from rulec.errors import RulecError, RulecWarning
@@ -54,7 +56,8 @@ app.command()(show)
 app.command()(rules)
 app.command(cls=LearnCommand)(cv)
 app.command(cls=LearnCommand)(tune)
-for _command in (check, fmt, diff, refit, drift, report):
+app.command("test")(run_tests)
+for _command in (check, fmt, diff, refit, drift, report, lsp):
     app.command()(_command)
 
 

@@ -10,10 +10,11 @@ _PARTS = re.compile(
     r"""(?P<comment>\#.*)
     | (?P<text>"(?:[^"\\]|\\.)*")
     | (?P<facts>\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])
-    | (?P<heading>^(?:keep\ )?rule\ (?:(?:`[^`]*`)+|\w+):|^otherwise\b)
+    | (?P<heading>^\ *(?:keep\ )?rule\ (?:(?:`[^`]*`)+|\w+):|^\ *otherwise\b|^(?:decide|score|collect|test)\b)
     | (?P<name>`[^`]*`)
     | (?P<value>(?<!\w)-?\d[\d.e+-]*|\b(?:true|false)\b)
-    | (?P<keyword>^(?:rulec|predict|input|cost)\b|\b(?:if|and|or|not|in|is|missing|then|one\ of|taken\ for)\b)""",
+    | (?P<keyword>^\ *(?:rulec|predict|input|cost|rank|list|let|require|factor|given|expect)\b
+        |\b(?:contains|starts\ with|ends\ with)\b|\b(?:if|and|or|not|in|is|missing|then|one\ of|taken\ for)\b)""",
     re.VERBOSE | re.MULTILINE,
 )
 _STYLES = {"comment": "dim", "text": "green", "facts": "dim", "heading": "bold", "value": "cyan", "keyword": "magenta"}

@@ -39,6 +39,9 @@ def keywords_of(options: Mapping[str, Any]) -> dict[str, Any]:
         given["validation"] = _share_or_file(given["validation"])
     if "types" in given:
         given["types"] = {name: kind.lower() for name, kind in pairs(given["types"], "--type", "postcode=text").items()}
+    if "ordered" in given:
+        orders = pairs(given["ordered"], "--ordered", "grade=C,B,A")
+        given["ordered"] = {name: values.split(",") for name, values in orders.items()}
     if "feature_costs" in given:
         given["feature_costs"] = pairs(given["feature_costs"], "--feature-cost", "biopsy=120")
     if "error_costs" in given:
@@ -47,8 +50,13 @@ def keywords_of(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def pairs(texts: list[str], flag: str, example: str) -> dict[str, str]:
-    form = {"--type": "COLUMN=TYPE", "--feature-cost": "COLUMN=COST", "--grid": "OPTION=VALUES"}[flag]
-    parted = {text: text.rpartition("=") for text in texts}
+    form = {
+        "--type": "COLUMN=TYPE",
+        "--feature-cost": "COLUMN=COST",
+        "--grid": "OPTION=VALUES",
+        "--ordered": "COLUMN=A,B,C",
+    }[flag]
+    parted = {text: text.partition("=") if flag == "--ordered" else text.rpartition("=") for text in texts}
     for text, (name, _, _) in parted.items():
         if not name:
             raise RulecError(f"{flag} takes {form}, such as {example}, not {text!r}.")
@@ -63,7 +71,7 @@ def require_room_for_json(as_json: bool, output: str | None) -> None:
 def write_learned(model: Model, output: str | None) -> None:
     with destination(output) as stream:
         write_model(stream, model._ir)
-    usual = ".dsl" if model.kind == "rules" else ".json"
+    usual = ".dsl" if model.kind in ("rules", "policy") else ".json"
     if output and Path(output).suffix in {".dsl", ".json"} - {usual}:
         notify(
             f"{output} holds a {model.kind} model, which is usually named {usual}. rulec reads it under either name."

@@ -57,6 +57,8 @@ def gains_lines(gains: list[dict[str, float]], positive: Label, title: str = "")
 
 def print_evaluation(report: dict[str, Any]) -> None:
     lines = [("Target", f"{report['target']} ({counted(report['rows'], 'row')})")]
+    apart = {"problems": "broke a requirement", "unanswered": "got a missing prediction"}
+    lines += [("Apart", f"{counted(report[key], 'more row')} {why}") for key, why in apart.items() if report.get(key)]
     show(aligned(lines + score_lines(report)))
     if "rmse" in report:
         _print_rules(report, "RMSE", lambda rule: number(rule["rmse"], ".6g"))

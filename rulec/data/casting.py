@@ -1,7 +1,7 @@
 """Clean columns of numbers or dates, converted whole. Where the answer is None, each distinct cell must be read."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulec.data.arrow import is_text, text_array, to_numpy
 from rulec.data.cells import LEADING_ZERO
-from rulec.ir.schema import USUAL_MARKERS, as_number
+from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, as_number
 
 # A failing cast is slow, so a column of words is given few cells to fail on.
 _PROBE_ROWS = 16
@@ -31,6 +31,15 @@ def cast_days(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
         return None
     values = to_numpy(cells.cast(pa.date32(), safe=False).cast(pa.int32()), np.float64, np.nan)
     values[(values < as_number(date.min)) | (values > as_number(date.max))] = np.nan
+    return values
+
+
+def cast_seconds(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
+    if not pa.types.is_timestamp(cells.type):
+        return None if (days := cast_days(cells)) is None else days * DAY_SECONDS
+    whole = pc.floor_temporal(pc.local_timestamp(cells), unit="second").cast(pa.timestamp("s"))
+    values = to_numpy(whole.cast(pa.int64()), np.float64, np.nan)
+    values[(values < as_number(datetime.min)) | (values >= as_number(datetime.max))] = np.nan
     return values
 
 

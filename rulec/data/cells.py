@@ -6,15 +6,17 @@ and return None for what they cannot read.
 
 import math
 import re
+import sys
+from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
 
-import numpy as np
-
-from rulec.ir.schema import as_number
+from rulec.ir.schema import DAY_SECONDS, ColumnType, Value, as_number, as_value, missing_markers
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+# What follows the date. A fraction or an offset is dropped.
+_ISO_TIME = re.compile(r"(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?(?:[.Z +-][0-9:ZUTC +-]*)?)?", re.ASCII)
 _BOOLEANS = {"false": False, "true": True, "0": False, "1": True}
 # How a code such as the postcode 01234 starts, and a quantity does not.
 LEADING_ZERO = "^0[0-9]"
@@ -28,11 +30,14 @@ def text_of(value: object) -> str:
     """Any value as text, blank where it is null."""
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, bool | np.bool_):
+    # Only a process that has imported NumPy can hold its scalars, and deciding one row must not import it.
+    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.bool_ | numpy.floating):
+        value = bool(value) if isinstance(value, numpy.bool_) else float(value)
+    if isinstance(value, bool):
         return _TypedBoolean("true" if value else "false")
     if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
         return f"{value.to_integral_value():f}"
-    if isinstance(value, float | np.floating | Decimal):
+    if isinstance(value, float | Decimal):
         number = float(value)
         if number.is_integer() and abs(number) < 2**53:
             return str(int(number))
@@ -62,6 +67,30 @@ def boolean_of(text: str) -> bool | None:
 def day_of(text: str) -> float | None:
     """Days since 1970."""
     return calendar_day(int(text[:4]), int(text[5:7]), int(text[8:10])) if _ISO_DATE.match(text) else None
+
+
+def second_of(text: str) -> float | None:
+    """Seconds since 1970, on the clock that the text shows."""
+    if (day := day_of(text)) is None or not (time := _ISO_TIME.fullmatch(text, 10)):
+        return None
+    hour, minute, second = map(int, time.groups("0"))
+    return day * DAY_SECONDS + hour * 3600 + minute * 60 + second
+
+
+STRICT_READERS: dict[str, Callable[[str], float | None]] = {
+    "number": number_of,
+    "date": day_of,
+    "timestamp": second_of,
+    "boolean": boolean_of,
+}
+
+
+def marker_values(column_type: ColumnType, markers: Iterable[str]) -> list[Value]:
+    """The values that never reach a rule, since the reader takes them for missing."""
+    texts = missing_markers(markers)
+    if column_type in ("text", "ordered", "boolean"):
+        return [] if column_type == "boolean" else [*texts]
+    return [as_value(number, column_type) for number in map(STRICT_READERS[column_type], texts) if number is not None]
 
 
 def calendar_day(year: int, month: int, day: int) -> float | None:

@@ -1,7 +1,7 @@
 """One column of cells becomes a typed Column, of a given type or of the type that it looks like."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -10,20 +10,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulec.data.arrow import is_text, release_unused
-from rulec.data.casting import cast_days, cast_numbers
-from rulec.data.cells import LEADING_ZERO, boolean_of, day_of, number_of, trim
+from rulec.data.casting import cast_days, cast_numbers, cast_seconds
+from rulec.data.cells import LEADING_ZERO, STRICT_READERS, boolean_of, text_of, trim
 from rulec.data.distinct import Distinct, distinct_of
-from rulec.data.local_dates import date_form, read_local_dates
+from rulec.data.local_dates import date_form, read_local_dates, read_local_timestamps, time_of_day
 from rulec.data.local_numbers import number_form, points_are_decimal, read_local_numbers
 from rulec.data.locales import Parsed
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column
 from rulec.errors import RulecError, counted, notify
-from rulec.ir.schema import USUAL_MARKERS, ColumnType, missing_markers
+from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, ColumnType, Input, Value, missing_markers
 
 _CODE = re.compile(LEADING_ZERO)
 _WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]*\s?([^\s0-9.,][^0-9]{0,11}[23]?)")
-_STRICT: dict[str, Callable[[str], float | None]] = {"number": number_of, "date": day_of, "boolean": boolean_of}
+_LOCAL_READERS = {"number": read_local_numbers, "date": read_local_dates, "timestamp": read_local_timestamps}
 # Up to this share of a number or date column may be unreadable. So may one cell beside _FEW_CELLS good ones.
 _RARE_SHARE = 0.05
 _FEW_CELLS = 4
@@ -67,7 +67,10 @@ class ColumnReader:
     def about(self, remark: str) -> str:
         return f"Column {self.name!r} of {self.source.origin}: {remark}"
 
-    def read(self, column_type: ColumnType) -> Column:
+    def read(self, column_type: ColumnType, order: Sequence[Value] = ()) -> Column:
+        """`order` lists the values of an ordered column."""
+        if column_type == "ordered":
+            return self._in_order([value for value in order if isinstance(value, str)])
         if column_type == "text":
             return self._text()
         return self.cast_whole(column_type, allow_codes=True) or self._accept(column_type, self.parse(column_type))
@@ -83,6 +86,22 @@ class ColumnReader:
             return column
         self.note_units()
         return self._text()
+
+    def refined(self, guessed: Column) -> Column:
+        """Dates with a time of day as timestamps, and a categorical that states its order as ordered text."""
+        kind = None if isinstance(self.cells, list) else self.cells.type
+        if guessed.type == "text" and kind and pa.types.is_dictionary(kind) and kind.ordered:
+            listed = (trim(text_of(value)) for chunk in self.cells.chunks for value in chunk.dictionary.to_pylist())  # type: ignore[union-attr]
+            return self._in_order([value for value in dict.fromkeys(listed) if value not in self.markers])
+        if guessed.type != "date" or (kind and pa.types.is_date(kind)):
+            return guessed
+        if not (kind and pa.types.is_timestamp(kind)) and not any(":" in text for text in self.texts):
+            return guessed
+        # Its notices have been given.
+        said, timed = len(self.notices), self.read("timestamp")
+        del self.notices[said:]
+        is_whole = np.array_equal(timed.missing(), guessed.missing())
+        return timed if is_whole and (timed.values % DAY_SECONDS > 0).any() else guessed
 
     def note_units(self) -> None:
         """Of text that is all numbers with one unit."""
@@ -114,6 +133,8 @@ class ColumnReader:
         texts, locale = ["" if text in self.markers else text for text in self.texts], self.source.locale
         if locale and column_type != "boolean":
             forms = [number_form(text) if column_type == "number" else date_form(text, locale) for text in texts]
+            if column_type == "timestamp":
+                forms = [(form, time_of_day(text, locale) is None) for form, text in zip(forms, texts, strict=True)]
         else:
             forms = [value is None for value in self.parse(column_type).values]
         return list(zip(forms, self.absent.tolist(), strict=True))
@@ -137,19 +158,27 @@ class ColumnReader:
         codes = self.distinct.spread([code_of.get(text, MISSING_CODE) for text in self.texts], np.int32)
         return Column("text", codes, tuple(categories))
 
+    def _in_order(self, order: Sequence[str]) -> Column:
+        code_of = {value: code for code, value in enumerate(order) if value not in self.markers}
+        codes = np.array([code_of.get(text, MISSING_CODE) for text in self.texts], np.int32)
+        self.report_unreadable((codes == MISSING_CODE) & ~self.absent, "among its ordered values")
+        return Column("ordered", self.distinct.spread(codes, np.int32), tuple(order))
+
     def cast_whole(self, column_type: ColumnType, allow_codes: bool) -> Column | None:
         locale, values = self.source.locale, None
         if self._given or isinstance(self.cells, list):
             return None
         if column_type == "date":
             values = cast_days(self.cells)
+        elif column_type == "timestamp":
+            values = cast_seconds(self.cells)
         elif column_type == "number" and not (locale and is_text(self.cells.type) and not points_are_decimal(locale)):
             values = cast_numbers(self.cells, self.markers, allow_codes)
         return None if values is None else self._ordered(column_type, values)
 
     def _ordered(self, column_type: ColumnType, values: NDArray[np.float64]) -> Column:
         for marker in self.markers:
-            if (value := _STRICT[column_type](marker)) is not None:
+            if (value := STRICT_READERS[column_type](marker)) is not None:
                 values[values == value] = np.nan
         return Column(column_type, values)
 
@@ -164,8 +193,8 @@ class ColumnReader:
             return Parsed(self._booleans(self.texts))
         texts = ["" if text in self.markers else text for text in self.texts[::step]]
         if not self.source.locale:
-            return Parsed([_STRICT[column_type](text) for text in texts])
-        read_local = read_local_numbers if column_type == "number" else read_local_dates
+            return Parsed([STRICT_READERS[column_type](text) for text in texts])
+        read_local = _LOCAL_READERS[column_type]
         return read_local(texts, self.distinct.counts[::step].tolist(), self.source.locale)
 
     def _try(self, column_type: ColumnType) -> Column | None:
@@ -213,16 +242,30 @@ class ColumnReader:
 
 
 def read_columns(
-    source: Source, wanted: Sequence[tuple[str, ColumnType | None]], missing: Sequence[str]
+    source: Source,
+    wanted: Sequence[tuple[str, Input | ColumnType | None]],
+    missing: Sequence[str],
+    own_markers: Mapping[str, Sequence[str]] | None = None,
+    *,
+    new_types: bool = False,
 ) -> list[Column]:
-    """Each named column in its type, which None leaves to be guessed."""
+    """Each named column as an input, or in a type, which None leaves to be guessed.
 
-    def read(request: tuple[str, ColumnType | None]) -> tuple[Column, list[str]]:
+    Only with `new_types` is it guessed to be ordered, or a timestamp.
+    """
+
+    def read(request: tuple[str, Input | ColumnType | None]) -> tuple[Column, list[str]]:
         name, column_type = request
+        if name in source.typed:
+            return source.typed[name], []
         if source.row_count > _LONG_ROWS:
             release_unused()
-        reader = ColumnReader(source, name, missing)
-        return reader.read(column_type) if column_type else reader.guess(), reader.notices
+        if isinstance(column_type, Input):
+            reader = ColumnReader(source, name, (*missing, *column_type.missing))
+            return reader.read(column_type.type, column_type.values), reader.notices
+        reader = ColumnReader(source, name, (*missing, *(own_markers or {}).get(name, ())))
+        column = reader.read(column_type) if column_type else reader.guess()
+        return reader.refined(column) if new_types and not column_type else column, reader.notices
 
     if source.row_count < _ROWS_FOR_THREADS:
         results = list(map(read, wanted))

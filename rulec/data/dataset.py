@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rulec.data.table import Rows, Table
 from rulec.ir.schema import Cost, Label, Schema, Target
+from rulec.ir.steps import Let
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,10 @@ class Dataset:
     groups: NDArray[np.int32] | None = None
     # With two classes, the index of the one to rank by. None for the rarer.
     positive: int | None = None
+    # By column, the further markers that it alone was read with.
+    own_markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The columns that were computed from others, such as a timestamp's hour.
+    inline: tuple[Let, ...] = ()
 
     def __len__(self) -> int:
         return len(self.y)

@@ -14,6 +14,14 @@ from rulec.errors import RulecError, counted, quoted
 Frame = tuple[list[str], list[Any], int]
 
 
+class KeyedCells(list[Any]):
+    """One key's values in a list of dicts."""
+
+    def __init__(self, rows: Sequence[Mapping[Any, Any]], key: object) -> None:
+        super().__init__(row.get(key) for row in rows)
+        self.first_absent = next((at for at, cell in enumerate(self) if cell is None and key not in rows[at]), None)
+
+
 def split_frame(data: Any) -> Frame:
     if isinstance(data, Mapping):
         return _split_columns(data)
@@ -30,7 +38,7 @@ def split_frame(data: Any) -> Frame:
         return [f"column{index + 1}" for index in range(data.shape[1])], list(data.T), len(data)
     if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
         keys = dict.fromkeys(key for row in data for key in row)
-        return [str(key) for key in keys], [[row.get(key) for row in data] for key in keys], len(data)
+        return [str(key) for key in keys], [KeyedCells(data, key) for key in keys], len(data)
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         try:
             table = pa.RecordBatchReader.from_stream(data).read_all()

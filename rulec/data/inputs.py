@@ -18,14 +18,14 @@ def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str])
     if not source.row_count and not source.names:
         # An empty list of rows names no columns, and lacks none.
         source = Source(source.origin, {each.name: [] for each in inputs}, source.positions)
-    columns = read_columns(source, [(source.find(each.name), each.type) for each in inputs], missing)
+    columns = read_columns(source, [(source.find(each.name), each) for each in inputs], missing)
     compare_with_model(inputs, columns, source.origin)
     return Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
 
 
 def compare_with_model(inputs: Sequence[Input], columns: Sequence[Column], origin: str) -> None:
     for each, column in zip(inputs, columns, strict=True):
-        if each.values:
+        if each.values and each.type != "ordered":
             warn_of_lookalikes(column.categories, each.name, origin, each.values)
 
 

@@ -22,7 +22,7 @@ _GAP_WORDS = set(USUAL_MARKERS) - {"none"}
 
 def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
     """The type of a target's labels, when no model fixes it."""
-    if stated in ("text", "date"):
+    if stated in ("text", "date", "timestamp"):
         return str
     if stated == "boolean" or (stated is None and reader.looks_boolean()):
         return bool

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from datetime import datetime
 
-from rulec.data.cells import calendar_day, day_of
+from rulec.data.cells import calendar_day, day_of, second_of
 from rulec.data.locales import CompetingReadings, Locale, Parsed
-from rulec.ir.schema import as_number
+from rulec.ir.schema import DAY_SECONDS, as_number
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
@@ -25,6 +26,10 @@ _SPELLINGS = [
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY}(?:, ?|[ /-]){_YEAR}",
     )
 ]
+_TIME = re.compile(
+    r"(?:[ t]|\d{4}:)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\.?)?(?: ?(?:z|utc|gmt|[+-][\d:]+))*$",
+    re.ASCII | re.IGNORECASE,
+)
 # A pattern that starts with the year, or names the month, says nothing about 01/02/2026.
 _STATED_ORDER = re.compile(r"(?:[^%]|%[^dmYy])*%([dm])[^%]*%[dm]")
 # As in strptime: 69 is 1969, and 68 is 2068.
@@ -62,6 +67,28 @@ def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale
         problem = f"{readings.ambiguous!r} could have the day or the month first. {_advice(readings.ambiguous)}"
         return Parsed(day_first, problem=problem)
     return Parsed(readings.winner, notice=notice)
+
+
+def read_local_timestamps(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Parsed:
+    days = read_local_dates(texts, counts, locale)
+    pairs = zip(days.values, (time_of_day(text, locale) for text in texts), strict=True)
+    seconds = [None if day is None or time is None else day * DAY_SECONDS + time for day, time in pairs]
+    return Parsed(seconds, problem=days.problem, notice=days.notice)
+
+
+def time_of_day(text: str, locale: Locale) -> float | None:
+    """Seconds since midnight, which a bare date stands for."""
+    if locale.date_format and "%H" in locale.date_format.replace("%I", "%H"):
+        with suppress(ValueError):
+            return as_number(datetime.strptime(text, locale.date_format).replace(tzinfo=None)) % DAY_SECONDS // 1
+    if (seconds := second_of(text)) is not None:
+        return seconds % DAY_SECONDS
+    if not (time := _TIME.search(text)):
+        return None if ":" in text or (day_of(text) is not None and len(text) > 10) else 0
+    hour, half = int(time[1]), (time[4] or "").lower()
+    if hour > (12 if half else 23):
+        return None
+    return (hour % 12 + 12 * (half == "p") if half else hour) * 3600 + int(time[2]) * 60 + int(time[3] or 0)
 
 
 def date_form(text: str, locale: Locale) -> Hashable:

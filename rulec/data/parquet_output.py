@@ -5,6 +5,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulec.data.added_columns import ScoredBatches, with_added
@@ -34,4 +35,9 @@ def _table(source: Source) -> pa.Table:
 
 
 def _answers(values: NDArray[Any]) -> pa.Array:
-    return from_numpy(values) if values.dtype.kind in "biuf" else text_array(map(text_of, values.tolist()))
+    if isinstance(values, np.ma.MaskedArray):
+        return pa.array(values.data, mask=np.ma.getmaskarray(values))
+    if values.dtype.kind in "biuf":
+        return from_numpy(values)
+    texts, missing = text_array(map(text_of, values.tolist())), np.equal(values, np.array(None))
+    return pc.if_else(from_numpy(missing), pa.nulls(1, texts.type)[0], texts)

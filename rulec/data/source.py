@@ -1,7 +1,7 @@
 """Named columns of cells that are not yet typed."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from rulec.data.arrow import from_numpy
 from rulec.data.distinct import Cells
-from rulec.data.frames import as_cells
+from rulec.data.frames import KeyedCells, as_cells
 from rulec.data.locales import Locale
+from rulec.data.table import Column
 from rulec.errors import RulecError, did_you_mean
 
 
@@ -26,6 +27,8 @@ class Source:
     position_word: str = "row"
     # None where cells have only their strict meaning.
     locale: Locale | None = None
+    # Columns that have been read or computed already. Readers take these as they are.
+    typed: Mapping[str, Column] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -53,11 +56,21 @@ class Source:
         hint = did_you_mean(name, self.columns) or (f" It has {listed}." if listed else "")
         raise RulecError(f"{self.origin} has no column {name!r}.{hint}")
 
+    def has(self, name: str) -> bool:
+        return name in self.columns or len(self._names_by_key.get(_key(name), [])) == 1
+
     def cells(self, name: str) -> Cells:
         return as_cells(self.columns[name])
 
     def place(self, row: int) -> str:
         return f"{self.position_word} {self.positions[row]}"
+
+    def require_keys(self, names: Iterable[str]) -> None:
+        """In a list of dicts, a row must not lack a key merely because another row has it."""
+        for name in names if self.columns else ():
+            if isinstance(cells := self.columns[self.find(name)], KeyedCells) and cells.first_absent is not None:
+                place = self.place(cells.first_absent)
+                raise RulecError(f"In {self.origin}, {place} has no {name!r}. For a missing value, give None.")
 
     def require_rows(self) -> "Source":
         if not self.row_count:
@@ -68,7 +81,8 @@ class Source:
         if wanted.all():
             return self
         rows = np.flatnonzero(wanted)
-        return replace(self, columns=_SomeRows(self, rows), positions=self.positions[rows])
+        typed = {name: column.take(rows) for name, column in self.typed.items()}
+        return replace(self, columns=_SomeRows(self, rows), positions=self.positions[rows], typed=typed)
 
 
 @dataclass(frozen=True, eq=False)

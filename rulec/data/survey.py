@@ -59,10 +59,10 @@ class _Survey:
     """Of one input."""
 
     def __init__(self, wanted: Input, name: str, missing: Sequence[str]) -> None:
-        self.wanted, self.name, self.missing = wanted, name, missing
+        self.wanted, self.name, self.missing = wanted, name, (*missing, *wanted.missing)
         self.examples = _Examples()
         # Numbers or dates that every batch converts whole, and that so need no examples.
-        self.is_clean = wanted.type in ("number", "date")
+        self.is_clean = wanted.is_ordered
         self.needs_second_look = False
 
     def look(self, source: Source) -> None:
@@ -72,6 +72,12 @@ class _Survey:
             self.needs_second_look = not self.is_clean
         elif kind == "boolean":
             self.look_closely(source)
+        elif kind == "ordered":
+            known = set(self.wanted.values)
+            self.examples.add(
+                reader,
+                [text in known or bool(absent) for text, absent in zip(reader.texts, reader.absent, strict=True)],
+            )
         elif kind == "text" and self.wanted.values and len(self.examples.texts) <= MOST_COMPARED + len(reader.markers):
             self.examples.add(reader, reader.texts)
 
@@ -83,7 +89,7 @@ class _Survey:
         reader = ColumnReader(source, self.name, self.missing)
         if self.needs_second_look:
             reader = ColumnReader(source, self.name, self.missing, self.examples.before(reader.distinct))
-        return reader.read(self.wanted.type)
+        return reader.read(self.wanted.type, self.wanted.values)
 
 
 def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[str]) -> Callable[[Source], Table]:
@@ -102,8 +108,8 @@ def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[st
     if doubtful := [survey for survey in surveys if survey.needs_second_look]:
         for source in batches:
             by_column(_Survey.look_closely, doubtful, source)
-    readers = [survey.examples.reader(first, survey.name, missing) for survey in surveys]
-    columns = [reader.read(each.type) for reader, each in zip(readers, inputs, strict=True)]
+    readers = [survey.examples.reader(first, survey.name, survey.missing) for survey in surveys]
+    columns = [reader.read(each.type, each.values) for reader, each in zip(readers, inputs, strict=True)]
     for notice in (notice for reader in readers for notice in reader.notices):
         notify(notice)
     compare_with_model(inputs, columns, first.origin)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.ir.schema import ColumnType, Input, Value
+from rulec.ir.schema import CONTINUOUS, ColumnType, Input, Value, as_value
 
 MISSING_CODE = -1
 BOOLEANS = (False, True)
@@ -18,9 +18,10 @@ Rows = NDArray[np.intp] | NDArray[np.bool_] | slice
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers and dates (days since 1970) are float64, with NaN for missing.
+    """Numbers, dates (days since 1970) and timestamps (seconds) are float64, with NaN for missing.
 
-    Text and booleans are int32 indices into `categories`, which are sorted, with MISSING_CODE for missing.
+    Text and booleans are int32 indices into `categories`, with MISSING_CODE for missing. Those of
+    an input are sorted, unless it is `ordered`.
     """
 
     type: ColumnType
@@ -29,7 +30,7 @@ class Column:
 
     @property
     def is_ordered(self) -> bool:
-        return self.type in ("number", "date")
+        return self.type in CONTINUOUS
 
     @cached_property
     def code_of(self) -> Mapping[Value, int]:
@@ -38,6 +39,12 @@ class Column:
     def missing(self) -> NDArray[np.bool_]:
         absent: NDArray[np.bool_] = np.isnan(self.values) if self.is_ordered else self.values == MISSING_CODE
         return absent
+
+    def value(self, held: Any) -> Value | None:
+        """What one of `values` stands for."""
+        if self.is_ordered:
+            return None if held != held else as_value(float(held), self.type)
+        return None if held == MISSING_CODE else self.categories[held]
 
     def take(self, rows: Rows) -> "Column":
         return replace(self, values=self.values[rows])
@@ -51,7 +58,13 @@ class Table:
 
     @property
     def inputs(self) -> tuple[Input, ...]:
-        return tuple(Input(name=name, type=column.type) for name, column in self.columns.items())
+        return tuple(
+            Input(name=name, type=column.type, values=column.categories if column.type == "ordered" else ())
+            for name, column in self.columns.items()
+        )
+
+    def row(self, at: int) -> dict[str, Value | None]:
+        return {name: column.value(column.values[at]) for name, column in self.columns.items()}
 
     def count(self, rows: Rows) -> int:
         return len(np.broadcast_to(False, self.row_count)[rows])

@@ -10,7 +10,7 @@ from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.data.target_column import TargetColumn
 from rulec.errors import RulecError
-from rulec.ir.schema import ColumnType
+from rulec.ir.schema import ColumnType, Input
 
 
 def read_training(
@@ -21,6 +21,9 @@ def read_training(
     types: Mapping[str, ColumnType],
     missing: Sequence[str],
     task: str | None = None,
+    own_markers: Mapping[str, tuple[str, ...]] | None = None,
+    orders: Mapping[str, Sequence[str]] | None = None,
+    new_types: bool = False,
 ) -> Dataset:
     """The target defaults to the last column that is not ignored. `types` overrule the guesses."""
     if not source.row_count:
@@ -42,17 +45,27 @@ def read_training(
         raise RulecError(
             f"--task regression predicts a number, so the target {target!r} cannot have --type {stated[target]}."
         )
-    answers = TargetColumn(Batches(source), target, missing, task, stated=stated.get(target))
+    own_markers, declared = own_markers or {}, dict[str, Input | ColumnType](stated)
+    for name, values in (orders or {}).items():
+        if name == target or name in stated:
+            raise RulecError(f"--ordered is for an input with no --type, unlike {name!r}.")
+        declared[name] = Input(name=name, type="ordered", values=tuple(values), missing=own_markers.get(name, ()))
+    answers = TargetColumn(
+        Batches(source), target, (*missing, *own_markers.get(target, ())), task, stated=stated.get(target)
+    )
     labelled, y = answers.read(source)
     # Before typing, so that a footer or a line of totals has no say in it.
     source = source.where(labelled)
 
-    columns = dict(zip(names, read_columns(source, [(name, stated.get(name)) for name in names], missing), strict=True))
+    wanted = [(name, declared.get(name)) for name in names]
+    columns = dict(zip(names, read_columns(source, wanted, missing, own_markers, new_types=new_types), strict=True))
     for name, column in columns.items():
         _require_unicode(name, column.categories)
         warn_of_lookalikes(column.categories, name, source.origin)
     _require_unicode(target, answers.classes)
-    return Dataset(Table(columns, source.row_count), target, answers.classes, y, missing=tuple(missing))
+    return Dataset(
+        Table(columns, source.row_count), target, answers.classes, y, missing=tuple(missing), own_markers=own_markers
+    )
 
 
 def _require_unicode(name: str, values: Sequence[object]) -> None:

@@ -1,256 +1,284 @@
-"""From parsed statements to a rule list: the checks that need the whole file."""
+"""From parsed statements to a model: the checks that need the whole file."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import count
+from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
-from rulec.dsl.dnf import ExpansionError, to_dnf
-from rulec.dsl.formatting import format_name
-from rulec.dsl.literals import TYPE_WORDS, label_reader, trimmed
-from rulec.dsl.source_errors import LINE_END, SourceError, brief
+from rulec.dsl.blocks import Block, Item, ScoreBlock, grouped
+from rulec.dsl.comments import Comments
+from rulec.dsl.formatting import shown
+from rulec.dsl.listings import ListingReader, is_missing
+from rulec.dsl.literals import TYPE_WORDS, long_digits, trimmed
+from rulec.dsl.predicates import PredicateReader
+from rulec.dsl.scope import Scope
+from rulec.dsl.settings_lines import Header, version_2_only
+from rulec.dsl.source_errors import Mistakes, SourceError
 from rulec.dsl.statements import (
-    CostLine,
+    CollectLine,
+    DecideLine,
     InputLine,
+    LetLine,
+    ListLine,
     Literal,
-    MissingLine,
     Name,
-    OtherwiseLine,
-    RankLine,
-    Result,
-    RuleBlock,
+    RequireLine,
+    RuleLine,
+    Setting,
     Statement,
-    TargetLine,
+    TestLine,
+    Unparsed,
+    Values,
     VersionLine,
+    names_defined,
 )
-from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList, unstated_probability
-from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema, Target, type_of
-from rulec.ir.syntax import Expression, Leaf, Span, StatementKey, Written, leaves
-from rulec.limits import MAX_CLASSES, MAX_COLUMNS, MAX_FILE_EXPANSION
-
-_EXAMPLES = {"number": "30, without quotes", "text": '"abc", in quotes', "boolean": "true", "date": "2024-12-31"}
-
-
-def assemble(text: str, statements: list[Statement], comments: list[Span]) -> RuleList:
-    otherwise = _closing_statement(text, statements)
-    assembler = _Assembler(statements)
-    keys = [assembler.add(statement) for statement in statements]
-    written = Written(
-        assembler.version or 1, _attach(text, comments, statements, keys), assembler.spans, assembler.expressions
-    )
-    return RuleList(
-        header=assembler.header(),
-        rules=tuple(assembler.rules),
-        otherwise=assembler.outcome(otherwise.result),
-        ranks=assembler.ranks,
-        written=written,
-    )
+from rulec.dsl.transformer import StatementBuilder
+from rulec.errors import did_you_mean
+from rulec.ir.formulas import Reference
+from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
+from rulec.ir.policy import Answer, Example, Policy, RuleFile, ValueList
+from rulec.ir.rules import Rule, RuleList
+from rulec.ir.schema import Input, type_of
+from rulec.ir.steps import PROBLEM, Branch, Let, Requirement, Score, Step
+from rulec.ir.syntax import HEAD, Note, Span, Written
 
 
-def _closing_statement(text: str, statements: list[Statement]) -> OtherwiseLine:
-    for index, statement in enumerate(statements):
-        if isinstance(statement, VersionLine) and index:
-            raise SourceError(statement.span, "The `rulec` line must come first, and only once.")
-        if isinstance(statement, OtherwiseLine):
-            if index + 1 < len(statements):
-                raise SourceError(statements[index + 1].span, "Nothing may follow `otherwise`. Move this above it.")
-            return statement
-    end = statements[-1].span.end if statements else len(text.rstrip())
-    raise SourceError(
-        Span(end, end), 'Expected a last line such as `otherwise "no"`, for the rows that no rule decides.'
-    )
+def assemble(
+    text: str, statements: list[Statement], comments: list[Span], builder: StatementBuilder, mistakes: Mistakes
+) -> RuleFile | None:
+    """None if there are mistakes."""
+    others = [each for each in statements if not isinstance(each, RuleLine)]
+    names = {name.text for statement in others for name in names_defined(statement)}
+    stated = statements[0].number if statements and isinstance(statements[0], VersionLine) else None
+    novelties = builder.novelties + [
+        (word.span, "A name in the place of a value")
+        for word in builder.bare_words
+        if word.text in names or is_missing(word)
+    ]
+    if stated == 1 and novelties:
+        mistakes.add(version_2_only(*min(novelties)))
+        return None
+    scope = Scope(stated == 2 or bool(novelties), names)
+    for skipped in (each for each in others if isinstance(each, Unparsed)):
+        if skipped.words[0].lower() not in ("if", "rule", "keep", "otherwise", "require", "test", "missing"):
+            scope.excused |= set(skipped.words)
+    items = grouped(text, statements, scope.strict, mistakes)
+    return _Assembler(statements, items, scope, Comments(text, comments, statements), mistakes).model()
 
 
 class _Assembler:
-    def __init__(self, statements: list[Statement]) -> None:
-        self.rules: list[Rule] = []
-        self.spans: dict[StatementKey, Span] = {}
-        self.expressions: dict[str, Expression] = {}
-        self._target: Target | None = None
-        self._declared: dict[str, Input] = {}
-        self._markers: list[str] = []
-        self._costs: list[Cost] = []
-        self._tests: list[Leaf] = []
-        self._expansion = 0
-        self.ranks: Label | None = None
-        self.version = statements[0].number if isinstance(statements[0], VersionLine) else None
+    def __init__(
+        self, statements: list[Statement], items: list[Item], scope: Scope, comments: Comments, mistakes: Mistakes
+    ) -> None:
+        self._items, self._scope, self._comments, self._mistakes = items, scope, comments, mistakes
+        self._header = Header(statements, scope, comments)
+        self._predicates = PredicateReader(scope, comments)
+        self._listings = ListingReader(scope, self._header, self._predicates, comments, mistakes)
+        self._parts: list[Step | ValueList] = []
+        self._tests: dict[str, Example] = {}
+        self._requirements: set[str] = set()
+        self._has_problem = any(isinstance(item, RequireLine) for item in items)
+        self._main, self._labelled = self._main_list()
 
-        self._regression = any(isinstance(each, TargetLine) and not each.domain.values for each in statements)
-        labels = [label for statement in statements for label in _labels(statement)]
-        self._label = label_reader(labels, self._regression)
-        self._classes = set() if self._regression else self._limit_classes(labels)
-        given = {each.name.text for each in statements if isinstance(each, RuleBlock) and each.name}
-        self._free_names = (name for number in count(1) if (name := f"r{number}") not in given)
-
-    def add(self, statement: Statement) -> StatementKey:
-        key: StatementKey
-        match statement:
-            case TargetLine(span, name, domain):
-                key = self._claim(("predict",), span, "A file has only one `predict` line.")
-                classes = self._distinct(domain.values)
-                self._target = Target(
-                    name=name.text, task="classification" if classes else "regression", classes=classes
-                )
-            case InputLine(_, name, domain):
-                key = self._claim(("input", name.text), name.span, f"The input {_shown(name.text)} is declared twice.")
-                _limit_columns(len(self._declared), name.span)
-                self._declared[name.text] = Input(name=name.text, type=domain.type, values=trimmed(domain.values))
-            case MissingLine(_, markers):
-                key = ("missing",)
-                self._markers += markers
-            case CostLine():
-                key = self._add_cost(statement)
-            case RankLine(span, label):
-                self._require_version_2(span, "`rank`")
-                if self._regression:
-                    raise SourceError(span, "A regression list has no classes, so it takes no `rank` line.")
-                key, self.ranks = self._claim(("rank",), span, "A file has only one `rank` line."), self._label(label)
-            case RuleBlock():
-                key = self._add_rule(statement)
-            case _:
-                key = ("rulec",) if isinstance(statement, VersionLine) else ("otherwise",)
-        self.spans.setdefault(key, statement.span)
-        return key
-
-    def header(self) -> Schema:
-        inputs = _with_undeclared(self._declared, self._tests)
-        return Schema(target=self._target, inputs=inputs, missing=tuple(self._markers), costs=tuple(self._costs))
-
-    def outcome(self, result: Result) -> Outcome:
-        allowed = ("rmse", "rows") if self._regression else ("accuracy", "counts", "probability", "share")
-        facts: dict[str, Any] = {}
-        for name, value, span in result.facts:
-            if name not in allowed:
-                task = "regression" if self._regression else "classification"
-                raise SourceError(span, f"Expected `{allowed[0]}` or `{allowed[1]}`, the facts of a {task} list.")
-            if name in facts:
-                raise SourceError(span, f"`{name}` is given twice.")
-            if name in ("probability", "share"):
-                self._require_version_2(span, f"The fact `{name}`")
-            facts[name] = self._by_class(value) if isinstance(value, list) else value
-            every_class = name == "probability" and len(facts[name]) == len(self._classes)
-            if every_class and unstated_probability(chance for _, chance in facts[name]):
-                raise SourceError(
-                    span, "These probabilities add up to less than 1. Leave a class out to give it the rest."
-                )
-        return Outcome(label=self._label(result.label), **facts)
-
-    def _require_version_2(self, span: Span, what: str) -> None:
-        if self.version == 1:
-            raise SourceError(span, f"{what} is part of version 2 of the language. Change the first line to `rulec 2`.")
-
-    def _add_cost(self, line: CostLine) -> StatementKey:
-        if self._regression:
-            raise SourceError(line.span, "A regression list has no classes, so it takes no `cost` line.")
-        cost = Cost(actual=self._label(line.actual), predicted=self._label(line.predicted), amount=line.amount)
-        self._costs.append(cost)
-        return self._claim(("cost", cost.actual, cost.predicted), line.span, "This error already has a cost.")
-
-    def _add_rule(self, block: RuleBlock) -> StatementKey:
-        name, span = block.name or Name(next(self._free_names), block.span)
-        if name == OTHERWISE:
-            raise SourceError(span, "`otherwise` is the name of the default. Give this rule another name.")
-        key = self._claim(("rule", name), span, f"Another rule is already called {_shown(name)}.")
-        try:
-            precondition, added = to_dnf(block.expression)
-        except ExpansionError as error:
-            raise SourceError(block.span, str(error)) from None
-        self._expansion += added
-        if self._expansion > MAX_FILE_EXPANSION:
-            raise SourceError(
-                block.span,
-                f"Multiplying out the `or`s up to this rule adds more than {MAX_FILE_EXPANSION:,} conditions. "
-                "Use `in (...)` for the values of one column.",
-            )
-        self.rules.append(
-            Rule(name=name, precondition=precondition, outcome=self.outcome(block.result), keep=block.keep)
+    def model(self) -> RuleFile | None:
+        header, scope, main = self._header, self._scope, self._main
+        header.settle_labels([] if self._labelled is None else list(self._main_labels()), self._mistakes)
+        items = self._items
+        if not scope.strict:
+            # In version 1, a declaration may follow its use.
+            items = sorted(items, key=lambda item: isinstance(item, Block))
+        is_plain = main is not None and main.head is None and self._gives_only_labels(main)
+        for item in items:
+            if is_plain and item is main:
+                branches, written = self._listings.labels(main)
+                # A list whose tests compute something is a policy after all.
+                is_plain = not scope.inline or bool(self._mistakes.count)
+            if not (is_plain and item is main):
+                self._add(item)
+        if is_plain and not self._mistakes.count:
+            return self._rule_list(branches, written)
+        if self._mistakes.count:
+            return None
+        policy = Policy(
+            header=header.schema(),
+            parts=tuple(self._parts),
+            inline=tuple(scope.inline[name] for name in sorted(scope.inline)),
+            tests=tuple(self._tests.values()),
+            ranks=header.ranks,
+            written=self._written(Written()),
         )
-        self.expressions[name] = block.expression
-        self._tests += leaves(block.expression)
-        return key
+        with self._mistakes:
+            self._check_target(policy)
+        return None if self._mistakes.count else policy
 
-    def _claim(self, key: StatementKey, span: Span, complaint: str) -> StatementKey:
-        if key in self.spans:
-            raise SourceError(span, complaint)
-        return key
+    def _gives_only_labels(self, main: Block) -> bool:
+        if not all(isinstance(item, Setting) or item is main for item in self._items):
+            return False
+        return all(len(rule.result.operands) == 1 and type(rule.result.operands[0]) is Literal for rule in main.rules)
 
-    def _by_class(self, pairs: list[tuple[Literal, float]]) -> tuple[tuple[Label, float], ...]:
-        return tuple(zip(self._distinct([label for label, _ in pairs]), (number for _, number in pairs), strict=True))
+    def _rule_list(self, branches: Sequence[Branch], written: Written) -> RuleList:
+        *rules, otherwise = (
+            Rule(name=each.name, precondition=each.precondition, outcome=each.outcome, keep=each.keep)
+            if each.precondition
+            else each.outcome
+            for each in branches
+            if each.outcome
+        )
+        fields: Any = {"header": self._header.schema(), "rules": tuple(rules), "otherwise": otherwise}
+        # All that its validator looks for has been checked already, with better messages.
+        return RuleList.model_construct(**fields, ranks=self._header.ranks, written=self._written(written))
 
-    def _distinct(self, literals: Sequence[Literal]) -> tuple[Label, ...]:
-        labels: dict[Label, None] = {}
-        for literal in literals:
-            if (label := self._label(literal)) in labels:
-                raise SourceError(literal.span, f"The class {brief(literal.source)} is listed twice.")
-            labels[label] = None
-        return tuple(labels)
+    def _written(self, own: Written) -> Written:
+        header = self._header
+        spans = dict(sorted({**header.spans, **own.spans}.items(), key=itemgetter(1)))
+        known = {**header.comments, **own.comments}
+        comments = {key: known[key] for key in spans if key in known} if known else {}
+        if last := self._comments.by_start.get(None):
+            comments["end",] = tuple(last)
+        return Written(header.version or 1, comments, spans, own.expressions, header.notes)
 
-    def _limit_classes(self, literals: Sequence[Literal]) -> set[Label]:
-        classes: set[Label] = set()
-        for literal in literals:
-            classes.add(self._label(literal))
-            if len(classes) > MAX_CLASSES:
-                raise SourceError(
-                    literal.span,
-                    f"A file may have at most {MAX_CLASSES:,} classes. For regression, add `predict NAME: number`.",
-                )
-        return classes
+    def _output_names(self, block: Block) -> list[Name]:
+        if isinstance(block.head, DecideLine):
+            return block.head.names
+        line = self._header.target_line
+        return [line.name if line else Name(DEFAULT_OUTPUT_COLUMN, block.rules[0].span)]
 
+    def _main_list(self) -> tuple[Block | None, int | None]:
+        """The list that the file predicts by, and the output's place in it if it takes only literals."""
+        line = self._header.target_line
+        wanted = line.name.text if line else None
+        if any(isinstance(item, ScoreBlock) and item.head.name.text == wanted for item in self._items):
+            return None, None
+        lists = [item for item in self._items if isinstance(item, Block) and isinstance(item.head, DecideLine | None)]
+        named = ((block, at) for block in lists for at, n in enumerate(self._output_names(block)) if n.text == wanted)
+        main, at = next(named, (lists[0] if lists else None, 0))
+        if main is None:
+            return None, None
+        results = (rule.result.operands[at] for rule in main.rules if at < len(rule.result.operands))
+        return main, at if all(type(each) is Literal or is_missing(each) for each in results) else None
 
-def _labels(statement: Statement) -> Iterator[Literal]:
-    if isinstance(statement, TargetLine):
-        yield from statement.domain.values
-    elif isinstance(statement, RankLine):
-        yield statement.label
-    elif isinstance(statement, CostLine):
-        yield from (statement.actual, statement.predicted)
-    elif isinstance(statement, RuleBlock | OtherwiseLine):
-        yield statement.result.label
-        for fact in statement.result.facts:
-            if isinstance(fact.value, list):
-                yield from (label for label, _ in fact.value)
+    def _main_labels(self) -> Iterator[Literal]:
+        assert self._main is not None and self._labelled is not None
+        for rule in self._main.rules:
+            operands, facts, _ = rule.result
+            if self._labelled < len(operands) and isinstance(label := operands[self._labelled], Literal):
+                yield label
+            for fact in facts:
+                if isinstance(fact.value, list):
+                    yield from (label for label, _ in fact.value)
 
+    def _check_target(self, policy: Policy) -> None:
+        line, main = self._header.target_line, policy.main
+        if line is None:
+            if (policy.header.costs or policy.ranks is not None) and self._labelled is None:
+                span = next(span for key, span in self._header.spans.items() if key[0] in ("cost", "rank"))
+                raise SourceError(span, "This line needs the classes. Add a `predict` line.")
+            return
+        if main is not None and main not in policy.columns:
+            raise SourceError(line.name.span, "`predict` names an output of a `decide` or a `score`.")
+        expected = type_of(line.classes.literals[0].value) if line.classes.literals else "number"
+        if main is not None and (found := policy.columns[main].type) != expected:
+            message = f"This line says {TYPE_WORDS[expected]}, but {shown(main)} gives {TYPE_WORDS[found]}."
+            raise SourceError(line.span, message + " `predict` names the output to score, or else means the first.")
+        if main is not None and line.classes.literals and policy.main_decision is None:
+            raise SourceError(line.span, "A score has no classes. Add a `decide` that turns its points into a label.")
 
-def _with_undeclared(declared: dict[str, Input], tests: list[Leaf]) -> tuple[Input, ...]:
-    """The declared inputs, then the others in order of use, each typed by the first value it is compared with."""
-    types: dict[str, ColumnType | None] = {name: column.type for name, column in declared.items()}
-    for test in tests:
-        name = test.condition.column
-        if name not in types:
-            _limit_columns(len(types), test.span)
-            types[name] = None
-        if not test.condition.values:
-            continue
-        found = type_of(test.condition.values[0])
-        expected = types[name] = types[name] or found
-        if found != expected:
-            reason = "is declared as" if name in declared else "was first compared with"
-            raise SourceError(
-                test.span,
-                f"{_shown(name)} {reason} {TYPE_WORDS[expected]}, but is compared with {TYPE_WORDS[found]} here. "
-                f"Expected a value such as {_EXAMPLES[expected]}.",
-            )
-    return tuple(declared.get(name) or Input(name=name, type=kind or "text") for name, kind in types.items())
+    def _add(self, item: Item) -> None:
+        head = item.head if isinstance(item, Block | ScoreBlock) else item
+        names = [] if isinstance(head, InputLine) else names_defined(head) if head else []
+        if isinstance(item, Block) and head is None and self._scope.strict:
+            names = self._output_names(item)
+        for name in names:
+            with self._mistakes:
+                self._scope.claim(name)
+                if name.text == PROBLEM and self._has_problem:
+                    raise SourceError(name.span, "In a file with a `require`, `problem` is an output. Rename this.")
+        try:
+            self._define(item)
+        except SourceError as error:
+            self._mistakes.add(error)
+            self._scope.excused |= {name.text for name in names}
 
+    def _define(self, item: Item) -> None:
+        scope = self._scope
+        match item:
+            case Block(DecideLine() | None):
+                labelled = self._labelled if item is self._main else None
+                self._parts.append(self._listings.decision(item, self._output_names(item), labelled))
+            case Block(CollectLine() as head):
+                self._parts.append(self._listings.collection(item, head))
+            case Block():
+                # Its first line is broken, but its tests can still be checked.
+                self._listings.branches(item, lambda result: ((), None))
+            case ScoreBlock(line):
+                self._parts.append(self._listings.score(item))
+                if line.odds and sum(isinstance(each, Score) and bool(each.odds) for each in self._parts) > 1:
+                    raise SourceError(line.odds.span, "Only one score in a file may state odds.")
+            case ListLine(_, name, values):
+                listed = scope.lists[name.text] = trimmed(values.literals)
+                written = self._own(item, self._comments.notes(values))
+                self._parts.append(ValueList(name=name.text, values=listed, written=written))
+            case LetLine(_, name, operand):
+                formula, kind = scope.formula(operand)
+                known = scope.columns[formula.name].values if isinstance(formula, Reference) else ()
+                column = scope.columns[name.text] = Input(name=name.text, type=kind, values=known)
+                self._parts.append(Let(name=name.text, column=column, formula=formula, written=self._own(item)))
+            case RequireLine(span, name, predicate):
+                if name.text in self._requirements:
+                    raise SourceError(name.span, f"Another requirement is already called {shown(name.text)}.")
+                self._requirements.add(name.text)
+                expression, precondition = self._predicates.read(predicate, span)
+                written = replace(self._own(item), expressions={name.text: expression})
+                self._parts.append(Requirement(name=name.text, precondition=precondition, written=written))
+            case TestLine():
+                self._add_test(item)
+            case _:
+                self._header.add(item)
+                if isinstance(item, InputLine) and item.name.text == PROBLEM and self._has_problem:
+                    raise SourceError(
+                        item.name.span, "In a file with a `require`, `problem` is an output. Rename this."
+                    )
 
-def _limit_columns(so_far: int, span: Span) -> None:
-    if so_far >= MAX_COLUMNS:
-        raise SourceError(span, f"A file may have at most {MAX_COLUMNS:,} inputs.")
+    def _own(self, line: Statement, notes: tuple[Note, ...] = ()) -> Written:
+        return Written(comments={HEAD: self._comments.on(line)}, spans={HEAD: line.span}, notes={HEAD: notes})
 
+    def _add_test(self, line: TestLine) -> None:
+        if line.name.text in self._tests:
+            raise SourceError(line.name.span, f"Another test is already called {shown(line.name.text)}.")
+        sides: list[dict[str, Answer]] = [{}, {}]
+        for pairs, side in zip((line.given, line.expected), sides, strict=True):
+            for name, value in pairs:
+                with self._mistakes:
+                    if name.text in side:
+                        raise SourceError(name.span, f"{shown(name.text)} is named twice.")
+                    side[name.text] = self._answer(name, value, is_given=side is sides[0])
+        values = (value for _, value in (*line.given, *line.expected))
+        notes = tuple(Note(long_digits(value) if isinstance(value, Literal) else None) for value in values)
+        given, expected = (tuple(side.items()) for side in sides)
+        self._tests[line.name.text] = Example(
+            name=line.name.text, given=given, expected=expected, written=self._own(line, notes)
+        )
 
-def _attach(
-    text: str, comments: list[Span], statements: list[Statement], keys: list[StatementKey]
-) -> dict[StatementKey, tuple[str, ...]]:
-    """A comment belongs to the statement that it is inside or whose line it ends, or else to the next one."""
-    starts = [statement.span.start for statement in statements]
-    attached: dict[StatementKey, list[str]] = {}
-    for start, end in comments:
-        index = bisect_right(starts, start) - 1
-        if index < 0 or LINE_END.search(text, statements[index].span.end, start):
-            index += 1
-        attached.setdefault(keys[index] if index < len(keys) else ("end",), []).append(text[start + 1 : end].rstrip())
-    return {key: tuple(lines) for key, lines in attached.items()}
-
-
-def _shown(name: str) -> str:
-    return brief(format_name(name))
+    def _answer(self, name: Name, value: Literal | Values | None, is_given: bool) -> Answer:
+        scope, word = self._scope, shown(name.text)
+        is_problem = name.text == PROBLEM and self._has_problem
+        if not (is_problem or name.text in scope.collections):
+            scope.column(name)
+        if is_given != (name.text in scope.inputs):
+            side = "an input, so it goes after `given`" if not is_given else "not an input, so it goes after `expect`"
+            raise SourceError(name.span, f"{word} is {side}.")
+        if name.text in scope.collections:
+            if not isinstance(value, Values) or not all(isinstance(each.value, str) for each in value.literals):
+                raise SourceError(name.span, f'{word} is a `collect`. Expect its labels as ("a", "b"), or none as ().')
+            return tuple(str(each.value) for each in value.literals)
+        if isinstance(value, Values):
+            raise SourceError(value.span, f"{word} has one value. Write it without brackets.")
+        if value is None:
+            return None
+        if not is_problem:
+            fitted = scope.fitted(name.text, value.value, value.span)
+            return value.value if isinstance(value.value, str) else fitted
+        if value.value not in self._requirements:
+            guess = did_you_mean(str(value.value), self._requirements)
+            raise SourceError(value.span, f"Expected the name of a requirement above, in quotes, or `missing`.{guess}")
+        return value.value

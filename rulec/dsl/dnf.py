@@ -15,6 +15,10 @@ class ExpansionError(RulecError):
 
 def to_dnf(expression: Expression) -> tuple[Precondition, int]:
     """The precondition that holds exactly where the expression is true, and how many conditions that added."""
+    tests = expression.operands if isinstance(expression, And) else (expression,)
+    # Nearly every rule is a plain `and` of tests.
+    if len(term := [each.condition for each in tests if isinstance(each, Leaf)]) == len(tests):
+        return (tuple(term),), 0
     expander = _Expander()
     return tuple(expander.expand(expression, negated=False)), expander.added
 

@@ -2,13 +2,21 @@
 
 import json
 import re
-from datetime import date
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import assert_never, cast
 
-from rulec.ir.conditions import Condition, Precondition
+from rulec.dsl.source_errors import brief
+from rulec.ir.conditions import Condition, Membership, Precondition
+from rulec.ir.formulas import Constant, Formula, Operation, Reference, is_relation, spelled
 from rulec.ir.notation import Notation
 from rulec.ir.schema import Label, Value
 
 LANGUAGE_VERSION = 2
+
+# The expressions that stand in tests, by the names of their columns.
+Inline = Mapping[str, Formula]
+_NO_INLINE: Inline = {}
 
 _WORD = re.compile(r"[^\W\d]\w*")
 # Only the first three must be quoted. The rest would parse bare, but would mislead a reader.
@@ -27,18 +35,53 @@ def format_label(label: Label | Value) -> str:
         return "true" if label else "false"
     if isinstance(label, str):
         return _quoted(label)
+    if isinstance(label, datetime):
+        return label.isoformat(timespec="seconds" if label.second else "minutes")
     return label.isoformat() if isinstance(label, date) else repr(label).removesuffix(".0")
 
 
-_NOTATION = Notation(value=format_label, value_list=lambda values: f"({', '.join(values)})")
+def shown(name: str) -> str:
+    """A name in a message."""
+    return brief(format_name(name))
 
 
-def format_condition(condition: Condition) -> str:
-    return _NOTATION.condition(condition, format_name(condition.column))
+def format_answer(answer: Value | Label | Sequence[str] | None) -> str:
+    """A value, `missing`, or a `collect`'s labels."""
+    if isinstance(answer, tuple | list):
+        return f"({', '.join(map(_quoted, answer))})"
+    return "missing" if answer is None else format_label(cast(Value, answer))
 
 
-def format_precondition(precondition: Precondition) -> str:
-    return " or ".join(" and ".join(map(format_condition, term)) for term in precondition)
+NOTATION = Notation(value=format_label, value_list=lambda values: f"({', '.join(values)})")
+
+
+def format_formula(formula: Formula | None) -> str:
+    """With only the parentheses that it needs. None is `missing`."""
+    match formula:
+        case None:
+            return "missing"
+        case Constant(value, digits):
+            return digits or format_label(value)
+        case Reference(name):
+            return format_name(name)
+        case Operation(operator, operands):
+            texts = list(map(format_formula, operands))
+            return NOTATION.relation(operator, *texts) if is_relation(operator) else spelled(formula, texts)
+        case _:
+            assert_never(formula)
+
+
+def format_condition(condition: Condition, inline: Inline = _NO_INLINE, notation: Notation = NOTATION) -> str:
+    if (formula := inline.get(condition.column)) is None:
+        return notation.condition(condition, format_name(condition.column))
+    if isinstance(formula, Operation) and is_relation(formula.operator) and isinstance(condition, Membership):
+        holds = (True in condition.values) != condition.negated
+        return "not " * (not holds) + format_formula(formula)
+    return notation.condition(condition, format_formula(formula))
+
+
+def format_precondition(precondition: Precondition, inline: Inline = _NO_INLINE) -> str:
+    return " or ".join(" and ".join(format_condition(each, inline) for each in term) for term in precondition)
 
 
 def _quoted(text: str) -> str:

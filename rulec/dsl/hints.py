@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from lark import Token
-
+from rulec.dsl.lalr import Token
 from rulec.dsl.source_errors import LINE_END, SourceError, brief
 from rulec.dsl.transformer import span_of
 from rulec.errors import did_you_mean
@@ -12,25 +11,52 @@ from rulec.ir.syntax import Span
 
 _FOUND = re.compile(r'\w+|"[^"\r\n]*"|`[^`\r\n]*`|[<>=!&|]+|.', re.DOTALL)
 _NAMES = ("WORD", "QUOTED_NAME")
-_STATEMENTS = ("RULEC", "PREDICT", "INPUT", "MISSING", "COST", "RANK", "KEEP", "RULE", "IF", "OTHERWISE", "$END")
-_KEYWORDS = {"TYPE": ("number", "text", "boolean", "date"), "MEASURE": ("accuracy", "rmse", "rows", "share")}
+_STATEMENTS = (
+    "RULEC",
+    "PREDICT",
+    "INPUT",
+    "MISSING",
+    "COST",
+    "RANK",
+    "KEEP",
+    "RULE",
+    "IF",
+    "OTHERWISE",
+    "$END",
+    "LIST",
+    "LET",
+    "REQUIRE",
+    "DECIDE",
+    "SCORE",
+    "FACTOR",
+    "COLLECT",
+    "TEST",
+)
+# What could go on from any value. Listing these would bury what the statement still needs.
+_SIGNS_AFTER_A_VALUE = ("PLUS", "MINUS", "TIMES")
+_KEYWORDS = {
+    "TYPE": ("number", "text", "boolean", "date", "timestamp"),
+    "MEASURE": ("accuracy", "rmse", "rows", "share"),
+    "SIDE": ("starts with", "ends with"),
+}
 # In the order in which they are listed. Any other terminal is a keyword, spelled as it is named.
 _DESCRIPTIONS = {
     "WORD": "a name",
     "COMPARE": "a comparison such as `>` or `=`",
     "TEXT": 'a value such as 30, "text", true or 2024-12-31',
     "NUMBER": "a number",
-    "TYPE": "`number`, `text`, `boolean`, `date`",
+    "TYPE": "`number`, `text`, `boolean`, `date`, `timestamp`",
+    "EQUAL": "`=`",
     "MEASURE": "`accuracy`, `rmse`, `rows`, `share`",
-    "_ONE": "`one of`",
-    "_COLON": "`:`",
-    "_COMMA": "`,`",
+    "ONE": "`one of`",
+    "COLON": "`:`",
+    "COMMA": "`,`",
     "OPEN": "`(`",
     "CLOSE": "`)`",
     "OPEN_FACTS": "facts in `[ ]`",
     "CLOSE_FACTS": "`]`",
-    "_OPEN_COUNTS": "`{`",
-    "_CLOSE_COUNTS": "`}`",
+    "OPEN_COUNTS": "`{`",
+    "CLOSE_COUNTS": "`}`",
 }
 # Habits from other languages, by the word or sign at which parsing stopped.
 _HABITS = {
@@ -46,6 +72,7 @@ _HABITS = {
     "≥": "Write `>=`.",
     "≠": "Write `!=`.",
     "\u2212": "Write a minus as a plain hyphen.",
+    "like": "Write `contains`, `starts with` or `ends with`.",
     "between": "Write a range as `1 <= x <= 5`.",
     "null": "Test for a missing value with `is missing` or `is not missing`.",
     "none": "Test for a missing value with `is missing` or `is not missing`.",
@@ -85,11 +112,11 @@ def _slip_in_earlier_token(text: str, position: int, recent: Sequence[Token]) ->
     """A fault whose first part was valid by itself, such as the first `=` of `==`."""
     for token in reversed(recent):
         start = span_of(token).start
-        if token.type == "QUOTED_NAME" and LINE_END.search(token):
+        if token.lastgroup == "QUOTED_NAME" and LINE_END.search(token[0]):
             return SourceError(Span(start, start + 1), "This name runs past its line. Expected a closing backtick.")
-        if token.type == "COMPARE" and (signs := _SIGNS.match(text, start)) and signs[0] in _OPERATORS:
+        if token.lastgroup in ("COMPARE", "EQUAL") and (signs := _SIGNS.match(text, start)) and signs[0] in _OPERATORS:
             return SourceError(Span(*signs.span()), f"Expected `{_OPERATORS[signs[0]]}` in place of `{signs[0]}`.")
-        if token.type == "NUMBER":
+        if token.lastgroup == "NUMBER":
             for pattern, message in (
                 (_LOCAL_DATE, "Expected a date as year-month-day, such as 2024-12-31."),
                 (_SEPARATED_NUMBER, "Expected a number without separators, and a point for decimals: 1000 or 2.5."),
@@ -101,28 +128,28 @@ def _slip_in_earlier_token(text: str, position: int, recent: Sequence[Token]) ->
 
 def _hint(text: str, found: str, expected: Collection[str], previous: Token | None) -> str:
     word, is_word = found.lower(), found[0].isalpha() or found[0] == "_"
-    after_number = previous is not None and previous.type == "NUMBER" and word not in ("then", "and", "or")
+    after_number = previous is not None and previous.lastgroup == "NUMBER" and word not in ("then", "and", "or")
     if word in _HABITS:
         return _HABITS[word]
-    if previous and previous.type == "COMPARE" and "WORD" in expected:
-        return "One side must be a column. A name goes in backticks, not in quotes."
-    if ("WORD" in expected and word[0].isdigit()) or ("COMPARE" in expected and is_word and after_number):
+    if ("WORD" in expected and word[0].isdigit()) or ("IS" in expected and is_word and after_number):
         return "A name that starts with a digit goes in backticks."
     if "WORD" in expected and found[0] == '"':
         return "A name goes in backticks, not in quotes."
-    if "_THEN" in expected and (found[0] == '"' or word in ("true", "false", "otherwise", "if", "rule")):
+    if "THEN" in expected and (found[0] == '"' or word in ("true", "false", "otherwise", "if", "rule")):
         return "Is `then` missing before the label?"
     if "TEXT" in expected and is_word and word not in ("then", "and", "or", "otherwise"):
         return f'Text goes in double quotes: "{brief(found)}".'
     if "OPEN" in expected and found == "[":
         return 'A list goes in round brackets: in ("a", "b").'
-    if previous and previous.type == "_IS" and "MISSING" in expected and not is_word:
+    if previous and previous[0].lower() == "is" and "MISSING" in expected and not is_word:
         return "Compare with a value by `=`."
-    if previous and previous.type in _NAMES and "_IS" in expected and word in ("then", "and", "or", ")"):
-        return f"A boolean column is tested as: {brief(previous)} = true"
-    if previous and previous.type == "WORD" and "_THEN" not in expected:
+    if previous and previous.lastgroup in _NAMES and "IS" in expected and word in ("then", "and", "or", ")"):
+        return f"A boolean column is tested as: {brief(previous[0])} = true"
+    if "OTHERWISE" in expected and found[0] in "<>=!":
+        return "A result or a `let` is a value. To name a test, use `decide`, with `then true` and `otherwise false`."
+    if previous and previous.lastgroup == "WORD" and ("COMPARE" in expected or "COLON" in expected):
         name = _LONG_NAME.match(text, span_of(previous).start)
-        if name and len(name[1]) > len(previous):
+        if name and len(name[1]) > len(previous[0]):
             return f"A name with spaces or signs goes in backticks: `{brief(name[1])}`."
     keywords = [spelling for terminal in expected for spelling in _spellings(terminal)]
     return did_you_mean(brief(found), sorted(keywords)).strip() if is_word else ""
@@ -131,14 +158,24 @@ def _hint(text: str, found: str, expected: Collection[str], previous: Token | No
 def _spellings(terminal: str) -> tuple[str, ...]:
     if terminal in _KEYWORDS:
         return _KEYWORDS[terminal]
-    is_keyword = terminal not in (*_DESCRIPTIONS, "QUOTED_NAME", "DATE", "BOOLEAN", "$END")
-    return (terminal.strip("_").lower(),) if is_keyword else ()
+    is_keyword = terminal not in (*_DESCRIPTIONS, "QUOTED_NAME", "DATE", "BOOLEAN", "$END", *_SIGNS_AFTER_A_VALUE)
+    return (terminal.lower(),) if is_keyword else ()
 
 
 def _described(expected: Collection[str]) -> str:
     terminals = set(expected)
-    if "WORD" in terminals and "OPEN" in terminals:
+    if "WORD" in terminals and "NOT" in terminals:
         return "a test such as `age > 30`"
+    if "WORD" in terminals and "TEXT" in terminals:
+        return 'a name, or a value such as 30, "text", true or 2024-12-31'
+    if "WORD" in terminals and "OPEN" in terminals:
+        return "values in round brackets, or the name of a list"
+    if "MINUS" in terminals:
+        terminals.discard("OPEN")
+    if "AND" in terminals:
+        terminals.discard("COMPARE")
+    if "COMPARE" in terminals:
+        terminals -= {"EQUAL", "CONTAINS", "SIDE"}
     if "TEXT" in terminals:
         terminals.discard("NUMBER")
     statements = []

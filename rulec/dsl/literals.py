@@ -4,36 +4,56 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from rulec.dsl.source_errors import SourceError, brief
 from rulec.dsl.statements import Literal
 from rulec.ir.schema import Label, Value, type_of
 from rulec.ir.syntax import Span
+from rulec.limits import MAX_POINTS
 
-TYPE_WORDS = {"number": "a number", "text": "text", "boolean": "true or false", "date": "a date"}
+TYPE_WORDS = {
+    "number": "a number",
+    "text": "text",
+    "boolean": "true or false",
+    "date": "a date",
+    "timestamp": "a timestamp",
+    "ordered": "ordered text",
+}
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 _DIGITS = re.compile("[+-]?[0-9]+")
+_MOMENT = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3]):[0-9]{2}(:[0-9]{2})?)?")
 _LEADING_ZERO = re.compile("[+-]?0[0-9]")
 # From here on a float is printed with an exponent, and no longer looks like a whole number.
 _LARGEST_PLAIN_FLOAT = 1e16
 
 
-def read_literal(terminal: str, source: str, span: Span) -> Literal:
-    value: Value
-    if terminal == "NUMBER":
-        value = read_number(source, span)
-    elif terminal == "TEXT":
-        value = _read_text(source, span)
-    elif terminal == "DATE":
-        try:
-            value = date.fromisoformat(source)
-        except ValueError:
-            raise SourceError(span, f"{source} is not a day in the calendar. Expected year-month-day.") from None
-    else:
-        value = source.lower() == "true"
-    return Literal(value, source, span)
+def read_moment(source: str, span: Span) -> date:
+    """A date, or a timestamp."""
+    if not _MOMENT.fullmatch(source):
+        raise SourceError(
+            span,
+            "Expected a date as year-month-day, such as 2024-12-31 or 2024-12-31T09:30. Arithmetic needs spaces here.",
+        )
+    try:
+        return datetime.fromisoformat(source) if "T" in source else date.fromisoformat(source)
+    except ValueError:
+        what = "a time" if "T" in source else "a day"
+        raise SourceError(span, f"{source} is not {what} in the calendar. Expected year-month-day.") from None
+
+
+def read_points(literal: Literal) -> float:
+    assert isinstance(literal.value, float)
+    if abs(literal.value) > MAX_POINTS or 0 < abs(literal.value) < 1 / MAX_POINTS:
+        raise SourceError(literal.span, f"Points are 0, or between {1 / MAX_POINTS:g} and {MAX_POINTS:g} in size.")
+    return literal.value
+
+
+def long_digits(literal: Literal) -> str | None:
+    """A whole number as it was typed, if a float cannot tell it from its neighbours."""
+    is_long = len(literal.source) > 15 and isinstance(literal.value, float) and abs(literal.value) >= 2**53
+    return literal.source.lstrip("+") if is_long and _DIGITS.fullmatch(literal.source) else None
 
 
 def read_number(source: str, span: Span) -> float:
@@ -55,7 +75,9 @@ def read_count(source: str, span: Span) -> int:
     return int(source)
 
 
-def _read_text(source: str, span: Span) -> str:
+def read_text(source: str, span: Span) -> str:
+    if "\\" not in source:
+        return source[1:-1]
     try:
         text: str = json.loads(source, strict=False)
     except json.JSONDecodeError as error:
@@ -69,8 +91,8 @@ def _read_text(source: str, span: Span) -> str:
 
 
 def require_one_type(literals: Sequence[Literal], what: str) -> None:
-    first = literals[0]
     for literal in literals:
+        first = literals[0]
         if type(literal.value) is not type(first.value):
             expected, found = TYPE_WORDS[type_of(first.value)], TYPE_WORDS[type_of(literal.value)]
             raise SourceError(
@@ -92,7 +114,7 @@ def label_reader(labels: Sequence[Literal], regression: bool) -> Callable[[Liter
         if regression and not isinstance(label.value, float):
             raise SourceError(label.span, "Expected a number, since the `predict` line says `number`.")
     require_one_type(labels, "Labels")
-    return _whole_label if not regression and all(map(_is_whole, labels)) else _plain_label
+    return _whole_label if not regression and all(map(_is_whole, labels)) else plain_label
 
 
 def _is_whole(label: Literal) -> bool:
@@ -109,6 +131,6 @@ def _whole_label(label: Literal) -> Label:
     return number
 
 
-def _plain_label(label: Literal) -> Label:
-    assert not isinstance(label.value, date)
-    return label.value
+def plain_label(label: Literal) -> Label:
+    # A date is refused by `label_reader`.
+    return label.source if isinstance(label.value, date) else label.value

@@ -1,119 +1,169 @@
-"""A rule list as the text of a rule file."""
+"""A rule list or a policy as the text of a rule file."""
 
-import re
 from collections.abc import Iterator
+from itertools import groupby
+from typing import assert_never
 
-from rulec.dsl.dnf import to_dnf
-from rulec.dsl.formatting import format_condition, format_label, format_name
-from rulec.ir.rules import Outcome, Rule, RuleList
+from rulec.dsl.formatting import LANGUAGE_VERSION, Inline, format_answer, format_formula, format_label, format_name
+from rulec.dsl.statement_text import INDENT, TestText, bracketed_list, commented, value_list, wrapped
+from rulec.ir.policy import Example, Policy, RuleFile, ValueList
+from rulec.ir.rules import OTHERWISE, Outcome, RuleList
 from rulec.ir.schema import Label, Value
-from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, StatementKey
-
-_WIDTH = 100
-_INDENT = "    "
-# A stretch up to and including the next comma that is outside quotes and backticks.
-_LIST_ITEM = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|`[^`]*+`|[^,"`])++,?')
-
-_Statement = tuple[StatementKey, str]
+from rulec.ir.steps import Branch, Collect, Decision, Let, Listing, Part, Requirement, Score, Step, branches_of
+from rulec.ir.syntax import HEAD, Note, StatementKey, Written
 
 
-def print_rules(model: RuleList) -> str:
+def print_rules(model: RuleFile) -> str:
     """The file's text, with the author's comments and grouping where the model has them."""
-    paragraphs: list[list[_Statement]] = [
-        *_header(model),
-        *([_rule(rule, model.written.expressions.get(rule.name))] for rule in model.rules),
-        [(("otherwise",), _wrapped(f"otherwise {_outcome(model.otherwise)}"))],
-        [(("end",), "")],
-    ]
-    texts = ("".join(_commented(model, *statement) for statement in paragraph) for paragraph in paragraphs)
-    return "\n".join(filter(None, texts))
+    if isinstance(model, RuleList):
+        body = list(_spread(branches_of(model), model.written, {}))
+    else:
+        body = [*_parts(model), *map(_test, model.tests)]
+    paragraphs = [*_header(model), *body, commented(model.written.comments.get(("end",), ()))]
+    return "\n".join(filter(None, paragraphs))
 
 
-def _commented(model: RuleList, key: StatementKey, text: str) -> str:
-    comments = (line for comment in model.written.comments.get(key, ()) for line in re.split("\r\n?|\n", comment))
-    return "".join(f"#{line.rstrip()}\n" for line in comments) + text
+def format_results(branch: Branch) -> str:
+    """What follows `then`, without the facts."""
+    if branch.outcome and not branch.results:
+        return format_label(branch.outcome.label)
+    return ", ".join(map(format_formula, branch.results))
 
 
-def _header(model: RuleList) -> Iterator[list[_Statement]]:
-    header = model.header
-    yield [(("rulec",), f"rulec {model.version}\n")]
+def format_answer_of(policy: Policy, branch: Branch) -> str:
+    """All that a row gets from it: in a ranking list, the probability too."""
+    risk = policy.risk(branch)
+    return format_results(branch) + ("" if risk is None else f" at probability {risk:.15g}")
+
+
+def _header(model: RuleFile) -> Iterator[str]:
+    header, written = model.header, model.written
+
+    def line(key: StatementKey, text: str, values: tuple[Label | Value, ...] = (), after: str = "") -> str:
+        notes = written.notes.get(key, ())[: len(values)]
+        text += value_list(values, notes, after) if values else ""
+        return commented(written.comments.get(key, ()), "", notes) + wrapped(text)
+
+    yield line(("rulec",), f"rulec {model.version if isinstance(model, RuleList) else LANGUAGE_VERSION}")
     if target := header.target:
-        yield [(("predict",), _declaration("predict", target.name, "number", target.classes))]
-    yield [(("input", each.name), _declaration("input", each.name, each.type, each.values)) for each in header.inputs]
-    settings: list[_Statement] = []
-    if header.missing:
-        settings.append((("missing",), _wrapped("missing " + ", ".join(map(format_label, header.missing)))))
+        domain = "one of" if target.classes else "number"
+        yield line(("predict",), f"predict {format_name(target.name)}: {domain}", target.classes)
+    inputs, settings = [], [line(("missing",), "missing", header.missing)] if header.missing else []
+    for each in header.inputs:
+        name, domain = format_name(each.name), "one of" if each.values and each.type != "ordered" else each.type
+        inputs.append(line(("input", each.name), f"input {name}: {domain}", each.values))
+        settings += [line(("missing", each.name), "missing", each.missing, f"in {name}")] if each.missing else []
+    yield "".join(inputs)
     for cost in header.costs:
         amount, actual, predicted = map(format_label, (cost.amount, cost.actual, cost.predicted))
-        text = f"cost {amount} if {actual} is taken for {predicted}\n"
-        settings.append((("cost", cost.actual, cost.predicted), text))
+        text = f"cost {amount} if {actual} is taken for {predicted}"
+        settings.append(line(("cost", cost.actual, cost.predicted), text))
     if model.ranks is not None:
-        settings.append((("rank",), f"rank {format_label(model.ranks)}\n"))
-    yield settings
+        settings.append(line(("rank",), f"rank {format_label(model.ranks)}"))
+    yield "".join(settings)
 
 
-def _declaration(keyword: str, name: str, type_name: str, values: tuple[Label | Value, ...]) -> str:
-    domain = "one of " + ", ".join(map(format_label, values)) if values else type_name
-    return _wrapped(f"{keyword} {format_name(name)}: {domain}")
+def _parts(policy: Policy) -> Iterator[str]:
+    """A paragraph for each list of rules, and for each run of other statements of one kind."""
+    for kind, run in groupby(policy.parts, type):
+        texts = [format_part(part, policy.inline_formulas) for part in run]
+        yield from ["".join(texts)] if kind in (ValueList, Let, Requirement) else texts
 
 
-def _rule(rule: Rule, written: Expression | None) -> _Statement:
-    # An expression left over from before a change to the rule must never reach the file.
-    if written is not None and to_dnf(written)[0] == rule.precondition:
-        terms = [list(map(_expression, _operands(term, And))) for term in _operands(written, Or)]
-    else:
-        terms = [list(map(format_condition, term)) for term in rule.precondition]
-    lines = [*_precondition_lines(terms), f"{_INDENT}then {_outcome(rule.outcome)}"]
-    heading = f"{'keep ' if rule.keep else ''}rule {format_name(rule.name)}:\n"
-    return ("rule", rule.name), heading + "".join(map(_wrapped, lines))
+def format_part(part: Step | ValueList, inline: Inline) -> str:
+    name = format_name(part.name)
+    match part:
+        case ValueList():
+            return _head(part, f"list {name} = {bracketed_list(part.values, part.written.notes.get(HEAD, ()))}")
+        case Let():
+            return _head(part, f"let {name} = {format_formula(part.formula)}")
+        case Requirement():
+            test = TestText(part.precondition, part.written.expressions.get(part.name), inline)
+            text = test.on_one_line(f"require {name}: ") or f"require {name}:\n" + "".join(test.lines(INDENT, ""))
+            return commented(part.written.comments.get(HEAD, ()), "", test.notes) + text
+        case Decision() if not part.named:
+            return "\n".join(_spread(part.branches, part.written, inline))
+        case Decision():
+            return _head(part, f"decide {', '.join(map(format_name, part.names))}:") + _compact(part, inline, INDENT)
+        case Collect():
+            return _head(part, f"collect {name}:") + _compact(part, inline, INDENT)
+        case Score():
+            factors = (
+                _head(each, f"factor {format_label(each.name)}:", INDENT) + _compact(each, inline, INDENT * 2)
+                for each in part.factors
+            )
+            return _head(part, f"score {name} {format_start(part)}:") + "".join(factors)
+        case _:
+            assert_never(part)
 
 
-def _precondition_lines(terms: list[list[str]]) -> Iterator[str]:
-    """One condition a line. Among alternatives the layout shows that `and` binds tighter than `or`."""
-    for index, (first, *rest) in enumerate(terms):
-        opening = f"{_INDENT}{'or' if index else 'if'} {first}"
-        whole = " and ".join([opening, *rest])
-        if len(terms) > 1 and len(whole) <= _WIDTH:
-            yield whole
+def format_start(score: Score) -> str:
+    """Its base and its odds."""
+    if not (odds := score.odds):
+        return f"from {format_label(score.base)}"
+    ratio, of, at, step = map(format_label, (odds.ratio, odds.of, odds.at, odds.doubled_by))
+    return f"from {format_label(score.base)} [odds {ratio} of {of} at {at}, doubled by {step}]"
+
+
+def _head(part: Part, text: str, margin: str = "") -> str:
+    written = part.written
+    return commented(written.comments.get(HEAD, ()), margin, written.notes.get(HEAD, ())) + wrapped(margin + text)
+
+
+def _spread(branches: tuple[Branch, ...], written: Written, inline: Inline) -> Iterator[str]:
+    """A list at the top of a file: a paragraph for each rule."""
+    for branch in branches:
+        if not branch.precondition:
+            yield commented(written.comments.get((OTHERWISE,), ())) + wrapped(f"otherwise {_outcome(branch)}")
+            continue
+        test = TestText(branch.precondition, written.expressions.get(branch.name), inline)
+        comments = commented(written.comments.get(("rule", branch.name), ()), "", test.notes)
+        heading = f"{'keep ' * branch.keep}rule {format_name(branch.name)}:\n"
+        yield comments + heading + "".join(test.lines(INDENT)) + wrapped(f"{INDENT}then {_outcome(branch)}")
+
+
+def _compact(listing: Listing, inline: Inline, margin: str) -> str:
+    """A list under a heading: a line for each rule that fits on one, and no name where it would get the same."""
+    written, text = listing.written, ""
+    # A rule with no name gets the first that is free, so the names r1, r2, ... can go as long as they are in order.
+    free = 1
+    for branch in listing.branches:
+        if not branch.precondition:
+            text += commented(written.comments.get((OTHERWISE,), ()), margin)
+            return text + wrapped(f"{margin}otherwise {_outcome(branch)}")
+        is_numbered = branch.name == f"r{free}"
+        free += is_numbered
+        heading = "keep " * branch.keep + ("" if is_numbered else f"rule {format_name(branch.name)}: ")
+        test, then = TestText(branch.precondition, written.expressions.get(branch.name), inline), _outcome(branch)
+        text += commented(written.comments.get(("rule", branch.name), ()), margin, test.notes)
+        if line := test.on_one_line(f"{margin}{heading}if ", f" then {then}"):
+            text += line
+        elif is_numbered:
+            text += "".join(test.lines(margin, f"{heading}if ")) + wrapped(f"{margin}then {then}")
         else:
-            yield opening
-            yield from (f"{_INDENT * min(len(terms), 2)}and {condition}" for condition in rest)
+            inner = margin + INDENT
+            text += f"{margin}{heading.rstrip()}\n{''.join(test.lines(inner))}{wrapped(f'{inner}then {then}')}"
+    return text
 
 
-def _operands(expression: Expression, kind: type[And] | type[Or]) -> tuple[Expression, ...]:
-    return expression.operands if isinstance(expression, kind) else (expression,)
+def _test(test: Example) -> str:
+    notes = iter(test.written.notes.get(HEAD, ()))
+    text = commented(test.written.comments.get(HEAD, ())) + f"test {format_name(test.name)}:\n"
+    for keyword, pairs in (("given", test.given), ("expect", test.expected)):
+        cells = [f"{format_name(name)} = {next(notes, Note()).digits or format_answer(value)}" for name, value in pairs]
+        text += wrapped(f"{INDENT}{keyword} {', '.join(cells)}") if cells else ""
+    return text
 
 
-def _expression(expression: Expression) -> str:
-    if isinstance(expression, Leaf):
-        return format_condition(expression.condition)
-    if isinstance(expression, Not):
-        return f"not {_expression(expression.operand)}"
-    if isinstance(expression, Group):
-        return f"({_expression(expression.operand)})"
-    return (" and " if isinstance(expression, And) else " or ").join(map(_expression, expression.operands))
+def _outcome(branch: Branch) -> str:
+    return format_results(branch) + (_facts(branch.outcome) if branch.outcome else "")
 
 
-def _outcome(outcome: Outcome) -> str:
+def _facts(outcome: Outcome) -> str:
     facts = []
     for name in ("accuracy", "probability", "share", "rmse", "rows", "counts"):
         if isinstance(fact := getattr(outcome, name), tuple):
             facts.append(f"{name} {{{', '.join(': '.join(map(format_label, pair)) for pair in fact)}}}")
         elif fact is not None:
             facts.append(f"{name} {format_label(fact)}")
-    return format_label(outcome.label) + (f"  [{', '.join(facts)}]" if facts else "")
-
-
-def _wrapped(line: str) -> str:
-    """The line with its end, broken after commas where it is too long."""
-    if len(line) <= _WIDTH:
-        return line + "\n"
-    continuation = " " * (len(line) - len(line.lstrip(" "))) + _INDENT
-    first, *items = _LIST_ITEM.findall(line)
-    lines = [first]
-    for item in items:
-        if len(lines[-1]) + len(item) <= _WIDTH:
-            lines[-1] += item
-        else:
-            lines.append(continuation + item.lstrip(" "))
-    return "\n".join(lines) + "\n"
+    return f"  [{', '.join(facts)}]" if facts else ""

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from rulec.errors import RulecError
 from rulec.ir.syntax import Span
+from rulec.limits import MAX_MISTAKES
 
 LINE_END = re.compile(r"\r\n?|\n")
 # Characters shown on each side of the place, so that a file on one line does not flood the terminal.
@@ -17,6 +19,51 @@ class SourceError(RulecError):
     def __init__(self, span: Span, message: str) -> None:
         super().__init__(message)
         self.span = span
+
+
+class LimitError(SourceError):
+    """One after which the rest of the file is not read."""
+
+
+class AlreadyReported(SourceError):
+    """One that follows from an earlier mistake."""
+
+
+class Mistakes:
+    """Those of one file. As a context, it notes a SourceError and goes on."""
+
+    def __init__(self) -> None:
+        self.found: list[SourceError] = []
+        # With those that are not worth a report.
+        self.count = 0
+
+    def add(self, error: SourceError) -> None:
+        if isinstance(error, LimitError):
+            raise error
+        self.count += 1
+        if len(self.found) == MAX_MISTAKES:
+            raise LimitError(error.span, f"{error} The file is not read beyond {MAX_MISTAKES} mistakes.")
+        if not isinstance(error, AlreadyReported) and all(error.span != each.span for each in self.found):
+            self.found.append(error)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, SourceError):
+            self.add(error)
+        return isinstance(error, SourceError)
+
+
+class FaultyFile(RulecError):
+    """Every mistake that keeps a file from loading, from top to bottom."""
+
+    def __init__(self, text: str, origin: str, errors: Sequence[SourceError]) -> None:
+        self.text, self.errors = text, sorted(errors, key=lambda error: error.span.start)
+        super().__init__("\n".join(locate(text, origin, error.span, str(error)) for error in self.errors))
+
+    def __reduce__(self) -> tuple[type[RulecError], tuple[str]]:
+        return RulecError, (str(self),)
 
 
 def locate(text: str, origin: str, span: Span, message: str) -> str:

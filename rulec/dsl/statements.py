@@ -1,30 +1,83 @@
-"""A rule file's statements as parsed, before they are checked against one another."""
+"""A rule file's statements as parsed, before their names and types are checked."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from rulec.ir.schema import ColumnType, Value
-from rulec.ir.syntax import Expression, Span
+from rulec.ir.syntax import Span
 
 
 class Name(NamedTuple):
     text: str
     span: Span
+    quoted: bool = False
 
 
 class Literal(NamedTuple):
     value: Value
-    # As typed: a long whole-number label has more digits than its float.
+    # As typed: a long whole number has more digits than its float.
     source: str
     span: Span
 
 
-class Domain(NamedTuple):
-    """A type's name, or a `one of` list."""
+class Call(NamedTuple):
+    """Of a function or a sign."""
 
-    type: ColumnType
-    values: list[Literal]
+    operator: str
+    operands: list["Operand"]
     span: Span
+    depth: int
+    is_function: bool
+
+
+Operand = Name | Literal | Call
+
+
+class Values(NamedTuple):
+    literals: list[Literal]
+    # From the bracket or the keyword before the first.
+    span: Span
+
+
+class Relation(NamedTuple):
+    """A comparison, or a search in text."""
+
+    left: Operand
+    operator: str
+    right: Operand
+
+
+class Between(NamedTuple):
+    low: Relation
+    high: Relation
+
+
+class Among(NamedTuple):
+    subject: Operand
+    values: Values | Name
+    negated: bool
+
+
+class IsMissing(NamedTuple):
+    subject: Operand
+    missing: bool
+    span: Span
+
+
+class Junction(NamedTuple):
+    is_and: bool
+    operands: list["Predicate"]
+
+
+class Negation(NamedTuple):
+    operand: "Predicate"
+
+
+class Bracketed(NamedTuple):
+    operand: "Predicate"
+    span: Span
+
+
+Predicate = Relation | Between | Among | IsMissing | Junction | Negation | Bracketed
 
 
 class Fact(NamedTuple):
@@ -36,58 +89,129 @@ class Fact(NamedTuple):
 class Result(NamedTuple):
     """What follows `then` or `otherwise`."""
 
-    label: Literal
+    operands: list[Operand]
     facts: list[Fact]
     end: int
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class StatedOdds(NamedTuple):
+    ratio: float
+    of: Literal
+    at: float
+    doubled_by: float
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
-class VersionLine(Statement):
+# A name in a `test`, and its value. None is `missing`.
+Pair = tuple[Name, Literal | Values | None]
+
+
+class VersionLine(NamedTuple):
+    span: Span
     number: int
 
 
-@dataclass(frozen=True, slots=True)
-class RankLine(Statement):
+class RankLine(NamedTuple):
+    span: Span
     label: Literal
 
 
-@dataclass(frozen=True, slots=True)
-class TargetLine(Statement):
+class TargetLine(NamedTuple):
+    span: Span
     name: Name
-    domain: Domain
+    classes: Values
 
 
-@dataclass(frozen=True, slots=True)
-class InputLine(Statement):
+class InputLine(NamedTuple):
+    span: Span
     name: Name
-    domain: Domain
+    type: ColumnType
+    values: Values
 
 
-@dataclass(frozen=True, slots=True)
-class MissingLine(Statement):
-    markers: list[str]
+class MissingLine(NamedTuple):
+    span: Span
+    markers: Values
+    # Empty for all columns.
+    columns: list[Name]
 
 
-@dataclass(frozen=True, slots=True)
-class CostLine(Statement):
+class CostLine(NamedTuple):
+    span: Span
     amount: float
     actual: Literal
     predicted: Literal
 
 
-@dataclass(frozen=True, slots=True)
-class RuleBlock(Statement):
+class ListLine(NamedTuple):
+    span: Span
+    name: Name
+    values: Values
+
+
+class LetLine(NamedTuple):
+    span: Span
+    name: Name
+    operand: Operand
+
+
+class RequireLine(NamedTuple):
+    span: Span
+    name: Name
+    predicate: Predicate
+
+
+class DecideLine(NamedTuple):
+    span: Span
+    names: list[Name]
+
+
+class ScoreLine(NamedTuple):
+    span: Span
+    name: Name
+    base: float
+    odds: StatedOdds | None
+
+
+class FactorLine(NamedTuple):
+    span: Span
+    name: Name
+
+
+class CollectLine(NamedTuple):
+    span: Span
+    name: Name
+
+
+class TestLine(NamedTuple):
+    span: Span
+    name: Name
+    given: list[Pair]
+    expected: list[Pair]
+
+
+class RuleLine(NamedTuple):
+    span: Span
     keep: bool
     name: Name | None
-    expression: Expression
+    # None for `otherwise`.
+    predicate: Predicate | None
     result: Result
 
 
-@dataclass(frozen=True, slots=True)
-class OtherwiseLine(Statement):
-    result: Result
+class Unparsed(NamedTuple):
+    """Text that was skipped after a syntax error."""
+
+    span: Span
+    words: list[str]
+
+
+Setting = VersionLine | RankLine | TargetLine | InputLine | MissingLine | CostLine
+Definition = ListLine | LetLine | RequireLine | DecideLine | ScoreLine | FactorLine | CollectLine | TestLine
+Statement = Setting | Definition | RuleLine | Unparsed
+
+
+def names_defined(statement: Statement) -> list[Name]:
+    if isinstance(statement, InputLine | ListLine | LetLine | ScoreLine | CollectLine):
+        return [statement.name]
+    return statement.names if isinstance(statement, DecideLine) else []

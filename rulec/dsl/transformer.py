@@ -1,100 +1,202 @@
-"""What each production of the grammar builds, as soon as it is parsed. Nothing here keeps state."""
+"""What each alternative of the grammar builds, as soon as it is parsed."""
 
-from datetime import date
-from typing import cast
+from typing import Any, cast
 
-from lark import Token, Transformer, v_args
-
-from rulec.dsl.formatting import LANGUAGE_VERSION, format_name
-from rulec.dsl.literals import TYPE_WORDS, read_count, read_literal, read_number, require_one_type, trimmed
-from rulec.dsl.source_errors import SourceError, brief
+from rulec.dsl.formatting import LANGUAGE_VERSION
+from rulec.dsl.lalr import Token
+from rulec.dsl.literals import read_count, read_moment, read_number, read_points, read_text, require_one_type
+from rulec.dsl.source_errors import LimitError, SourceError
 from rulec.dsl.statements import (
+    Among,
+    Between,
+    Bracketed,
+    Call,
+    CollectLine,
     CostLine,
-    Domain,
+    DecideLine,
     Fact,
+    FactorLine,
     InputLine,
+    IsMissing,
+    Junction,
+    LetLine,
+    ListLine,
     Literal,
     MissingLine,
     Name,
-    OtherwiseLine,
+    Negation,
+    Operand,
+    Pair,
+    Predicate,
     RankLine,
+    Relation,
+    RequireLine,
     Result,
-    RuleBlock,
-    Statement,
+    RuleLine,
+    ScoreLine,
+    StatedOdds,
     TargetLine,
+    TestLine,
+    Values,
     VersionLine,
 )
-from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
 from rulec.ir.rules import unstated_probability
 from rulec.ir.schema import ColumnType, type_of
-from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, Span
+from rulec.ir.syntax import Span
+from rulec.limits import MAX_EXPRESSION_DEPTH
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-
-_Placed = Token | Name | Literal | Domain
+_Placed = Token | Name | Literal | Call | Values
+_Amount = tuple[Literal, Token]
+_Domain = tuple[ColumnType, Values]
+# Makes a named tuple without the call in Python that its class would spend.
+_new: Any = tuple.__new__
 
 
 def span_of(first: _Placed, last: _Placed | None = None) -> Span:
     if last is not None:
         return Span(span_of(first).start, span_of(last).end)
-    return Span(first.start_pos or 0, first.end_pos or 0) if isinstance(first, Token) else first.span
+    return first.span if isinstance(first, tuple) else Span(*first.span())
 
 
-@v_args(inline=True)
-class StatementBuilder(Transformer[Token, list[Statement]]):
-    def start(self, *statements: Statement) -> list[Statement]:
-        return list(statements)
+def _number(token: Token) -> float:
+    return read_number(token[0], span_of(token))
+
+
+class StatementBuilder:
+    def __init__(self) -> None:
+        # Each use of syntax that version 1 lacks, with what to call it.
+        self.novelties: list[tuple[Span, str]] = []
+        # Names that stand where version 1 has only values. They may be text that lacks its quotes.
+        self.bare_words: list[Name] = []
+
+    def _novel(self, first: Token, last: _Placed | None = None) -> Span:
+        self.novelties.append((span_of(first), f"`{first[0].lower()}`"))
+        return span_of(first, last)
+
+    def begin(self) -> list[Any]:
+        return []
+
+    def nothing(self) -> None:
+        return None
+
+    def first(self, item: object) -> list[Any]:
+        return [item]
+
+    def more(self, items: list[Any], *rest: object) -> list[Any]:
+        items.append(rest[-1])
+        return items
 
     def version(self, keyword: Token, number: Token) -> VersionLine:
-        if number not in map(str, range(1, LANGUAGE_VERSION + 1)):
+        if number[0] not in map(str, range(1, LANGUAGE_VERSION + 1)):
             raise SourceError(span_of(number), f"Expected the version of the language, from 1 to {LANGUAGE_VERSION}.")
-        return VersionLine(span_of(keyword, number), int(number))
+        return VersionLine(span_of(keyword, number), int(number[0]))
 
-    def target(self, keyword: Token, name: Name, domain: Domain) -> TargetLine:
-        if not domain.values and domain.type != "number":
+    def target(self, keyword: Token, name: Name, _colon: Token, domain: _Domain) -> TargetLine:
+        kind, values = domain
+        if kind == "ordered" or (not values.literals and kind != "number"):
             raise SourceError(
-                domain.span, 'Expected the classes, as in `one of "no", "yes"`, or `number` for regression.'
+                values.span, 'Expected the classes, as in `one of "no", "yes"`, or `number` for regression.'
             )
-        return TargetLine(span_of(keyword, domain), name, domain)
+        return TargetLine(span_of(keyword, values), name, values)
 
-    def input(self, keyword: Token, name: Name, domain: Domain) -> InputLine:
-        return InputLine(span_of(keyword, domain), name, domain)
+    def input(self, keyword: Token, name: Name, _colon: Token, domain: _Domain) -> InputLine:
+        return InputLine(span_of(keyword, domain[1]), name, *domain)
 
-    def domain(self, given: Token | list[Literal]) -> Domain:
-        if isinstance(given, Token):
-            return Domain(cast(ColumnType, given.lower()), [], span_of(given))
-        require_one_type(given, "The values after `one of`")
-        return Domain(type_of(given[0].value), given, span_of(given[0], given[-1]))
+    def domain(self, keyword: Token, *rest: Any) -> _Domain:
+        word = keyword[0].lower()
+        if word in ("timestamp", "ordered"):
+            self._novel(keyword)
+        if not rest:
+            return cast(ColumnType, word), Values([], span_of(keyword))
+        literals = rest[-1]
+        require_one_type(literals, f"The values after `{'one of' if word == 'one' else word}`")
+        if word == "ordered" and not isinstance(literals[0].value, str):
+            raise SourceError(literals[0].span, "Expected text in quotes. Numbers and dates have an order already.")
+        kind = type_of(literals[0].value) if word == "one" else "ordered"
+        return kind, Values(literals, span_of(keyword, literals[-1]))
 
-    def markers(self, keyword: Token, literals: list[Literal]) -> MissingLine:
-        markers = [each.value if isinstance(each.value, str) else each.source for each in literals]
-        return MissingLine(span_of(keyword, literals[-1]), markers)
+    def markers(self, keyword: Token, literals: list[Literal], in_: Token | None = None, *names: Any) -> MissingLine:
+        values = Values(literals, span_of(keyword, literals[-1]))
+        if in_ is None:
+            return MissingLine(values.span, values, [])
+        self.novelties.append((span_of(in_), "`missing ... in`"))
+        return MissingLine(span_of(keyword, names[0][-1]), values, names[0])
 
-    def cost(self, keyword: Token, number: Token, _if: Token, actual: Literal, predicted: Literal) -> CostLine:
-        if (amount := read_number(number, span_of(number))) < 0:
+    def cost(self, keyword: Token, number: Token, _if: Token, actual: Literal, *rest: Any) -> CostLine:
+        if (amount := _number(number)) < 0:
             raise SourceError(span_of(number), "Expected a cost of 0 or more.")
-        return CostLine(span_of(keyword, predicted), amount, actual, predicted)
+        return CostLine(span_of(keyword, rest[-1]), amount, actual, rest[-1])
 
     def rank(self, keyword: Token, label: Literal) -> RankLine:
         return RankLine(span_of(keyword, label), label)
 
-    def rule(
-        self, keep: Token | None, rule: Token | None, name: Name | None, if_: Token, test: Expression, result: Result
-    ) -> RuleBlock:
-        return RuleBlock(Span(span_of(keep or rule or if_).start, result.end), keep is not None, name, test, result)
+    def value_list(self, keyword: Token, name: Name, _equal: Token, *rest: Any) -> ListLine:
+        return ListLine(self._novel(keyword, rest[-1]), name, self.bracketed(*rest))
 
-    def default(self, keyword: Token, result: Result) -> OtherwiseLine:
-        return OtherwiseLine(Span(span_of(keyword).start, result.end), result)
+    def let(self, keyword: Token, name: Name, _equal: Token, operand: Operand) -> LetLine:
+        return LetLine(self._novel(keyword, operand), name, operand)
 
-    def outcome(self, label: Literal, _open: Token | None, facts: list[Fact] | None, close: Token | None) -> Result:
-        return Result(label, facts or [], span_of(close or label).end)
+    def require(self, keyword: Token, name: Name, _colon: Token, predicate: Predicate) -> RequireLine:
+        return RequireLine(Span(self._novel(keyword).start, _end_of(predicate)), name, predicate)
 
-    def facts(self, *facts: Fact) -> list[Fact]:
-        return list(facts)
+    def decide(self, keyword: Token, names: list[Name], colon: Token) -> DecideLine:
+        return DecideLine(self._novel(keyword, colon), names)
+
+    def score(
+        self, keyword: Token, name: Name, _from: Token, base: Token, odds: StatedOdds | None, colon: Token
+    ) -> ScoreLine:
+        return ScoreLine(self._novel(keyword, colon), name, read_points(self.number(base)), odds)
+
+    def odds(self, open_: Token, _odds: Token, ratio: Token, _of: Token, of: Literal, *rest: Token) -> StatedOdds:
+        _, at, _, _, _, doubled_by, close = rest
+        if not 1e-9 <= _number(ratio) <= 1e9:
+            raise SourceError(span_of(ratio), "Expected odds from 1e-09 to 1e+09, such as 50 for fifty to one.")
+        if abs(step := read_points(self.number(doubled_by))) < 1e-9:
+            raise SourceError(span_of(doubled_by), "Expected the points that double the odds, such as 20.")
+        return StatedOdds(_number(ratio), of, read_points(self.number(at)), step, span_of(open_, close))
+
+    def factor(self, keyword: Token, title: Literal, colon: Token) -> FactorLine:
+        if not str(title.value).strip():
+            raise SourceError(title.span, "Expected the factor's title, which is given as a reason.")
+        return FactorLine(self._novel(keyword, colon), Name(str(title.value), title.span))
+
+    def collect(self, keyword: Token, name: Name, colon: Token) -> CollectLine:
+        return CollectLine(self._novel(keyword, colon), name)
+
+    def test(self, keyword: Token, name: Name, _colon: Token, given: Any, _expect: Token, expected: Any) -> TestLine:
+        span = Span(self._novel(keyword).start, expected[-1][1])
+        return TestLine(span, name, [pair for pair, _ in given or ()], [pair for pair, _ in expected])
+
+    def given(self, _keyword: Token, pairs: list[Any]) -> list[Any]:
+        return pairs
+
+    def pair(self, name: Name, _equal: Token, *parts: Any) -> tuple[Pair, int]:
+        """With where it ends."""
+        value = parts[0] if isinstance(parts[0], Literal) else None
+        if len(parts) > 1:
+            literals = parts[1] if len(parts) == 3 else []
+            return (name, Values(literals, span_of(parts[0], parts[-1]))), parts[-1].end()
+        return (name, value), span_of(parts[0]).end
+
+    def heading(self, first: Token, *rest: Any) -> tuple[int, bool, Name | None]:
+        return first.start(), first[0].lower() == "keep", rest[-3] if len(rest) > 2 else None
+
+    def rule(self, heading: tuple[int, bool, Name | None], test: Predicate, _then: Token, result: Result) -> Any:
+        return _new(RuleLine, (_new(Span, (heading[0], result.end)), heading[1], heading[2], test, result))
+
+    def default(self, keyword: Token, result: Result) -> RuleLine:
+        return RuleLine(Span(keyword.start(), result.end), False, None, None, result)
+
+    def outcome(self, operands: list[Operand], *facts: Any) -> Any:
+        if len(operands) > 1:
+            self.novelties.append((operands[1].span, "A second result"))
+        elif isinstance(word := operands[0], Name):
+            self.bare_words.append(word)
+        return _new(Result, (operands, facts[1], facts[2].end()) if facts else (operands, [], operands[-1].span.end))
 
     def fact(self, keyword: Token, number: Token) -> Fact:
-        name, span = keyword.casefold(), span_of(number)
-        value = read_count(number, span) if name == "rows" else read_number(number, span)
+        name, span = keyword[0].lower(), span_of(number)
+        value = read_count(number[0], span) if name == "rows" else read_number(number[0], span)
         if name in ("accuracy", "share") and not 0 <= value <= 1:
             raise SourceError(
                 span, f"Expected {'a share' if name == 'share' else 'an accuracy'} from 0 to 1, such as 0.95."
@@ -103,97 +205,113 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
             raise SourceError(span, "Expected an error of 0 or more.")
         return Fact(name, value, span_of(keyword))
 
-    def counts(self, keyword: Token, *counts: tuple[Literal, int]) -> Fact:
-        return Fact("counts", list(counts), span_of(keyword))
+    def amount(self, label: Literal, _colon: Token, number: Token) -> _Amount:
+        return label, number
 
-    def count(self, label: Literal, number: Token) -> tuple[Literal, int]:
-        return label, read_count(number, span_of(number))
+    def counts(self, keyword: Token, *rest: Any) -> Fact:
+        amounts = rest[1] if len(rest) == 3 else []
+        return Fact("counts", [(label, read_count(n[0], span_of(n))) for label, n in amounts], span_of(keyword))
 
-    def probability(self, keyword: Token, *chances: tuple[Literal, float]) -> Fact:
+    def probability(self, keyword: Token, _open: Token, amounts: list[_Amount], _close: Token) -> Fact:
+        for _, number in amounts:
+            if not 0 <= _number(number) <= 1:
+                raise SourceError(span_of(number), "Expected a probability from 0 to 1, such as 0.05.")
+        chances = [(label, _number(number)) for label, number in amounts]
         if unstated_probability(chance for _, chance in chances) < 0:
             raise SourceError(span_of(keyword), "These probabilities add up to more than 1.")
-        return Fact("probability", list(chances), span_of(keyword))
+        return Fact("probability", chances, span_of(keyword))
 
-    def chance(self, label: Literal, number: Token) -> tuple[Literal, float]:
-        if not 0 <= (value := read_number(number, span_of(number))) <= 1:
-            raise SourceError(span_of(number), "Expected a probability from 0 to 1, such as 0.05.")
-        return label, value
+    def junction(self, left: Predicate, word: Token, right: Predicate) -> Any:
+        is_and = len(word[0]) == 3
+        if isinstance(left, Junction) and left.is_and == is_and:
+            left.operands.append(right)
+            return left
+        return _new(Junction, (is_and, [left, right]))
 
-    def disjunction(self, *operands: Expression) -> Or:
-        return Or(operands)
+    def negation(self, _not: Token, operand: Predicate) -> Negation:
+        return Negation(operand)
 
-    def conjunction(self, *operands: Expression) -> And:
-        return And(operands)
+    def group(self, open_: Token, operand: Predicate, close: Token) -> Bracketed:
+        return Bracketed(operand, span_of(open_, close))
 
-    def negation(self, _not: Token, operand: Expression) -> Not:
-        return Not(operand)
+    def comparison(self, left: Operand, operator: Token, right: Operand) -> Any:
+        if isinstance(right, Name) and isinstance(left, Name):
+            self.bare_words.append(right)
+        return _new(Relation, (left, operator[0], right))
 
-    def group(self, open_: Token, operand: Expression, close: Token) -> Expression:
-        merged = _test_or_missing(operand)
-        return Leaf(merged, span_of(open_, close)) if merged else Group(operand)
+    def between(self, low: Operand, first: Token, subject: Operand, second: Token, high: Operand) -> Between:
+        self.bare_words += [end for end in (low, high) if isinstance(end, Name)]
+        return Between(Relation(low, first[0], subject), Relation(subject, second[0], high))
 
-    def comparison(self, name: Name, operator: Token, literal: Literal) -> Leaf:
-        return Leaf(_compare(name, str(operator), literal), span_of(name, literal))
+    def membership(self, subject: Operand, *rest: Any) -> Among:
+        if isinstance(rest[-1], Name):
+            self.bare_words.append(rest[-1])
+        return Among(subject, rest[-1], len(rest) == 3)
 
-    def mirrored(self, literal: Literal, operator: Token, name: Name) -> Leaf:
-        return Leaf(_compare(name, _MIRRORED[operator], literal), span_of(literal, name))
+    def presence(self, subject: Operand, *words: Token) -> IsMissing:
+        return IsMissing(subject, len(words) == 2, span_of(subject, words[-1]))
 
-    def between(self, left: Literal, first: Token, name: Name, second: Token, right: Literal) -> Leaf:
-        span, column = span_of(left, right), brief(format_name(name.text))
-        low, high = _bound(left, first), _bound(right, second)
-        require_one_type([left, right], "The ends of a range")
-        if first[0] == second[0] == ">":
-            ascending = f"{brief(right.source)} {_MIRRORED[second]} {column} {_MIRRORED[first]} {brief(left.source)}"
-            raise SourceError(span, f"A range goes from low to high. Write: {ascending}")
-        if not first[0] == second[0] == "<":
-            raise SourceError(span, f"A range takes `<` or `<=` on both sides, as in: 1 < {column} <= 5")
-        if low.value > high.value:  # type: ignore[operator]  # both ends are of one type
-            raise SourceError(span, "No value is in this range. Expected the lower end first.")
-        return Leaf(Interval(column=name.text, low=low, high=high), span)
+    def search(self, text: Operand, word: Token, *rest: Any) -> Relation:
+        self._novel(word)
+        return Relation(text, word[0].lower() + " with" * (len(rest) - 1), rest[-1])
 
-    def membership(self, name: Name, not_: Token | None, _open: Token, literals: list[Literal], close: Token) -> Leaf:
+    def bracketed(self, open_: Token, literals: list[Literal], close: Token) -> Values:
         require_one_type(literals, "The values in a list")
-        condition = Membership(column=name.text, values=trimmed(literals), negated=not_ is not None)
-        return Leaf(condition, span_of(name, close))
+        return Values(literals, span_of(open_, close))
 
-    def presence(self, name: Name, not_: Token | None, keyword: Token) -> Leaf:
-        return Leaf(Presence(column=name.text, missing=not_ is None), span_of(name, keyword))
+    def arithmetic(self, left: Operand, sign: Token, right: Operand) -> Call:
+        return self._call(sign, sign[0], [left, right], span_of(left, right))
 
-    def name(self, token: Token) -> Name:
-        text = str(token) if token.type == "WORD" else token[1:-1].replace("``", "`")
-        if not text:
+    def negative(self, sign: Token, operand: Operand) -> Operand:
+        if isinstance(operand, Literal) and isinstance(operand.value, float):
+            digits = operand.source.lstrip("+")
+            return Literal(-operand.value, digits[1:] if digits[0] == "-" else f"-{digits}", span_of(sign, operand))
+        return self._call(sign, "negate", [operand], span_of(sign, operand))
+
+    def parenthesised(self, open_: Token, operand: Operand, close: Token) -> Operand:
+        self.novelties.append((span_of(open_), "A value in parentheses"))
+        return operand._replace(span=span_of(open_, close))
+
+    def call(self, function: Token, _open: Token, operands: list[Operand], close: Token) -> Call:
+        return self._call(function, function[0].lower(), operands, span_of(function, close))
+
+    def _call(self, token: Token, operator: str, operands: list[Operand], span: Span) -> Call:
+        self._novel(token)
+        depth = 1 + max((each.depth for each in operands if isinstance(each, Call)), default=0)
+        if depth > MAX_EXPRESSION_DEPTH:
+            raise LimitError(
+                span_of(token),
+                f"An expression may be at most {MAX_EXPRESSION_DEPTH} operations deep. Name a part of it with `let`.",
+            )
+        return Call(operator, operands, span, depth, token.lastgroup == "WORD")
+
+    def name(self, token: Token) -> Any:
+        return _new(Name, (token[0], _new(Span, token.span()), False))
+
+    def quoted_name(self, token: Token) -> Name:
+        if not (text := token[0][1:-1].replace("``", "`")):
             raise SourceError(span_of(token), "Expected a name between the backticks.")
-        return Name(text, span_of(token))
+        return Name(text, span_of(token), True)
 
-    def literals(self, *literals: Literal) -> list[Literal]:
-        return list(literals)
+    def number(self, token: Token) -> Any:
+        source, span = token[0], _new(Span, token.span())
+        return _new(Literal, (read_number(source, span), source, span))
 
-    def literal(self, token: Token) -> Literal:
-        return read_literal(token.type, str(token), span_of(token))
+    def text(self, token: Token) -> Any:
+        source, span = token[0], _new(Span, token.span())
+        return _new(Literal, (read_text(source, span), source, span))
 
+    def moment(self, token: Token) -> Literal:
+        if "T" in token[0]:
+            self.novelties.append((span_of(token), "A timestamp"))
+        return Literal(read_moment(token[0], span_of(token)), token[0], span_of(token))
 
-def _compare(name: Name, operator: str, literal: Literal) -> Condition:
-    if operator in ("=", "!="):
-        return Membership(column=name.text, values=trimmed([literal]), negated=operator == "!=")
-    bound = _bound(literal, operator)
-    return Interval(column=name.text, low=bound) if operator[0] == ">" else Interval(column=name.text, high=bound)
-
-
-def _bound(literal: Literal, operator: str) -> Bound:
-    if not isinstance(literal.value, float | date):
-        raise SourceError(
-            literal.span,
-            f"`{operator}` needs a number or a date here, without quotes, but this is "
-            f"{TYPE_WORDS[type_of(literal.value)]}, which has no order. Use `=`, `!=` or `in (...)` for that.",
-        )
-    return Bound(value=literal.value, inclusive=operator.endswith("="))
+    def boolean(self, token: Token) -> Literal:
+        return Literal(token[0].lower() == "true", token[0], span_of(token))
 
 
-def _test_or_missing(expression: Expression) -> Condition | None:
-    """The one condition that `test or x is missing` on a single column stands for."""
-    match expression:
-        case Or((Leaf(test), Leaf(Presence() as presence))) | Or((Leaf(Presence() as presence), Leaf(test))):
-            plain = not isinstance(test, Presence) and not test.or_missing
-            if plain and presence.missing and presence.column == test.column:
-                return test.model_copy(update={"or_missing": True})
-    return None
+def _end_of(predicate: Predicate) -> int:
+    while isinstance(predicate, Junction | Negation | Between):
+        predicate = predicate.operands[-1] if isinstance(predicate, Junction) else predicate[-1]
+    last = predicate.right if isinstance(predicate, Relation) else predicate
+    return (last.values if isinstance(last, Among) else last).span.end

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.data.table import Table
 from rulec.engine.masks import compile_condition
+from rulec.ir.conditions import Precondition
 from rulec.ir.program import FirstMatch
 
 # Small enough that a block's columns stay in the processor's cache from one rule to the next.
@@ -35,3 +36,8 @@ def first_match(rules: FirstMatch, table: Table) -> NDArray[np.intp]:
                 break
             passed[block] += undecided.view(np.uint8)
     return passed.astype(np.intp)
+
+
+def meets(precondition: Precondition, table: Table) -> NDArray[np.bool_]:
+    met: NDArray[np.bool_] = first_match(FirstMatch((precondition,)), table) == 0
+    return met

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Table
+from rulec.engine.computed import Computed
 from rulec.engine.first_match import first_match
 from rulec.engine.matrix import row_blocks
 from rulec.engine.predictions import Decided, Voted
+from rulec.engine.stepping import run_steps
 from rulec.engine.sums import ordered_sum
-from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Vote
+from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Steps, Vote
 from rulec.ir.schema import Input
 from rulec.workers import in_parallel
 
@@ -25,9 +27,13 @@ _BLOCK_CELLS = 2**20
 _Ballot = tuple[NDArray[np.float64], NDArray[np.float64] | float]
 
 
-def run_program(program: Program, table: Table, jobs: int = 1, left_out: "LeftOut | None" = None) -> Decided | Voted:
+def run_program(
+    program: Program, table: Table, jobs: int = 1, left_out: "LeftOut | None" = None
+) -> Decided | Voted | Computed:
     """`left_out` keeps each row from being its own neighbour."""
     output, inputs = program.output, program.inputs
+    if isinstance(output, Steps):
+        return run_steps(program, output, table)
     if isinstance(output, Lookup):
         return Decided(program, output, decisions_of(output.of, inputs, table))
     match output.of:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import MISSING_CODE, Column, Rows, Table
-from rulec.ir.conditions import Condition, Interval, Membership, Presence
+from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence, without_order
 from rulec.ir.schema import as_number
 
 Mask = NDArray[np.bool_]
@@ -21,7 +21,7 @@ _FEW_VALUES = 24
 def compile_condition(condition: Condition, column: Column) -> Test:
     """A function from any stretch of the column's values to the rows on which the condition holds."""
     missing: Test = np.isnan if column.is_ordered else lambda values: values == MISSING_CODE
-    match condition:
+    match condition := without_order(condition, column.categories):
         case Presence():
             return missing if condition.missing else lambda values: ~missing(values)
         case Interval():
@@ -42,12 +42,17 @@ def _interval(interval: Interval) -> Test:
     # NaN fails every comparison, so missing values need no test of their own.
     sides: list[Test] = []
     if interval.low:
-        above, low = np.greater_equal if interval.low.inclusive else np.greater, as_number(interval.low.value)
+        above, low = np.greater_equal if interval.low.inclusive else np.greater, _number(interval.low)
         sides.append(lambda values: above(values, low))
     if interval.high:
-        below, high = np.less_equal if interval.high.inclusive else np.less, as_number(interval.high.value)
+        below, high = np.less_equal if interval.high.inclusive else np.less, _number(interval.high)
         sides.append(lambda values: below(values, high))
     return sides[0] if len(sides) == 1 else lambda values: sides[0](values) & sides[1](values)
+
+
+def _number(bound: Bound) -> float:
+    assert not isinstance(bound.value, str)
+    return as_number(bound.value)
 
 
 def _membership(membership: Membership, column: Column, missing: Test) -> Test:

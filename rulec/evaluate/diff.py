@@ -48,7 +48,7 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
             answers.labelled(),
         )
         was, now = dataset.encode(labels[0])[before[labelled]], dataset.encode(labels[1])[after[labelled]]
-        report["scores"] = _scores(dataset, was, now)
+        report["scores"] = score_changes(dataset, was, now)
         gain = np.zeros(source.row_count)
         gain[labelled] = row_losses(dataset, was) - row_losses(dataset, now)
         if rank_alike(old, new):
@@ -67,10 +67,8 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
 def _decisions(old: RuleList, new: RuleList, source: Source) -> tuple[_Decisions, _Decisions]:
     """A column that both lists read alike is read once, and so warned of once."""
     table = read_inputs(source, old.used_inputs, old.header.missing)
-    read = {(each.name, each.type) for each in old.used_inputs if old.header.missing == new.header.missing}
-    rest = read_inputs(
-        source, [each for each in new.used_inputs if (each.name, each.type) not in read], new.header.missing
-    )
+    read = {each for each in old.used_inputs if old.header.missing == new.header.missing}
+    rest = read_inputs(source, [each for each in new.used_inputs if each not in read], new.header.missing)
     return decide(old, table), decide(new, Table({**table.columns, **rest.columns}, table.row_count))
 
 
@@ -92,7 +90,7 @@ def _moves(
     ]
 
 
-def _scores(dataset: Dataset, was: NDArray[Any], now: NDArray[Any]) -> dict[str, Any]:
+def score_changes(dataset: Dataset, was: NDArray[Any], now: NDArray[Any]) -> dict[str, Any]:
     before, after = row_losses(dataset, was), row_losses(dataset, now)
     if not dataset.classes:
         return {"mae": paired_change(np.sqrt(before), np.sqrt(after)), "mse": paired_change(before, after)}

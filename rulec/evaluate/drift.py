@@ -46,13 +46,13 @@ def measure_drift(
     shift = float(np.abs(shares - expected).sum() / 2)
     alarms = []
     if shift > max(threshold, shift_by_chance(now.hits, then.hits)):
-        alarms.append(_alarm("shift", None, 0.0, shift))
+        alarms.append(alarm_of("shift", None, 0.0, shift))
     rules: list[dict[str, Any]] = []
     for at, (name, outcome) in enumerate(zip(model.names, model.outcomes, strict=True)):
         share, was = SampleMean.of_count(now.hits[at], rows), SampleMean.of_count(then.hits[at], earlier)
         rules.append({"name": name, "label": outcome.label, "hits": int(now.hits[at])} | _pair("share", share, was))
         if abs(share.value - was.value) > threshold and beyond_chance(share, was):
-            alarms.append(_alarm("share", name, was.value, share.value))
+            alarms.append(alarm_of("share", name, was.value, share.value))
     report: dict[str, Any] = {"rows": rows, "expected_rows": earlier, "threshold": threshold, "shift": shift}
     report["psi"] = stability_index(now.hits, then.hits)
     if now.losses:
@@ -60,8 +60,9 @@ def measure_drift(
         losses, past = ([*each, SampleMean.pooled(each)] for each in (now.losses, then.losses or unknown))
         for entry, loss, was in zip([*rules, report], losses, past, strict=True):
             alarms += _note_errors(entry, loss, was, model.header.is_regression, threshold)
-    columns = [_column(model, each, now, then) for each in model.used_inputs]
-    alarms += (alarm for column in columns for alarm in _column_alarms(column, rows, earlier, threshold))
+    assert now.table is not None
+    columns = [column_entry(model, each, now.table, then.table) for each in model.used_inputs]
+    alarms += (alarm for column in columns for alarm in column_alarms(column, rows, earlier, threshold))
     return report | {"rules": rules, "columns": columns, "alarms": alarms}
 
 
@@ -112,13 +113,12 @@ def _note_errors(
     entry |= _pair(measure, now, then, root=regression)
     value, was = entry[measure], entry[f"expected_{measure}"]
     if now.rows and then.rows and value - was > threshold * (was if regression else 1) and beyond_chance(now, then):
-        return [_alarm(measure, entry.get("name"), was, value)]
+        return [alarm_of(measure, entry.get("name"), was, value)]
     return []
 
 
-def _column(model: RuleList, column: Input, now: _Record, then: _Record) -> dict[str, Any]:
-    assert now.table is not None
-    cells, before = now.table.columns[column.name], then.table.columns[column.name] if then.table else None
+def column_entry(model: RuleList, column: Input, now: Table, then: Table | None) -> dict[str, Any]:
+    cells, before = now.columns[column.name], then.columns[column.name] if then else None
     entry: dict[str, Any] = {"name": column.name, "missing": float(cells.missing().mean())}
     entry["expected_missing"] = float(before.missing().mean()) if before else None
     entry |= {"unseen": None, "unseen_values": []}
@@ -139,14 +139,14 @@ def _unseen(cells: Column, known: set[Value]) -> dict[str, Any]:
     }
 
 
-def _column_alarms(column: dict[str, Any], rows: int, earlier: int, threshold: float) -> Iterator[dict[str, Any]]:
+def column_alarms(column: dict[str, Any], rows: int, earlier: int, threshold: float) -> Iterator[dict[str, Any]]:
     if (column["unseen"] or 0) > threshold:
-        yield _alarm("unseen", column["name"], 0.0, column["unseen"])
+        yield alarm_of("unseen", column["name"], 0.0, column["unseen"])
     now, was = column["missing"], column["expected_missing"]
     moved = was is not None and abs(now - was) > threshold
     if moved and beyond_chance(SampleMean.of_count(now * rows, rows), SampleMean.of_count(was * earlier, earlier)):
-        yield _alarm("missing", column["name"], was, now)
+        yield alarm_of("missing", column["name"], was, now)
 
 
-def _alarm(measure: str, name: str | None, expected: float, found: float) -> dict[str, Any]:
+def alarm_of(measure: str, name: str | None, expected: float, found: float) -> dict[str, Any]:
     return {"measure": measure, "name": name, "expected": expected, "found": found}

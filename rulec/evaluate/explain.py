@@ -1,20 +1,26 @@
 """Why each row got its answer, in words and with the row's own values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Column, Table
-from rulec.dsl.formatting import format_condition, format_label, format_name
+from rulec.dsl.formatting import Inline, format_answer, format_condition, format_label, format_name
+from rulec.engine.arithmetic import evaluated
+from rulec.engine.computed import Computed
+from rulec.engine.first_match import meets
 from rulec.engine.interpreter import decisions_of, run_program
 from rulec.engine.masks import holds
+from rulec.engine.stepping import rules_of, run_steps
 from rulec.errors import RulecError, counted
 from rulec.ir.conditions import Condition, Membership, Presence, Term
-from rulec.ir.outputs import RULE_COLUMN
-from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program, Vote
-from rulec.ir.schema import Input, as_date
+from rulec.ir.formulas import Constant, Operation, is_relation
+from rulec.ir.outputs import RULE_COLUMN, OutputColumn, about_list
+from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program, Steps, Vote
+from rulec.ir.schema import Input
+from rulec.ir.steps import PROBLEM, Collect, Decision, Let, Score, listings_of
 
 Texts = NDArray[np.object_]
 _Rows = NDArray[np.intp]
@@ -23,6 +29,8 @@ _Rows = NDArray[np.intp]
 def explanation(program: Program, table: Table, *, why_not: bool = False, jobs: int = 1) -> dict[str, Texts]:
     """The columns `rule`, unless the model votes, `reason` and, on request, `why_not`."""
     output = program.output
+    if isinstance(output, Steps):
+        return _steps(run_steps(program, output, table), why_not)
     if why_not and not isinstance(output.of, FirstMatch):
         raise RulecError(f"A {program.kind} model has no earlier rules that a row could have failed.")
     if not isinstance(output, Lookup):
@@ -33,8 +41,10 @@ def explanation(program: Program, table: Table, *, why_not: bool = False, jobs: 
         case Descend():
             return columns | {"reason": _paths(output.of, program.inputs, table, decisions)}
         case FirstMatch():
-            columns["reason"] = _conditions_met(output.of, table, decisions)
-            return columns | ({"why_not": _failures(output.of, output.names, table, decisions)} if why_not else {})
+            columns["reason"] = _Wording(table).conditions_met(output.of, decisions)
+            return columns | (
+                {"why_not": _Wording(table).failures(output.of, output.names, decisions)} if why_not else {}
+            )
         case _:
             assert_never(output.of)
 
@@ -53,29 +63,50 @@ def _paths(tree: Descend, inputs: Sequence[Input], table: Table, decisions: _Row
     (nodes,), texts = tree.trees, np.full(table.row_count, "the tree has no test", object)
     for at, rows in _groups(decisions):
         if path := nodes.path_to(int(nodes.leaves[at]), inputs):
-            texts[rows] = _met(path, table, rows)
+            texts[rows] = _Wording(table).met(path, rows)
     return texts
 
 
-def _conditions_met(rules: FirstMatch, table: Table, decisions: _Rows) -> Texts:
-    texts = np.full(table.row_count, "no rule holds", object)
-    for at, rows in _groups(decisions):
-        for term in rules.preconditions[at] if at < len(rules.preconditions) else ():
-            met = np.logical_and.reduce([holds(condition, table, rows) for condition in term])
-            texts[rows[met]] = _met(term, table, rows[met])
-            rows = rows[~met]
-    return texts
+def _steps(result: Computed, why_not: bool) -> dict[str, Texts]:
+    """For each `decide`, its rule and why. For a score, what each factor gave, and for a `collect`, what held."""
+    steps, table, columns = result.steps, result.table, dict[str, Texts]()
+    inline = {step.name: step.formula for step in steps.steps if isinstance(step, Let) and step.is_inline}
+    words = _Wording(table, inline)
+    for step in steps.steps:
+        own: dict[str, Texts] = {}
+        if isinstance(step, Decision):
+            rules, fired = rules_of(step), result.fired[step.name]
+            own = {
+                RULE_COLUMN: result.cells(OutputColumn("", "rule", step.name)),
+                "reason": words.conditions_met(rules, fired),
+            }
+            own |= {"why_not": words.failures(rules, [each.name for each in step.branches], fired)} if why_not else {}
+        elif isinstance(step, Score):
+            parts = []
+            for name, factor in zip(listings_of(step), step.factors, strict=True):
+                points = np.array([f"{factor.name} {each:+.15g}: " for each in factor.points], object)
+                parts.append(points[result.fired[name]] + words.conditions_met(rules_of(factor), result.fired[name]))
+            own = {"reason": _joined(parts)}
+        elif isinstance(step, Collect):
+            parts = []
+            for branch, label in zip(step.branches, step.labels, strict=True):
+                held = meets(branch.precondition, table)
+                why = words.conditions_met(FirstMatch((branch.precondition,)), (~held).astype(np.intp))
+                parts.append(np.where(held, f"{label}: " + why, ""))
+            own = {"reason": _joined(parts)}
+        columns |= {
+            about_list(steps, step.name, name): np.where(result.valid, texts, np.array(None))
+            for name, texts in own.items()
+        }
+    for at, step in enumerate(steps.requirements):
+        broken = table.columns[PROBLEM].values == at
+        texts = words.failures(FirstMatch((step.precondition,)), [step.name], broken.astype(np.intp))
+        columns["reason"] = np.where(broken, texts, columns.get("reason", np.array(None)))
+    return columns
 
 
-def _failures(rules: FirstMatch, names: Sequence[str], table: Table, decisions: _Rows) -> Texts:
-    """For each row, every rule above the deciding one, with the first condition of each alternative that it failed."""
-    failed: list[list[str]] = [[] for _ in range(table.row_count)]
-    for at, precondition in enumerate(rules.preconditions):
-        rows = np.flatnonzero(decisions > at)
-        alternatives = [_first_failed(term, table, rows) for term in precondition]
-        for row, *texts in zip(rows.tolist(), *alternatives, strict=True):
-            failed[row].append(f"{format_name(names[at])} needs {' or '.join(dict.fromkeys(texts))}")
-    return np.array(["; ".join(each) for each in failed], object)
+def _joined(parts: Sequence[Texts]) -> Texts:
+    return np.array(["; ".join(filter(None, texts)) for texts in zip(*parts, strict=True)], object)
 
 
 def _groups(keys: NDArray[np.intp]) -> Iterator[tuple[int, _Rows]]:
@@ -84,27 +115,61 @@ def _groups(keys: NDArray[np.intp]) -> Iterator[tuple[int, _Rows]]:
     return zip(found.tolist(), np.split(order, starts[1:]), strict=False)
 
 
-def _met(term: Term, table: Table, rows: _Rows) -> list[str]:
-    parts = (_worded(condition, table, rows, held=True) for condition in term)
-    return [" and ".join(each) for each in zip(*parts, strict=True)]
+class _Wording:
+    def __init__(self, table: Table, inline: Inline | None = None) -> None:
+        self._table, self._inline = table, inline or {}
 
+    def conditions_met(self, rules: FirstMatch, decisions: _Rows) -> Texts:
+        texts = np.full(self._table.row_count, "no rule holds", object)
+        for at, rows in _groups(decisions):
+            for term in rules.preconditions[at] if at < len(rules.preconditions) else ():
+                met = np.logical_and.reduce([holds(condition, self._table, rows) for condition in term])
+                texts[rows[met]] = self.met(term, rows[met])
+                rows = rows[~met]
+        return texts
 
-def _first_failed(term: Term, table: Table, rows: _Rows) -> Texts:
-    texts, open_places = np.empty(len(rows), object), np.arange(len(rows))
-    for condition in term:
-        passed = holds(condition, table, rows[open_places])
-        texts[open_places[~passed]] = _worded(condition, table, rows[open_places[~passed]], held=False)
-        open_places = open_places[passed]
-    return texts
+    def failures(self, rules: FirstMatch, names: Sequence[str], decisions: _Rows) -> Texts:
+        """For each row, every rule above the deciding one, with the first failed condition of each alternative."""
+        failed: list[list[str]] = [[] for _ in range(self._table.row_count)]
+        for at, precondition in enumerate(rules.preconditions):
+            rows = np.flatnonzero(decisions > at)
+            alternatives = [self._first_failed(term, rows) for term in precondition]
+            for row, *texts in zip(rows.tolist(), *alternatives, strict=True):
+                failed[row].append(f"{format_name(names[at])} needs {' or '.join(dict.fromkeys(texts))}")
+        return np.array(["; ".join(each) for each in failed], object)
 
+    def met(self, term: Term, rows: _Rows) -> list[str]:
+        parts = (self._worded(condition, rows, held=True) for condition in term)
+        return [" and ".join(each) for each in zip(*parts, strict=True)]
 
-def _worded(condition: Condition, table: Table, rows: _Rows, *, held: bool) -> Texts:
-    """`age > 30 (is 45)`. The value is left out where the condition already says it."""
-    text, column = format_condition(condition), table.columns[condition.column]
-    if held and _names_its_value(condition):
-        return np.full(len(rows), text, object)
-    values, places = np.unique(column.values[rows], return_inverse=True)
-    return np.array([f"{text} (is {cell_text(column, value)})" for value in values.tolist()], object)[places]
+    def _first_failed(self, term: Term, rows: _Rows) -> Texts:
+        texts, open_places = np.empty(len(rows), object), np.arange(len(rows))
+        for condition in term:
+            passed = holds(condition, self._table, rows[open_places])
+            texts[open_places[~passed]] = self._worded(condition, rows[open_places[~passed]], held=False)
+            open_places = open_places[passed]
+        return texts
+
+    def _worded(self, condition: Condition, rows: _Rows, *, held: bool) -> Texts:
+        """`age > 30 (is 45)`. The value is left out where the condition already says it."""
+        text, formula = format_condition(condition, self._inline), self._inline.get(condition.column)
+        if isinstance(formula, Operation) and is_relation(formula.operator):
+            sides = (
+                self._cells(evaluated(each, self._table), rows)
+                for each in formula.operands
+                if not isinstance(each, Constant)
+            )
+            cells = [
+                f"{text} ({'are' if len(each) > 1 else 'is'} {' and '.join(each)})" for each in zip(*sides, strict=True)
+            ]
+            return np.array(cells or [text] * len(rows), object)
+        if held and _names_its_value(condition):
+            return np.full(len(rows), text, object)
+        return self._cells(self._table.columns[condition.column], rows, lambda cell: f"{text} (is {cell})")
+
+    def _cells(self, column: Column, rows: _Rows, worded: Callable[[str], str] = str) -> Texts:
+        values, places = np.unique(column.values[rows], return_inverse=True)
+        return np.array([worded(cell_text(column, value)) for value in values.tolist()], object)[places]
 
 
 def _names_its_value(condition: Condition) -> bool:
@@ -115,9 +180,7 @@ def _names_its_value(condition: Condition) -> bool:
 
 def cell_text(column: Column, value: Any) -> str:
     """One of a column's `values`, as a rule file would spell it."""
-    if column.is_ordered:
-        return "missing" if value != value else format_label(as_date(value) if column.type == "date" else value)
-    return "missing" if value < 0 else format_label(column.categories[value])
+    return format_answer(column.value(value))
 
 
 def _votes(program: Program, count: int, table: Table, jobs: int) -> Texts:

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
 from rulec.data.table import Rows, Table
+from rulec.engine.computed import Computed
 from rulec.engine.predictions import Decided, Voted
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.inference import apply_model
 from rulec.ir.models import AnyModel
+from rulec.ir.outputs import has_probabilities
 from rulec.ir.schema import Label
 from rulec.learning.options import LearnOptions
 from rulec.lowering import lower
@@ -30,15 +32,14 @@ class Predictions(NamedTuple):
     probabilities: NDArray[np.float64] | None
 
     @classmethod
-    def of(cls, result: Decided | Voted, classes: Sequence[Label]) -> Self:
+    def of(cls, result: Decided | Voted | Computed, classes: Sequence[Label]) -> Self:
         """`classes` are the dataset's. The model's may be fewer, or in another order."""
         own = result.program.classes
         if not classes:
             return cls(result.predicted(), None)
+        has_shares = len(classes) == 2 and has_probabilities(result.program)
         places = np.array([classes.index(label) for label in own])
-        return cls(
-            places[result.predicted()], result.probabilities() @ np.eye(2)[places] if len(classes) == 2 else None
-        )
+        return cls(places[result.predicted()], result.probabilities() @ np.eye(2)[places] if has_shares else None)
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> Self:

@@ -9,10 +9,11 @@ from rulec.data.added_columns import ScoredBatches
 from rulec.data.batches import Batches
 from rulec.data.source import Source
 from rulec.data.survey import input_reader
+from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.evaluate.explain import explanation
-from rulec.ir.outputs import named_after, output_columns
-from rulec.ir.program import Program
+from rulec.ir.outputs import output_columns, prefix_of, reason_columns, require_free
+from rulec.ir.program import Program, Steps
 from rulec.workers import core_count
 
 
@@ -23,22 +24,32 @@ def write_predictions(
     why_not: bool,
     output: Callable[[], AbstractContextManager[BinaryIO]],
     write: Callable[[BinaryIO, ScoredBatches], None],
-) -> None:
-    """`output` is opened only once the whole table is known to be readable."""
-    taken = batches.first.names
-    label, *shares = output_columns(program, shape.output_column, proba=shape.proba, taken=taken)
+) -> int:
+    """`output` is opened only once the whole table is known to be readable. Gives the rows that have a problem."""
+    taken, steps, problems = batches.first.names, program.output, []
+    if isinstance(steps, Steps):
+        columns = shape.model_copy(update={"explain": False}).step_columns(program, steps, taken)
+        names, labels = [column.name for column in columns], len(steps.outputs)
+    else:
+        reason_columns(steps, shape.reasons)
+        names, labels = [*output_columns(program, shape.output_column, proba=shape.proba, taken=taken)], 1
     inputs_of = input_reader(batches, program.inputs, program.header.missing)
 
     def added_to(batch: Source) -> dict[str, Any]:
         table = inputs_of(batch)
         result = run_program(program, table, core_count())
-        added = {label: result.labels()}
+        if isinstance(result, Computed):
+            cells = list(map(result.cells, columns))
+            problems.append(int((~result.valid).sum()))
+        else:
+            cells = [result.labels(), *(result.probabilities().T if shape.proba else ())]
+        added = list(zip(names, cells, strict=True))
         if shape.explain:
-            columns = explanation(program, table, why_not=why_not, jobs=core_count())
-            added |= zip(named_after(program, label, columns, taken)[1:], columns.values(), strict=True)
-        if shape.proba:
-            added |= zip(shares, result.probabilities().T, strict=True)
-        return added
+            words = explanation(program, table, why_not=why_not, jobs=core_count())
+            added[labels:labels] = [(prefix_of(shape.output_column) + name, each) for name, each in words.items()]
+            require_free(program, [name for name, _ in added], taken)
+        return dict(added)
 
     with output() as stream:
         write(stream, ((batch, added_to(batch)) for batch in batches))
+    return sum(problems)

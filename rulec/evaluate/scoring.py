@@ -13,19 +13,25 @@ from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_weights
 from rulec.data.labels import positive_index
 from rulec.data.survey import input_reader
-from rulec.data.table import Table
+from rulec.data.table import Rows, Table
 from rulec.data.target_column import model_target
+from rulec.dsl.formatting import format_formula
+from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided
+from rulec.errors import RulecError
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.evaluate.held_out import Predictions
 from rulec.evaluate.segments import by_segment
+from rulec.inference import apply_policy
 from rulec.ir.models import AnyModel
+from rulec.ir.outputs import has_probabilities, main_output
+from rulec.ir.policy import Policy, RuleFile
 from rulec.ir.program import Lookup
-from rulec.ir.rules import RuleList
-from rulec.ir.schema import Label
+from rulec.ir.schema import Label, Schema, Target
 from rulec.ir.trees import Tree
-from rulec.lowering import lower
+from rulec.lowering import lower, lower_policy
+from rulec.metrics.losses import rmse, row_losses
 from rulec.metrics.ranking import RankScores
 from rulec.metrics.rule_records import RuleRecords
 from rulec.metrics.scores import RunningSum, new_scores
@@ -44,19 +50,21 @@ def score_model(
     program, header = lower(model), model.header
     batches.first.require_rows()
     inputs_of = input_reader(batches, program.inputs, header.missing)
-    answers = model_target(batches, header, model.classes, target)
+    answers = model_target(batches, scored_header(model), model.classes, target)
     weights = None if weight is None else read_weights(batches.column(weight).where(answers.labelled()), weight)
     scores, paid = new_scores(answers.classes, header.costs), RunningSum()
     lookup = program.output if isinstance(program.output, Lookup) else None
     records, prices = RuleRecords(lookup.outcomes if lookup else ()), _prices(model)
-    ranking = RankScores() if len(answers.classes) == 2 else None
+    ranking = RankScores() if len(answers.classes) == 2 and has_probabilities(program) else None
     chosen = positive_of(model, answers.name, answers.classes, positive)
     pairs: list[tuple[NDArray[Any], NDArray[Any]]] = []
-    done = 0
+    done, apart = 0, _Apart(model) if isinstance(model, Policy) else None
     for batch in batches:
         dataset = answers.dataset(batch, inputs_of(batch))
         dataset = replace(dataset, weights=None if weights is None else weights[done : done + len(dataset)])
         done += len(dataset)
+        if apart and not len(dataset := apart.answered(dataset)):
+            continue
         result = run_program(program, dataset.table, core_count())
         predicted, probabilities = Predictions.of(result, answers.classes)
         scores.add(dataset, predicted)
@@ -64,21 +72,29 @@ def score_model(
             ranking.add(dataset, probabilities)
         if isinstance(result, Decided):
             records.add(dataset, result.decisions)
+        if apart and isinstance(result, Computed):
+            apart.record(result, row_losses(dataset, predicted))
         if prices:
             paid.add(feature_costs(program, dataset.table, prices))
         if by is not None:
             pairs.append((dataset.y, predicted))
-    report = {"target": answers.name, **scores.headline(), **scores.details()}
+    about_rules = apart.report(batches.first.origin) if apart else {}
+    report = {"target": answers.name, **scores.headline(), **scores.details(), **about_rules}
     if ranking:
         chosen = ranking.rarer_class() if chosen is None else chosen
         report |= {"positive": answers.classes[chosen], **ranking.headline(chosen)}
     if by is not None:
         y, predicted = map(np.concatenate, zip(*pairs, strict=True))
-        whole = Dataset(Table({}, done), answers.name, answers.classes, y, weights, header.costs)
+        scored: Rows = np.concatenate(apart.kept) if apart else slice(None)
+        weights = None if weights is None else weights[scored]
+        whole = Dataset(Table({}, len(y)), answers.name, answers.classes, y, weights, header.costs)
         name = batches.first.find(by)
-        stated = next((each.type for each in header.inputs if each.name == name), None)
+        stated = next((each for each in header.inputs if each.name == name), None)
         (column,) = read_columns(batches.column(name), [(name, stated)], header.missing)
-        report["by"] = {"column": name, "segments": by_segment(column.take(answers.labelled()), whole, predicted)}
+        report["by"] = {
+            "column": name,
+            "segments": by_segment(column.take(answers.labelled()).take(scored), whole, predicted),
+        }
     if prices:
         report["feature_cost"] = paid.total / done
     if lookup:
@@ -90,9 +106,54 @@ def score_model(
     return report
 
 
+def scored_header(model: AnyModel) -> Schema:
+    """A policy with no `predict` line is scored as a regression if it computes a number."""
+    if not isinstance(model, Policy) or model.header.target or model.classes:
+        return model.header
+    name = main_output(lower_policy(model))
+    return model.header.model_copy(update={"target": Target(name=name, task="regression")})
+
+
+class _Apart:
+    """Of a policy: the rows that get no prediction, which are counted apart, and the record of its main list."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._decision = policy, policy.main_decision
+        self._broken = 0
+        self.kept: list[NDArray[np.bool_]] = []
+        self._hits, self._losses = np.zeros((2, len(self._decision.branches) if self._decision else 0))
+
+    def answered(self, dataset: Dataset) -> Dataset:
+        result = apply_policy(self._policy, dataset.table)
+        self._broken += int((~result.valid).sum())
+        self.kept.append(result.answered())
+        return dataset.take(self.kept[-1])
+
+    def record(self, result: Computed, losses: NDArray[np.float64]) -> None:
+        if self._decision:
+            fired = result.fired[self._decision.name]
+            self._hits += np.bincount(fired, minlength=len(self._hits))
+            self._losses += np.bincount(fired, losses, len(self._hits))
+
+    def report(self, origin: str) -> dict[str, Any]:
+        kept, policy = np.concatenate(self.kept), self._policy
+        if not kept.any():
+            raise RulecError(f"No row of {origin} gets a prediction. rulec predict shows each row's outputs.")
+        report: dict[str, Any] = {"problems": self._broken, "unanswered": int((~kept).sum()) - self._broken}
+        if decision := self._decision:
+            at = decision.names.index(policy.main or "")
+            report["rules"] = [
+                {"name": each.name, "label": each.outcome.label if each.outcome else format_formula(each.results[at])}
+                | {"hits": int(hits)}
+                | ({"errors": int(loss)} if policy.classes else {"rmse": rmse(loss, hits) if hits else None})
+                for each, hits, loss in zip(decision.branches, self._hits.tolist(), self._losses.tolist(), strict=True)
+            ]
+        return report
+
+
 def positive_of(model: AnyModel, target: str, classes: Sequence[Label], named: Label | None) -> int | None:
     """The class named, else the one that the model ranks by. None leaves it to be the rarer."""
-    if named is None and isinstance(model, RuleList) and len(classes) == 2:
+    if named is None and isinstance(model, RuleFile) and len(classes) == 2:
         named = model.ranks
     return positive_index(named, classes, target)
 

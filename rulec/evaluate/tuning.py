@@ -72,8 +72,9 @@ def tune_options(
     losses = [round(-mean, 12) if _MORE_IS_BETTER[measure] else mean for mean in means]
     winner = losses.index(min(losses))
     options = settings[winner][0]
-    model = Learner(development, options).final_model(options.threads, slice(None))
-    return model, {
+    learner = Learner(development, options)
+    model = learner.final_model(options.threads, slice(None))
+    return learner.finished(model), {
         **describe_folds(development, dealt),
         "measure": measure,
         "candidates": [

@@ -1,20 +1,21 @@
 """Tests on one column. None holds on a missing value, unless it is a Presence or has `or_missing`."""
 
-from datetime import date
+from collections.abc import Sequence
+from datetime import date, datetime
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from rulec.ir.schema import Frozen, Value, type_of
+from rulec.ir.schema import ColumnType, Frozen, Value, literal_type, type_of
 
 
 class Bound(Frozen):
-    value: float | date
+    value: float | date | datetime | str
     inclusive: bool
 
 
 class Interval(Frozen):
-    """`x > 1`, `x <= 5` or `1 < x <= 5`, on a number or a date."""
+    """`x > 1`, `x <= 5` or `1 < x <= 5`, on a number, a date, a timestamp or ordered text."""
 
     column: str
     low: Bound | None = None
@@ -74,6 +75,19 @@ Term = tuple[Condition, ...]
 Precondition = tuple[Term, ...]
 
 
-def fits(condition: Condition, column_type: str) -> bool:
+def fits(condition: Condition, column_type: ColumnType) -> bool:
     """Whether the condition can be asked of a column of this type."""
-    return all(type_of(value) == column_type for value in condition.values)
+    if column_type == "text" and isinstance(condition, Interval):
+        return False
+    return set(map(type_of, condition.values)) <= {literal_type(column_type)}
+
+
+def without_order(condition: Condition, order: Sequence[Value]) -> Condition:
+    """A range of ordered text as the values in it, which is how every target tests it. Any other stays as it is."""
+    if not isinstance(condition, Interval) or not isinstance(condition.values[0], str):
+        return condition
+    low, high = condition.low, condition.high
+    start = order.index(low.value) + (not low.inclusive) if low else 0
+    inside = tuple(order[start : order.index(high.value) + high.inclusive if high else None])
+    values = inside or tuple(order)
+    return Membership(column=condition.column, values=values, negated=not inside, or_missing=condition.or_missing)

@@ -13,7 +13,8 @@ from rulec.ir.arrays import spelled
 from rulec.ir.schema import Frozen, Input, Label, Schema
 from rulec.limits import MAX_CLASSES, MAX_TARGET
 
-FORMAT_VERSION = 1
+# Version 2 adds markers for one input. A file states the lowest version that holds it.
+FORMAT_VERSION = 2
 
 
 class Fitted(Frozen):
@@ -31,6 +32,7 @@ class Fitted(Frozen):
         require(priced <= set(self.classes), "a cost names an unknown class")
         for column in self.header.inputs:
             require(len(set(column.values)) == len(column.values), f"{column.name!r} lists a value twice")
+            require(column.type not in ("timestamp", "ordered"), f"only rules can read a {column.type} input")
         return self
 
     @property
@@ -55,7 +57,8 @@ class Fitted(Frozen):
 
     def json_pieces(self) -> Iterator[str]:
         """The text of model.json, an array at a time, so that a forest's is never in memory whole."""
-        yield from _pieces({"rulec": FORMAT_VERSION, **fields_of(self)}, "")
+        version = 2 if any(column.is_new for column in self.header.inputs) else 1
+        yield from _pieces({"rulec": version, **fields_of(self)}, "")
         yield "\n"
 
     def require_answers(self, answers: NDArray[np.float64]) -> None:
@@ -87,7 +90,8 @@ def are_indices(values: NDArray[Any], count: Any) -> bool:
 
 def _pieces(value: Any, indent: str) -> Iterator[str]:
     if isinstance(value, BaseModel):
-        value = fields_of(value)
+        is_plain_input = isinstance(value, Input) and not value.missing
+        value = {name: each for name, each in fields_of(value).items() if not (is_plain_input and name == "missing")}
     if isinstance(value, dict):
         entries, brackets = [(f'"{name}": ', each) for name, each in value.items()], "{}"
     elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel | np.ndarray):

@@ -9,10 +9,11 @@ from pydantic_core import from_json
 from rulec.errors import RulecError
 from rulec.ir.fitted import FORMAT_VERSION
 from rulec.ir.knn import Knn
+from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 
-AnyModel = RuleList | Tree | Forest | Knn
+AnyModel = RuleList | Policy | Tree | Forest | Knn
 
 _KINDS: dict[Any, type[Tree | Forest | Knn]] = {"tree": Tree, "bagging": Forest, "forest": Forest, "knn": Knn}
 

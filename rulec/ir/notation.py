@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
+from rulec.ir.formulas import Comparator, Search
 from rulec.ir.schema import Value
 
 
@@ -27,6 +28,15 @@ class Notation:
     boolean: str | None = None
     # Follows `not_among` in a language where that alone would hold on a missing value.
     unless_missing: str = ""
+    contains: str = "{0} contains {1}"
+    starts_with: str = "{0} starts with {1}"
+    ends_with: str = "{0} ends with {1}"
+
+    def relation(self, operator: Comparator | Search, left: str, right: str) -> str:
+        """A test between two values, each already in the language's words."""
+        searches = {"contains": self.contains, "starts with": self.starts_with, "ends with": self.ends_with}
+        patterns = {"=": self.equal, "!=": self.unequal, **searches}
+        return patterns.get(operator, f"{{0}} {operator} {{1}}").format(left, right)
 
     def condition(self, condition: Condition, column: str) -> str:
         """`column` is how the language refers to the condition's column."""

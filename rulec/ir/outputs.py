@@ -1,13 +1,29 @@
 """The names of the columns that a prediction adds, which are the same in every target."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from rulec.errors import RulecError
-from rulec.ir.program import Lookup, Program
+from rulec.ir.program import Lookup, Program, Steps
+from rulec.ir.rules import probabilities
 from rulec.ir.schema import Label
+from rulec.ir.steps import Decision, Score
+from rulec.limits import MAX_REASONS
 
 DEFAULT_OUTPUT_COLUMN = "prediction"
 RULE_COLUMN = "rule"
+
+
+class OutputColumn(NamedTuple):
+    """One that `Steps` add to a table."""
+
+    name: str
+    kind: Literal["value", "rule", "probability", "factor"]
+    # The output, or the `decide` whose rule it names.
+    of: str = ""
+    # Of the class, or among the reasons, from 0.
+    place: int = 0
 
 
 def label_text(label: Label) -> str:
@@ -22,6 +38,83 @@ def probability_column(label: Label) -> str:
 def require_classes(program: Program) -> None:
     if not program.classes:
         raise RulecError("A regression model predicts numbers, so it has no class probabilities.")
+
+
+def main_output(steps: Steps) -> str:
+    if steps.main is None:
+        raise RulecError("This file has no `decide` and no `score`, so it makes no prediction.")
+    return steps.main
+
+
+def scorecard_of(output: object) -> Score:
+    if not isinstance(output, Steps) or output.scorecard is None:
+        raise RulecError("Reasons are the factors of a `score`, and this model has none. Try --explain.")
+    return output.scorecard
+
+
+def has_probabilities(program: Program) -> bool:
+    if not isinstance(steps := program.output, Steps):
+        return bool(program.classes)
+    score, decision = steps.scorecard, steps.main_decision
+    has_labels = decision is not None and any(branch.outcome for branch in decision.branches)
+    return bool(program.classes) and (has_labels or bool(score and score.odds))
+
+
+def require_probabilities(program: Program) -> None:
+    require_classes(program)
+    if not has_probabilities(program):
+        raise RulecError("Probabilities need a score with odds, or a main `decide` whose results are literals.")
+
+
+def branch_probabilities(decision: Decision, classes: Sequence[Label]) -> list[Sequence[float | None]]:
+    outcomes = (branch.outcome for branch in decision.branches)
+    return [probabilities(outcome, classes) if outcome else [None] * len(classes) for outcome in outcomes]
+
+
+def reason_columns(output: object, count: int | None) -> list[OutputColumn]:
+    if count is None:
+        return []
+    if not 1 <= count <= MAX_REASONS:
+        raise RulecError(f"--reasons takes a number from 1 to {MAX_REASONS}, not {count}.")
+    scorecard_of(output)
+    return [OutputColumn(f"factor_{at + 1}", "factor", place=at) for at in range(count)]
+
+
+def step_columns(
+    program: Program,
+    steps: Steps,
+    output_column: str = DEFAULT_OUTPUT_COLUMN,
+    *,
+    proba: bool = False,
+    explain: bool = False,
+    reasons: int | None = None,
+    taken: Iterable[str] = (),
+) -> list[OutputColumn]:
+    """The outputs in file order, then each `decide`'s rule, the probabilities and the reasons."""
+    if not steps.outputs:
+        raise RulecError("This file has no outputs. Add a `decide`, a `score`, a `collect` or a `require`.")
+    if not output_column.strip():
+        raise RulecError("The output column needs a name.")
+    columns = [OutputColumn(name, "value", name) for name in steps.outputs]
+    for step in steps.decisions if explain else ():
+        columns.append(OutputColumn(about_list(steps, step.name, RULE_COLUMN), "rule", step.name))
+    if proba:
+        require_probabilities(program)
+        named = enumerate(map(probability_column, program.classes))
+        columns += [OutputColumn(name, "probability", place=at) for at, name in named]
+    columns += reason_columns(steps, reasons)
+    prefix, renames = prefix_of(output_column), steps.renames_main or output_column != DEFAULT_OUTPUT_COLUMN
+    names = [
+        output_column if renames and each[1:3] == ("value", steps.main) else prefix + each.name for each in columns
+    ]
+    require_free(program, names, taken)
+    return [column._replace(name=name) for column, name in zip(columns, names, strict=True)]
+
+
+def about_list(steps: Steps, name: str, column: str) -> str:
+    """`rule` for the main list, and `band_rule` for another."""
+    is_main = name == (steps.main_decision.name if steps.main_decision else steps.main)
+    return column if is_main else f"{name}_{column}"
 
 
 def output_columns(
@@ -48,8 +141,16 @@ def output_columns(
 
 def named_after(program: Program, output_column: str, extras: Iterable[str], taken: Iterable[str]) -> tuple[str, ...]:
     """The label's column, then the others, which take its name as a prefix unless it is the default."""
-    prefix = "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
-    names = (output_column, *(prefix + extra for extra in extras))
+    names = (output_column, *(prefix_of(output_column) + extra for extra in extras))
+    require_free(program, names, taken)
+    return names
+
+
+def prefix_of(output_column: str) -> str:
+    return "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
+
+
+def require_free(program: Program, names: Sequence[str], taken: Iterable[str]) -> None:
     inputs = {name.strip(" ").lower(): name for name in (*(each.name for each in program.header.inputs), *taken)}
     for name in names:
         if (clash := inputs.get(name.strip(" ").lower())) is not None:
@@ -57,4 +158,8 @@ def named_after(program: Program, output_column: str, extras: Iterable[str], tak
                 f"The output column {name!r} clashes with the input column {clash!r}. "
                 "Choose another name with --output-column."
             )
-    return names
+    # Labels that differ only in case are a plain model's own affair.
+    if isinstance(program.output, Steps):
+        name, count = Counter(name.strip(" ").lower() for name in names).most_common(1)[0]
+        if count > 1:
+            raise RulecError(f"Two output columns would be called {name!r}. Rename that output.")

@@ -1,7 +1,8 @@
 """What runs: inputs to read, and a tree of operations on them. Every model is lowered to this.
 
 `FirstMatch`, `Descend` and `Nearest` decide which rule, leaves or neighbours a row gets. `Lookup`, `Vote`, `Mean` and
-`MeanShares` aggregate those into an output. Nothing here imports NumPy, so that exporting rules does not either.
+`MeanShares` aggregate those into an output. `Steps` computes named values one after another, some of which are outputs.
+Nothing here imports NumPy, so that exporting rules does not either.
 """
 
 from __future__ import annotations
@@ -10,8 +11,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.ir.conditions import Precondition
+from rulec.ir.formulas import Constant
 from rulec.ir.rules import Outcome
 from rulec.ir.schema import Input, Label, Schema
+from rulec.ir.steps import Collect, Decision, Requirement, Score, Step
 from rulec.ir.syntax import StatementKey
 
 if TYPE_CHECKING:
@@ -83,13 +86,59 @@ class MeanShares(NamedTuple):
 Aggregate = Vote | Mean | MeanShares
 
 
+class Steps(NamedTuple):
+    """Values computed in order. No step can fail, and a row that breaks a requirement has its outputs made missing."""
+
+    steps: tuple[Step, ...]
+    # Every name that a step reads or writes, with its type. A `collect` has none, since nothing reads it.
+    columns: Mapping[str, Input]
+    outputs: tuple[str, ...]
+    # The outputs that are integers.
+    whole: frozenset[str]
+    # The output that stands for the model's prediction.
+    main: str | None
+    # Whether that output's column is called `prediction`, and not by its own name.
+    renames_main: bool
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        return [step for step in self.steps if isinstance(step, Requirement)]
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [step for step in self.steps if isinstance(step, Decision)]
+
+    @property
+    def collections(self) -> list[str]:
+        return [step.name for step in self.steps if isinstance(step, Collect)]
+
+    @property
+    def main_decision(self) -> Decision | None:
+        return next((step for step in self.decisions if self.main in step.names), None)
+
+    def may_lack(self, name: str) -> bool:
+        """Whether the output can be missing on some row."""
+        results = (
+            each.results[step.names.index(name)]
+            for step in self.decisions
+            if name in step.names
+            for each in step.branches
+        )
+        return bool(self.requirements) or not all(isinstance(result, Constant) for result in results)
+
+    @property
+    def scorecard(self) -> Score | None:
+        """The score that gives the reasons: the one with odds, or else the first."""
+        return min((step for step in self.steps if isinstance(step, Score)), key=lambda s: not s.odds, default=None)
+
+
 class Program(NamedTuple):
     # It declares every input, the missing markers and the target.
     header: Schema
     # The inputs to read, in the order in which trees and stored rows number them.
     inputs: tuple[Input, ...]
     classes: tuple[Label, ...]
-    output: Lookup | Aggregate
+    output: Lookup | Aggregate | Steps
     # The rest describes the model in messages and in generated comments, and has no effect on a result.
     kind: str
     title: str
@@ -97,3 +146,7 @@ class Program(NamedTuple):
     comments: Mapping[StatementKey, tuple[str, ...]]
     # A function, since it costs a pass over the whole model.
     fingerprint: Callable[[], str]
+
+    @property
+    def decider(self) -> FirstMatch | Descend | Nearest | Steps:
+        return self.output if isinstance(self.output, Steps) else self.output.of

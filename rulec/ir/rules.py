@@ -11,7 +11,7 @@ from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
 from rulec.ir.conditions import Condition, Term, fits
 from rulec.ir.schema import Frozen, Input, Label, Schema, type_of
-from rulec.ir.syntax import Written
+from rulec.ir.syntax import StatementKey, Written
 
 # The name under which the default is reported. No rule may take it.
 OTHERWISE = "otherwise"
@@ -136,12 +136,18 @@ class RuleList(Frozen):
     def version(self) -> int:
         """Of the rule language: the one that its file states, or the lowest that holds it if that is higher."""
         estimates = any(each.probability is not None or each.share is not None for each in self.outcomes)
-        return max(self.written.version, 2 if estimates or self.ranks is not None else 1)
+        is_new = estimates or self.ranks is not None or any(each.is_new for each in self.header.inputs)
+        return max(self.written.version, 2 if is_new else 1)
 
     @property
     def fingerprint(self) -> str:
         """A digest of everything but comments and layout."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+
+
+def key_of(name: str) -> StatementKey:
+    """Of a rule's statement, or of the default's."""
+    return (OTHERWISE,) if name == OTHERWISE else ("rule", name)
 
 
 def probabilities(outcome: Outcome, classes: Sequence[Label]) -> tuple[float, ...]:

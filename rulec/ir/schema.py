@@ -1,20 +1,24 @@
 """What a model reads and what it predicts."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-ColumnType = Literal["number", "text", "boolean", "date"]
-Value = bool | float | str | date
+ColumnType = Literal["number", "text", "boolean", "date", "timestamp", "ordered"]
+Value = bool | float | str | date | datetime
 Label = bool | int | float | str
 
 # Missing in every column of every model, beside the schema's own markers.
 ALWAYS_MISSING = ("", "?")
 # Missing without a warning, in any letter case, where a number, a boolean or a date is expected.
 USUAL_MARKERS = ("na", "n/a", "null", "nan", "none", "#n/a")
-_EPOCH = date(1970, 1, 1).toordinal()
+# Types whose values lie on a line, and which a column holds as numbers.
+CONTINUOUS = ("number", "date", "timestamp")
+DAY_SECONDS = 86_400
+_FIRST_SECOND = datetime(1970, 1, 1)
+_EPOCH = _FIRST_SECOND.toordinal()
 
 
 class Frozen(BaseModel):
@@ -31,11 +35,20 @@ def type_of(value: Value | Label) -> ColumnType:
         return "boolean"
     if isinstance(value, str):
         return "text"
-    return "date" if isinstance(value, date) else "number"
+    if isinstance(value, date):
+        return "timestamp" if isinstance(value, datetime) else "date"
+    return "number"
+
+
+def literal_type(column_type: ColumnType) -> ColumnType:
+    """The type of the values that a column of this type is compared with."""
+    return "text" if column_type == "ordered" else column_type
 
 
 def as_number(value: float | date) -> float:
-    """A number or a date as a column holds it."""
+    """A number, a date or a timestamp as a column holds it."""
+    if isinstance(value, datetime):
+        return (value - _FIRST_SECOND).total_seconds()
     return float(value.toordinal() - _EPOCH) if isinstance(value, date) else value
 
 
@@ -43,21 +56,36 @@ def as_date(days: float) -> date:
     return date.fromordinal(int(days) + _EPOCH)
 
 
+def as_value(number: float, column_type: ColumnType) -> float | date:
+    """The reverse of `as_number`."""
+    if column_type == "timestamp":
+        return _FIRST_SECOND + timedelta(seconds=number)
+    return as_date(number) if column_type == "date" else number
+
+
 class Input(Frozen):
     name: str = Field(min_length=1)
     type: ColumnType
-    # The `one of` list: the values seen. It never rejects data.
+    # The `one of` list: the values seen. It never rejects data. Of an ordered input, all its values from low to high.
     values: tuple[Value, ...] = ()
+    # Markers for this column alone, beside the schema's.
+    missing: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _values_fit_type(self) -> Self:
-        if any(type_of(value) != self.type for value in self.values):
+        if any(type_of(value) != literal_type(self.type) for value in self.values):
             raise ValueError(f"the values of {self.name!r} are not all of type {self.type}")
         return self
 
     @property
     def is_ordered(self) -> bool:
-        return self.type in ("number", "date")
+        """Whether it is held as numbers. An `ordered` input is not: it is text with an order."""
+        return self.type in CONTINUOUS
+
+    @property
+    def is_new(self) -> bool:
+        """Whether version 1 of the rule language and of model.json cannot state it."""
+        return bool(self.missing) or self.type in ("timestamp", "ordered")
 
 
 class Target(Frozen):

@@ -15,10 +15,29 @@ class Span(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, slots=True)
-class Leaf:
+class Note(NamedTuple):
+    """What the printer must keep of one value."""
+
+    # As typed, where a float would lose some of its digits.
+    digits: str | None = None
+    # Comments on the lines above it, and at the end of its own.
+    above: tuple[str, ...] = ()
+    beside: str | None = None
+    # Whether it starts a line, in a list that has comments.
+    new_line: bool = False
+
+    @property
+    def comments(self) -> tuple[str, ...]:
+        return self.above if self.beside is None else (*self.above, self.beside)
+
+
+class Leaf(NamedTuple):
     condition: Condition
     span: Span
+    # One for each of the condition's values, or none at all.
+    notes: tuple[Note, ...] = ()
+    # The `list` that the values came from.
+    list_name: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +66,10 @@ Expression = Leaf | Not | And | Or | Group
 
 # A statement's keyword, then what tells it from others of its kind: ("rulec",), ("predict",), ("input", name),
 # ("missing",), ("cost", actual, predicted), ("rank",), ("rule", name), ("otherwise",).
-# ("end",) is the end of the file.
+# ("missing", name) is a column's own markers, and ("end",) is the end of the file.
 StatementKey = tuple[Label, ...]
+# Each part of a policy has a `Written` of its own, in which this is its first line.
+HEAD: StatementKey = ("head",)
 
 
 @dataclass(frozen=True)
@@ -60,6 +81,8 @@ class Written:
     spans: Mapping[StatementKey, Span] = field(default_factory=dict, compare=False)
     # By rule name. Whoever changes a rule's precondition drops its entry.
     expressions: Mapping[str, Expression] = field(default_factory=dict, compare=False)
+    # For a statement that lists values, one for each.
+    notes: Mapping[StatementKey, tuple[Note, ...]] = field(default_factory=dict, compare=False)
 
 
 def leaves(expression: Expression) -> list[Leaf]:

@@ -8,13 +8,17 @@ from rulec.data.dataset import Dataset
 from rulec.data.table import Rows
 from rulec.errors import RulecError
 from rulec.inference import decide
+from rulec.ir.formulas import names_in
 from rulec.ir.models import AnyModel
+from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
 from rulec.learning import config
 from rulec.learning.goal import Goal, choose_goal
 from rulec.learning.methods import Fit, OutsideTeacher, fit_model, fit_rules
+from rulec.learning.new_types import in_plain_types, with_markers
 from rulec.learning.options import LearnOptions
 from rulec.learning.sampling import stratified_share
+from rulec.main_list import with_main_list
 from rulec.metrics.rule_records import measured_outcomes, share_of
 
 _READING_GUIDE = (
@@ -46,6 +50,8 @@ class Learner:
         if not dataset.classes:
             options.require_fit_for_regression()
         self.dataset, self.options = dataset, options
+        # The file whose main list is being learned.
+        self.kept: Policy | None = None
         # Some learners prune on validation rows. The others are scored on them, as rows with no part in the model.
         prunes = options.prunes_on_validation
         self._pruning = validation if prunes else None
@@ -66,12 +72,26 @@ class Learner:
 
     def _goal(self, rows: Rows) -> Goal | None:
         chooses = self.options.learner == "pooled" and self.dataset.classes
-        return choose_goal(self.dataset, rows, self.options) if chooses else None
+        return choose_goal(in_plain_types(self.dataset), rows, self.options) if chooses else None
 
     def final_model(self, jobs: int, rows: Rows | None = None) -> AnyModel:
         """The model to keep: by default, from all rows but those of `test`."""
         model = self.fit(self._rows, jobs, self.goal) if rows is None else self.fit(rows, jobs)
         return self.with_facts(model) if isinstance(model, RuleList) else model
+
+    def finished(self, model: AnyModel) -> AnyModel:
+        """A model of the dataset's columns, as one that reads the user's table."""
+        if isinstance(model, Policy):
+            return model
+        header, inline = model.header, self.dataset.inline
+        if isinstance(model, RuleList):
+            # A list may test a timestamp's hour, and not the timestamp.
+            read = {name for each in inline if each.column in model.used_inputs for name in names_in(each.formula)}
+            read -= {each.name for each in header.inputs}
+            inputs = (*header.inputs, *(each for each in self.dataset.table.inputs if each.name in read))
+            header = header.model_copy(update={"inputs": inputs})
+        model = model.model_copy(update={"header": with_markers(header, self.dataset.own_markers)})
+        return with_main_list(self.kept, model, inline) if isinstance(model, RuleList) else model
 
     def final_rules(self, teacher: OutsideTeacher | None = None) -> RuleList:
         """The list to keep, from every row, for callers that do their own scoring. A teacher's answers are labels."""

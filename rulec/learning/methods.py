@@ -16,6 +16,7 @@ from rulec.learning import config
 from rulec.learning.binning import Binned, Codes, bin_like, bin_table
 from rulec.learning.goal import cut_by_cost, risk_sample
 from rulec.learning.neighbours import fit_knn
+from rulec.learning.new_types import in_own_types, in_plain_types
 from rulec.learning.options import LearnOptions
 from rulec.learning.probabilities import with_probabilities
 from rulec.learning.rules.bin_tests import FoundList
@@ -68,6 +69,11 @@ def fit_model(fit: Fit) -> AnyModel:
 
 
 def fit_rules(fit: Fit) -> RuleList:
+    plain = fit._replace(dataset=in_plain_types(fit.dataset), pruning=fit.pruning and in_plain_types(fit.pruning))
+    return in_own_types(_plain_rules(plain), fit.dataset)
+
+
+def _plain_rules(fit: Fit) -> RuleList:
     sample, rng = _bin_rows(fit), np.random.default_rng(fit.options.seed)
     if fit.dataset.classes and (not sample.binned.features or len(np.unique(sample.labels[sample.weights > 0])) < 2):
         return rule_list([], sample.best_constant(), (), fit.dataset.header)

@@ -14,6 +14,7 @@ from rulec.errors import RulecError
 from rulec.ir.models import AnyModel
 from rulec.ir.rules import Rule, RuleList
 from rulec.lowering import lower_rules
+from rulec.main_list import is_labelled, main_list
 from rulec.storage import read_rule_text
 
 # Two rules are the same one if this share of the rows that either holds on are common to both.
@@ -31,6 +32,10 @@ def with_earlier_names(model: AnyModel, path: str | None, dataset: Dataset) -> A
         earlier = parse_rules(read_rule_text(path))
     except RulecError:
         return model
+    if not isinstance(earlier, RuleList):
+        if not is_labelled(earlier):
+            return model
+        earlier = main_list(earlier)
     same_target = earlier.header.target and earlier.header.target.name == dataset.target
     return _renamed(model, earlier, dataset.table) if same_target else model
 
@@ -42,7 +47,9 @@ def _renamed(model: RuleList, earlier: RuleList, table: Table) -> RuleList:
     readable = {
         each.name
         for each in earlier.used_inputs
-        if each.name in table.columns and table.columns[each.name].type == each.type
+        if each.name in table.columns
+        and table.columns[each.name].type == each.type
+        and (each.type != "ordered" or table.columns[each.name].categories == each.values)
     }
     old = [
         rule

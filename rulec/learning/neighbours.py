@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
 from rulec.data.table import MISSING_CODE, Table
+from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.engine.matrix import cells_of
 from rulec.engine.nearest import LeftOut
@@ -35,7 +36,9 @@ def fit_knn(dataset: Dataset, options: LearnOptions) -> Knn:
     )
 
 
-def predict_left_out(model: Knn, dataset: Dataset, options: LearnOptions, rows: NDArray[np.intp]) -> Decided | Voted:
+def predict_left_out(
+    model: Knn, dataset: Dataset, options: LearnOptions, rows: NDArray[np.intp]
+) -> Decided | Voted | Computed:
     """What each of these rows of the model's own dataset would get from a model fitted, scales and all, without it."""
     model = model.model_copy(update={"k": _neighbour_count(options, len(dataset) - 1)})
     factors = np.ones((len(rows), len(model.factors)))

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from rulec.declarations import Option, declared, option
 from rulec.errors import RulecError, did_you_mean
-from rulec.ir.schema import ColumnType, Label
+from rulec.ir.schema import ALWAYS_MISSING, Label
 from rulec.limits import MAX_NEIGHBOURS, MAX_TREES
 from rulec.workers import core_count
+
+if TYPE_CHECKING:
+    from rulec.data.source import Source
 
 COST_CRITERIA = ("gain-per-cost", "discounted-gain")
 
@@ -55,11 +58,14 @@ class LearnOptions(BaseModel):
         _columns("classification or regression. Default: by the target's look.", "NAME")
     )
     ignore: tuple[str, ...] = option(_columns("Columns to leave out.", "COLUMN"), ())
-    types: dict[str, ColumnType] = option(
-        _columns("Columns' types: number, text, boolean or date.", "COLUMN=TYPE", flag="--type"), {}
+    types: dict[str, Literal["number", "text", "boolean", "date", "timestamp"]] = option(
+        _columns("Columns' types: number, text, boolean, date or timestamp.", "COLUMN=TYPE", flag="--type"), {}
     )
     missing_values: tuple[str, ...] = option(
-        _columns("Texts that also mean missing.", "TEXT", flag="--missing-value"), ()
+        _columns("Texts that also mean missing. COLUMN=TEXT is for one column.", "TEXT", flag="--missing-value"), ()
+    )
+    ordered: dict[str, tuple[str, ...]] = option(
+        _columns("Text columns' values, from low to high.", "COLUMN=A,B,C", learners=("pooled", "classic")), {}
     )
     group: str | None = option(_columns("A column such as a customer's ID, whose rows no split may part.", "COLUMN"))
     goal: Literal["auto", "accuracy", "rank"] | None = option(
@@ -185,6 +191,12 @@ class LearnOptions(BaseModel):
             raise RulecError(f"{flag(name)} {problem}, not {first['input']!r}.") from None
 
     def _require_agreement(self) -> None:
+        for name, values in self.ordered.items():
+            trimmed = {value.strip(" ") for value in values} - set(ALWAYS_MISSING)
+            if len(trimmed) < max(len(values), 2):
+                raise RulecError(f"--ordered takes two or more values of {name!r}, each once, such as low,mid,high.")
+        if "timestamp" in self.types.values() and self.model != "rules":
+            raise RulecError("Only --model rules reads a timestamp. Use --type COLUMN=date.")
         if self.criterion in COST_CRITERIA and not self.feature_costs:
             raise RulecError(f"--criterion {self.criterion} needs --feature-cost, on a tree or the classic method.")
         if self.alert_rate and self.goal == "accuracy":
@@ -228,6 +240,18 @@ class LearnOptions(BaseModel):
     def markers(self) -> tuple[str, ...]:
         """`missing_values`, trimmed as cells are."""
         return tuple(dict.fromkeys(marker.strip(" ") for marker in self.missing_values))
+
+    def markers_in(self, source: "Source") -> tuple[tuple[str, ...], dict[str, tuple[str, ...]]]:
+        """Those for every column, and by column those given as COLUMN=TEXT."""
+        general, own = list[str](), dict[str, tuple[str, ...]]()
+        for marker in self.markers:
+            cut = next((at for at, sign in enumerate(marker) if sign == "=" and source.has(marker[:at])), None)
+            if cut is None:
+                general.append(marker)
+            else:
+                name = source.find(marker[:cut])
+                own[name] = (*own.get(name, ()), marker[cut + 1 :].strip(" "))
+        return tuple(general), own
 
     @property
     def threads(self) -> int:

@@ -17,7 +17,8 @@ from rulec.data.table import Column, Table
 from rulec.data.target_column import model_target, read_dataset
 from rulec.data.training import read_training
 from rulec.errors import RulecError, counted, notify
-from rulec.ir.schema import Cost, Input, Label, Schema
+from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema
+from rulec.learning.new_types import with_calendar, with_inline, with_markers
 from rulec.learning.options import LearnOptions
 from rulec.learning.screening import id_columns
 
@@ -36,16 +37,23 @@ def read_for_learning(
         dataset = dataset.take(dataset.weights > 0)
     if validation is None:
         return dataset, options, None
-    held_out = read_validation(opened(validation), dataset.header, dataset.table.inputs, options.weight)
+    held_out = read_like(opened(validation), dataset, options.weight)
     return dataset, options, replace(held_out, feature_costs=dataset.feature_costs, positive=dataset.positive)
 
 
-def read_training_data(source: Source, options: LearnOptions, time: str | None = None) -> Dataset:
-    """The `time` column orders the rows. It is an input too, unless it is ignored."""
+def read_training_data(
+    source: Source, options: LearnOptions, time: str | None = None, *, new_types: bool = True
+) -> Dataset:
+    """The `time` column orders the rows. It is an input too, unless it is ignored.
+
+    Only rules can test ordered text and timestamps, and only with `new_types` is a column guessed to be either.
+    """
+    new_types, (markers, own_markers) = new_types and options.model == "rules", options.markers_in(source)
+    orders = {source.find(name): [value.strip(" ") for value in values] for name, values in options.ordered.items()}
     time = None if time is None else source.find(time)
     weight = None if options.weight is None else source.find(options.weight)
     ignore = [name for name in map(source.find, options.ignore) if name != weight]
-    types = {source.find(name): column_type for name, column_type in options.types.items()}
+    types: dict[str, ColumnType] = {source.find(name): each for name, each in options.types.items()}
     if weight is not None:
         types[weight] = "number"
     group = None if options.group is None else source.find(options.group)
@@ -56,7 +64,15 @@ def read_training_data(source: Source, options: LearnOptions, time: str | None =
     target = options.target or next((name for name in source.names[::-1] if name not in (*ignore, weight, group)), None)
     unread = [name for name in ignore if name != time]
     training = read_training(
-        source, target=target, ignore=unread, task=options.task, types=types, missing=options.markers
+        source,
+        target=target,
+        ignore=unread,
+        task=options.task,
+        types=types,
+        missing=markers,
+        own_markers=own_markers,
+        orders=orders,
+        new_types=new_types,
     )
     if weight == training.target:
         raise RulecError(f"The target {weight!r} cannot also be the weight.")
@@ -66,7 +82,9 @@ def read_training_data(source: Source, options: LearnOptions, time: str | None =
     times = None if time is None else _times(columns, time)
     if time in ignore:
         del columns[time]
-    for name in id_columns({name: column for name, column in columns.items() if name not in types}):
+    for name in id_columns(
+        {name: column for name, column in columns.items() if name not in types and name not in source.typed}
+    ):
         notify(f"Left out {name!r}, which looks like an ID. To use it, pass --type '{name}={columns.pop(name).type}'.")
     classes = training.classes
     if not classes:
@@ -76,7 +94,15 @@ def read_training_data(source: Source, options: LearnOptions, time: str | None =
     dataset = replace(
         training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices, groups=groups
     )
-    return with_positive(dataset, options.positive)
+    return with_positive(with_calendar(dataset, list(source.typed) if not new_types else ()), options.positive)
+
+
+def read_like(source: Source, dataset: Dataset, weight: str | None) -> Dataset:
+    """A second table, with the same columns as the dataset."""
+    computed = {each.name for each in dataset.inline}
+    read = Schema(inputs=tuple(each for each in dataset.table.inputs if each.name not in computed))
+    inputs = with_markers(read, dataset.own_markers).inputs
+    return with_inline(read_validation(source, dataset.header, inputs, weight), dataset.inline)
 
 
 def read_validation(source: Source, header: Schema, inputs: Sequence[Input], weight: str | None = None) -> Dataset:
@@ -92,6 +118,8 @@ def read_validation(source: Source, header: Schema, inputs: Sequence[Input], wei
 
 def typed_columns(source: Source, names: Sequence[str], options: LearnOptions) -> dict[str, Column]:
     types = {source.find(name): column_type for name, column_type in options.types.items()}
+    if options.ordered or options.markers_in(source)[1] or "timestamp" in types.values():
+        raise RulecError("With an estimator, no column can be ordered or a timestamp, or have markers of its own.")
     columns = read_columns(source, [(name, types.get(name)) for name in names], options.missing_values)
     return dict(zip(names, columns, strict=True))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulec.data.dataset import Dataset
 from rulec.data.table import Column, Table
+from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.evaluate.held_out import Predictions
 from rulec.ir.program import Nearest, Program
@@ -18,15 +19,20 @@ _ROWS, _ROWS_FOR_NEIGHBOURS = 10_000, 500
 
 def importance(program: Program, dataset: Dataset, ranks: bool = False) -> list[tuple[str, float]]:
     """For each input, greatest first: the fall in accuracy or, if the model `ranks`, in AUC, or the rise in RMSE."""
-    rng, count = np.random.default_rng(0), _ROWS_FOR_NEIGHBOURS if isinstance(program.output.of, Nearest) else _ROWS
+    rng, count = np.random.default_rng(0), _ROWS_FOR_NEIGHBOURS if isinstance(program.decider, Nearest) else _ROWS
     sample = dataset.take(np.resize(rng.permutation(len(dataset)), count))
     columns = sample.table.columns
 
     def loss(shuffled: Mapping[str, Column]) -> float:
-        predicted = Predictions.of(run_program(program, Table({**columns, **shuffled}, count)), sample.classes)
+        table, part = Table({**columns, **shuffled}, count), sample
+        result = run_program(program, table)
+        if isinstance(result, Computed) and 0 < (rows := result.answered()).sum() < count:
+            # A shuffled row may break a requirement.
+            result, part = run_program(program, table.take(rows)), sample.take(rows)
+        predicted = Predictions.of(result, sample.classes)
         if ranks:
-            return -float(rank_headline(sample, predicted.probabilities)["auc"] or 0)
-        scores = scores_of(sample, predicted.y).headline()
+            return -float(rank_headline(part, predicted.probabilities)["auc"] or 0)
+        scores = scores_of(part, predicted.y).headline()
         return float(-scores["accuracy"] if sample.classes else scores["rmse"])
 
     whole, order = loss({}), rng.permutation(count)

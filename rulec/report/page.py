@@ -12,16 +12,19 @@ from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
 from rulec.data.target_column import model_target
+from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided
+from rulec.errors import RulecError
 from rulec.evaluate.held_out import Predictions
-from rulec.evaluate.scoring import positive_of
+from rulec.evaluate.scoring import positive_of, scored_header
 from rulec.ir.models import AnyModel
-from rulec.ir.program import Lookup, Nearest, Program
-from rulec.ir.rules import RuleList
+from rulec.ir.policy import Policy, RuleFile
+from rulec.ir.program import Lookup, Nearest, Program, Steps
 from rulec.ir.schema import Label
 from rulec.ir.trees import Tree
 from rulec.lowering import lower
+from rulec.main_list import is_labelled, main_list
 from rulec.metrics.ranking import rank_headline
 from rulec.metrics.rule_records import measured_outcomes
 from rulec.metrics.scores import NumberScores, scores_of
@@ -29,7 +32,7 @@ from rulec.report.curve_drawing import Curve, curve_drawing
 from rulec.report.importance import importance
 from rulec.report.markup import pages, palette, shown
 from rulec.report.ranking_charts import ranking_charts
-from rulec.report.rule_table import rule_table
+from rulec.report.rule_table import policy_tables, rule_table
 from rulec.report.tree_drawing import tree_drawing
 from rulec.showing.description import size_of
 
@@ -49,10 +52,19 @@ def report_page(
     positive: Label | None = None,
 ) -> str:
     """`name` is what the page calls the model. `learned_here` says that the table is its training rows."""
-    program, answers = lower(model), model_target(source, model.header, model.classes, target)
+    program, answers = lower(model), model_target(source, scored_header(model), model.classes, target)
     dataset = answers.dataset(source, read_inputs(source, program.inputs, model.header.missing), model.header.costs)
     dataset = replace(dataset, positive=positive_of(model, dataset.target, dataset.classes, positive))
-    result = run_program(program, dataset.table)
+    result, lists, apart = run_program(program, dataset.table), [], 0
+    if isinstance(result, Computed) and isinstance(model, Policy):
+        lists, apart, dataset = (
+            policy_tables(model, result),
+            int((~result.answered()).sum()),
+            dataset.take(result.answered()),
+        )
+        if not len(dataset):
+            raise RulecError(f"No row of {source.origin} gets a prediction. rulec predict shows each row's outputs.")
+        result = run_program(program, dataset.table)
     predicted = Predictions.of(result, dataset.classes)
     ranking = rank_headline(dataset, predicted.probabilities)
     charts = (
@@ -60,10 +72,17 @@ def report_page(
         if ranking.get("gains") and predicted.probabilities is not None
         else []
     )
-    ranks = bool(charts) and isinstance(model, RuleList) and model.ranks is not None
+    ranks = bool(charts) and isinstance(model, RuleFile) and model.ranks is not None
     rules = None
     if isinstance(result, Decided):
         rules = rule_table(model, measured_outcomes(result.lookup.outcomes, dataset, result.decisions), dataset.classes)
+    elif isinstance(result, Computed) and isinstance(model, Policy) and model.main_decision and is_labelled(model):
+        main, fired = main_list(model), result.fired[model.main_decision.name]
+        rules = rule_table(
+            main, measured_outcomes(main.outcomes, dataset, fired), dataset.classes, model.inline_formulas
+        )
+        if len(model.main_decision.outputs) == 1:
+            lists = [each for each in lists if not each["is_main"]]
     inputs = [(shown(column), rise) for column, rise in importance(program, dataset, ranks)]
     page = pages().get_template("report/page.html.j2")
     return page.render(
@@ -83,6 +102,8 @@ def report_page(
         inputs=inputs[:_MOST_INPUTS],
         input_count=len(inputs),
         table=rules,
+        lists=lists,
+        apart=apart,
         tree=tree_drawing(model, palette(dataset.classes)) if isinstance(model, Tree) else None,
         curve=curve and curve_drawing(curve),
     )
@@ -91,12 +112,20 @@ def report_page(
 def _was_fitted_to(program: Program, dataset: Dataset) -> bool:
     """Whether the model's own facts add up to just this table's answers. Scores on such rows flatter it."""
     output = program.output
-    if not isinstance(output, Lookup):
+    if isinstance(output, Steps):
+        outcomes = (
+            tuple(each.outcome for each in output.main_decision.branches if each.outcome)
+            if output.main_decision
+            else ()
+        )
+    elif isinstance(output, Lookup):
+        outcomes = output.outcomes
+    else:
         return isinstance(output.of, Nearest) and np.array_equal(output.of.answers, dataset.y)
     if not dataset.classes:
-        return sum(outcome.rows or 0 for outcome in output.outcomes) == len(dataset.y)
+        return sum(outcome.rows or 0 for outcome in outcomes) == len(dataset.y)
     recorded: Counter[Label] = Counter()
-    for outcome in output.outcomes:
+    for outcome in outcomes:
         recorded.update(dict(outcome.counts or ()))
     return recorded == Counter(dict(zip(dataset.classes, np.bincount(dataset.y).tolist(), strict=False)))
 

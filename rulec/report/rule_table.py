@@ -1,20 +1,28 @@
 """A list's rules, or a tree's leaves, each with its record."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from rulec.backends.source_text import outcome_comments
-from rulec.dsl.formatting import format_condition
+from rulec.backends.source_text import branch_comments
+from rulec.dsl.formatting import Inline, format_condition
+from rulec.dsl.printer import format_results
 from rulec.errors import RulecError
 from rulec.ir.conditions import Precondition
 from rulec.ir.models import AnyModel
+from rulec.ir.policy import Policy
 from rulec.ir.program import Lookup
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label
+from rulec.ir.steps import PROBLEM, Branch, Decision, Requirement
+from rulec.ir.syntax import Written
 from rulec.ir.trees import Tree
 from rulec.lowering import lower
 from rulec.report.markup import pages, palette, shown, slices
 from rulec.showing.description import size_of
+
+if TYPE_CHECKING:
+    from rulec.engine.computed import Computed
 
 # Past this many, only those with the most rows are shown.
 _MOST_RULES, _MOST_LEAVES = 2_000, 200
@@ -24,10 +32,13 @@ def notebook_html(model: AnyModel) -> str:
     """The table of the report, with the model's own facts in the place of a table's."""
     output = lower(model).output
     table = rule_table(model, output.outcomes, model.classes) if isinstance(output, Lookup) else None
-    return pages().get_template("report/notebook.html.j2").render(table=table, size=size_of(model).heading)
+    lists = policy_tables(model, None) if isinstance(model, Policy) else []
+    return pages().get_template("report/notebook.html.j2").render(table=table, lists=lists, size=size_of(model).heading)
 
 
-def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[Label]) -> dict[str, Any]:
+def rule_table(
+    model: AnyModel, records: Sequence[Outcome], classes: Sequence[Label], inline: Inline | None = None
+) -> dict[str, Any]:
     """`records` are the model's outcomes, with the facts to show."""
     colours, hits = palette(classes), [record.recorded_rows or 0 for record in records]
     assert isinstance(model, RuleList | Tree)
@@ -56,9 +67,9 @@ def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[La
             "accuracy": right / hits[at] if hits[at] else None,
             "rmse": record.rmse,
             "risk": model.risk(outcomes[at]) if isinstance(model, RuleList) else None,
-            "tests": _tests(precondition),
+            "tests": _tests(precondition, inline or {}),
             "keep": bool(rule and rule.keep),
-            "comment": "".join(outcome_comments(program, names[at])).strip(),
+            "comment": "".join(branch_comments(program.comments, names[at])).strip(),
         }
         lines.append(line)
     return {
@@ -68,6 +79,44 @@ def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[La
         "measured": bool(total),
         "legend": [(shown(label), colour) for label, colour in colours.items()],
     }
+
+
+def policy_tables(policy: Policy, result: "Computed | None") -> list[dict[str, Any]]:
+    """Its requirements and each of its lists, with the rows that each rule takes if there is a `result`."""
+    hits, rows = result.hits() if result else {}, int(result.valid.sum()) if result else 0
+    tables = []
+    if requirements := [step for step in policy.steps if isinstance(step, Requirement)]:
+        branches = [Branch(each.name, each.precondition, ()) for each in requirements]
+        broken = Counter(result.output(PROBLEM).tolist() if result else ())
+        table = _hits_table(policy, branches, Written(), broken, broken.total())
+        tables.append(table | {"title": "Requirements", "counted": "Rows that break it", "is_main": False})
+    for name, listing in policy.listings.items():
+        table = _hits_table(policy, listing.branches, listing.written, hits.get(name, {}), rows)
+        title = ", ".join(listing.names) if isinstance(listing, Decision) else name
+        tables.append(table | {"title": shown(title), "counted": "Rows", "is_main": listing is policy.main_decision})
+    return tables
+
+
+def _hits_table(
+    policy: Policy, branches: Sequence[Branch], written: Written, hits: Mapping[str, int], rows: int
+) -> dict[str, Any]:
+    lines = [
+        {
+            "place": at,
+            "name": shown(branch.name),
+            "label": format_results(branch),
+            "colour": None,
+            "risk": None,
+            "hits": (count := hits.get(branch.name, 0)),
+            "share": count / (rows or 1),
+            "length": count / (rows or 1),
+            "tests": _tests(branch.precondition, policy.inline_formulas),
+            "keep": branch.keep,
+            "comment": "".join(branch_comments(written.comments, branch.name)).strip(),
+        }
+        for at, branch in enumerate(branches[:_MOST_RULES], 1)
+    ]
+    return {"lines": lines, "ranks": None, "left_out": len(branches) - len(lines), "measured": bool(rows), "legend": []}
 
 
 def _leaf_rules(model: Tree) -> tuple[Rule, ...]:
@@ -80,10 +129,10 @@ def _leaf_rules(model: Tree) -> tuple[Rule, ...]:
         return ()
 
 
-def _tests(precondition: Precondition) -> list[tuple[str, str]]:
+def _tests(precondition: Precondition, inline: Inline) -> list[tuple[str, str]]:
     """Each condition, after the word that joins it on."""
     return [
-        ("and" if place else "or" if alternative else "if", format_condition(condition))
+        ("and" if place else "or" if alternative else "if", format_condition(condition, inline))
         for alternative, term in enumerate(precondition)
         for place, condition in enumerate(term)
     ]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, assert_never
 from rulec.errors import counted
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
+from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 
@@ -18,6 +19,8 @@ def describe(model: AnyModel) -> dict[str, Any]:
         "inputs": {column.name: column.type for column in model.used_inputs},
         **size_of(model).figures,
     }
+    if isinstance(model, Policy):
+        facts |= {"outputs": list(model.outputs), "tests": len(model.tests)}
     if isinstance(model, Tree | Forest):
         facts["importance"] = {"gain": _ranked(model, model.gain_importance)}
     if isinstance(model, Forest):
@@ -36,8 +39,9 @@ class Size(NamedTuple):
 
 def size_of(model: AnyModel) -> Size:
     match model:
-        case RuleList():
-            rules, conditions = len(model.rules), counted(model.size, "condition")
+        case RuleList() | Policy():
+            rules = len(model.rules) if isinstance(model, RuleList) else model.rule_count
+            conditions = counted(model.size, "condition")
             figures = {"rules": rules, "conditions": model.size}
             return Size(figures, f"{rules:,}, with {conditions}", f"{counted(rules, 'rule')} with {conditions}")
         case Tree():

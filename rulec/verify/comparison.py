@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,15 +17,23 @@ from rulec.data.inputs import read_inputs
 from rulec.data.opening import open_source
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
+from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided, Voted
 from rulec.errors import ExportMismatch, RulecWarning, counted
-from rulec.ir.program import FirstMatch, Program
+from rulec.ir.program import FirstMatch, Program, Steps
 from rulec.verify.probes import probes_for
 from rulec.workers import core_count
 
 _ROW_NUMBER = "rulec_row"
-_TYPES = {"number": pa.float64(), "text": pa.string(), "boolean": pa.bool_(), "date": pa.date32()}
+_TYPES = {
+    "number": pa.float64(),
+    "text": pa.string(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+    "ordered": pa.string(),
+    "timestamp": pa.string(),
+}
 _MOST_NAMES = 20
 
 
@@ -34,9 +43,11 @@ class Verdict(NamedTuple):
     gaps: list[str]
 
 
-def verify_export(program: Program, run_code: Callable[[pa.Table], Run], source: Source) -> Verdict:
-    """Raises ExportMismatch unless every output agrees on every row."""
-    probes, missing = probes_for(program), program.header.missing
+def verify_export(
+    program: Program, run_code: Callable[[pa.Table], Run], source: Source, reaching: Sequence[Row] = ()
+) -> Verdict:
+    """Raises ExportMismatch unless every output agrees on every row. `reaching` are rows for the rules of `Steps`."""
+    probes, missing = probes_for(program, reaching), program.header.missing
     table = read_inputs(source, program.inputs, missing)
     rows = _rows(table, probes.rows)
     run = run_code(rows)
@@ -45,7 +56,7 @@ def verify_export(program: Program, run_code: Callable[[pa.Table], Run], source:
         warnings.simplefilter("ignore", RulecWarning)
         expected = run_program(program, read_inputs(open_source(rows), program.inputs, missing), core_count())
     _compare(expected, run, rows, source)
-    gaps = _unexercised(expected) if isinstance(expected, Decided) else []
+    gaps = _unexercised(reached := _reached(expected))
     gaps += _local_spellings(source, table, missing)
     if probes.skipped_tests:
         gaps.append(f"The model has so many tests that {probes.skipped_tests:,} got no generated rows of their own.")
@@ -54,10 +65,9 @@ def verify_export(program: Program, run_code: Callable[[pa.Table], Run], source:
         f"Verified in {run.runner}: all {counted(rows.num_rows, 'row')} agree with the model "
         f"({source.row_count:,} from {source.origin}, {len(probes.rows):,} generated)."
     )
-    if isinstance(expected, Decided):
-        noun = "rules, counting otherwise" if isinstance(expected.lookup.of, FirstMatch) else "leaves"
-        reached = f"{len(np.unique(expected.decisions)):,} of {len(expected.lookup.names):,}"
-        summary += f" They reach {reached} {noun}."
+    if reached:
+        noun = "rules, counting otherwise" if isinstance(program.decider, FirstMatch | Steps) else "leaves"
+        summary += f" They reach {sum(reached.values()):,} of {len(reached):,} {noun}."
     return Verdict(summary, gaps)
 
 
@@ -68,28 +78,41 @@ def _rows(table: Table, generated: Sequence[Row]) -> pa.Table:
         number += "_"
     columns = {number: pa.array(np.arange(table.row_count + len(generated), dtype=np.int64))}
     for name, column in table.columns.items():
-        made = pa.array([row[name] for row in generated], _TYPES[column.type])
+        made = pa.array([_cell(row[name]) for row in generated], _TYPES[column.type])
         columns[name] = pa.chunked_array([_arrow(column), made])
     return pa.table(columns)
 
 
+def _cell(value: object) -> object:
+    """A timestamp goes as text, so that the engine's time zone plays no part."""
+    return str(value) if isinstance(value, datetime) else value
+
+
 def _arrow(column: Column) -> pa.Array:
+    if column.type == "timestamp":
+        return pa.array([_cell(column.value(each)) for each in column.values.tolist()], pa.string())
     cells = pa.array(column.values, mask=column.missing())
     if column.is_ordered:
         return cells.cast(pa.int32()).cast(pa.date32()) if column.type == "date" else cells
     return pa.array(column.categories, _TYPES[column.type]).take(cells)
 
 
-def _compare(expected: Decided | Voted, run: Run, rows: pa.Table, source: Source) -> None:
-    columns = [expected.labels().tolist()]
-    columns += [expected.names().tolist()] if run.explain and isinstance(expected, Decided) else []
-    exact = len(columns)
-    columns += expected.probabilities().T.tolist() if run.proba else []
+def _compare(expected: Decided | Voted | Computed, run: Run, rows: pa.Table, source: Source) -> None:
+    if isinstance(expected, Computed):
+        columns = [[None if cell != cell else cell for cell in expected.cells(each).tolist()] for each in run.columns]
+        is_exact = [each.kind != "probability" for each in run.columns]
+    else:
+        columns = [expected.labels().tolist()]
+        columns += [expected.names().tolist()] if run.explain and isinstance(expected, Decided) else []
+        is_exact = [True] * len(columns)
+        columns += expected.probabilities().T.tolist() if run.proba else []
+        is_exact += [False] * (len(columns) - len(is_exact))
 
     def agree(got: Sequence[Any], wanted: Sequence[Any]) -> bool:
-        if len(got) != len(wanted) or None in got or tuple(got[:exact]) != tuple(wanted[:exact]):
-            return False
-        return all(math.isclose(*pair, rel_tol=run.tolerance) for pair in zip(got[exact:], wanted[exact:], strict=True))
+        return len(got) == len(wanted) and all(
+            a == b or (not exact and None not in (a, b) and math.isclose(a, b, rel_tol=run.tolerance))
+            for a, b, exact in zip(got, wanted, is_exact, strict=True)
+        )
 
     wanted = list(zip(*columns, strict=True))
     wrong = [at for at, pair in enumerate(zip(run.results, wanted, strict=True)) if not agree(*pair)]
@@ -113,7 +136,7 @@ def _local_spellings(source: Source, table: Table, missing: Sequence[str]) -> It
     if source.locale is None:
         return
     for name, column in table.columns.items():
-        if column.type == "text":
+        if column.type in ("text", "ordered"):
             continue
         strict = ColumnReader(replace(source, locale=None), source.find(name), missing)
         differs = (strict.read(column.type).values != column.values) & ~column.missing()
@@ -125,9 +148,18 @@ def _local_spellings(source: Source, table: Table, missing: Sequence[str]) -> It
             )
 
 
-def _unexercised(expected: Decided) -> list[str]:
-    reached = set(np.unique(expected.decisions).tolist())
-    names = [name for at, name in enumerate(expected.lookup.names) if at not in reached]
+def _reached(expected: Decided | Voted | Computed) -> dict[str, bool]:
+    """For each rule or leaf, whether it decided a row."""
+    if isinstance(expected, Decided):
+        hits = np.bincount(expected.decisions, minlength=len(expected.lookup.names))
+        return dict(zip(expected.lookup.names, (hits > 0).tolist(), strict=True))
+    if isinstance(expected, Voted):
+        return {}
+    return {f"{name}.{rule}": bool(rows) for name, hits in expected.hits().items() for rule, rows in hits.items()}
+
+
+def _unexercised(reached: Mapping[str, bool]) -> list[str]:
+    names = [name for name, is_reached in reached.items() if not is_reached]
     more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     listing = ", ".join(names[:_MOST_NAMES]) + more
     return [f"Not exercised, since no row was found to reach them: {listing}."] if names else []

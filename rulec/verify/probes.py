@@ -4,17 +4,20 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta
 from itertools import chain
 from typing import NamedTuple, assert_never
 
-from rulec.analysis.axes import Axis, marker_values
+from rulec.analysis.axes import Axis
 from rulec.analysis.solver import Solver
 from rulec.analysis.space import BoxedList, Row, Space, Undecided
+from rulec.backends.python.row_function import row_function
+from rulec.data.cells import marker_values
 from rulec.ir.conditions import Condition
-from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program
+from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program, Steps
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Input, Schema, Value, as_date
+from rulec.ir.steps import Requirement, listings_of
 from rulec.ir.trees import Nodes
 
 # Past this many tests, a seeded sample of them is probed.
@@ -33,13 +36,14 @@ class Probes(NamedTuple):
 _Site = tuple[Row, Sequence[Condition]]
 
 
-def probes_for(program: Program) -> Probes:
+def probes_for(program: Program, reaching: Sequence[Row] = ()) -> Probes:
+    """`reaching` are rows that are known to reach the rules of `Steps`."""
     inputs = {column.name: column for column in program.inputs}
-    sites = list(_sites(program))
+    sites = list(_sites(program, reaching))
     rows = [row for row, _ in sites]
     tests = [(row, test) for row, own in sites for test in own]
     probed = tests if len(tests) <= MOST_TESTS else random.Random(0).sample(tests, MOST_TESTS)
-    if not isinstance(program.output, Lookup) and probed:
+    if not isinstance(program.output, Lookup | Steps) and probed:
         rows = [row for row, _ in probed]
     for row, test in probed:
         rows += ({**row, test.column: value} for value in (*_edges(test), None))
@@ -51,8 +55,10 @@ def probes_for(program: Program) -> Probes:
     return Probes([dict(zip(inputs, cells, strict=True)) for cells in dict.fromkeys(whole)], len(tests) - len(probed))
 
 
-def _sites(program: Program) -> Iterable[_Site]:
-    match decider := program.output.of:
+def _sites(program: Program, reaching: Sequence[Row]) -> Iterable[_Site]:
+    match decider := program.decider:
+        case Steps():
+            return _step_sites(program, decider, reaching)
         case FirstMatch():
             return _rule_sites(program, decider)
         case Nearest():
@@ -68,6 +74,25 @@ def _sites(program: Program) -> Iterable[_Site]:
             return [(row, tests) for tests, row in first.items()]
         case _:
             assert_never(decider)
+
+
+def _step_sites(program: Program, steps: Steps, reaching: Sequence[Row]) -> Iterator[_Site]:
+    """Each test of an input is probed on a row that reaches its rule, where there is one."""
+    run, inputs = row_function(program, steps, ()), {each.name for each in program.inputs}
+    reached: dict[tuple[str, str], Row] = {}
+    for row in reaching:
+        yield row, ()
+        for name, held in run(row)[1].items():
+            reached |= {
+                (name, rule): row
+                for rule in (held if isinstance(held, list) else [held])
+                if (name, rule) not in reached
+            }
+    for step in steps.steps:
+        places = [(reaching[0], step.precondition)] if isinstance(step, Requirement) else []
+        for name, listing in listings_of(step).items():
+            places += [(reached.get((name, each.name), reaching[0]), each.precondition) for each in listing.branches]
+        yield from ((row, [each for each in term if each.column in inputs]) for row, terms in places for term in terms)
 
 
 def _rule_sites(program: Program, decider: FirstMatch) -> Iterator[_Site]:
@@ -141,6 +166,9 @@ def _edges(test: Condition) -> Iterator[Value]:
             yield not value
         elif isinstance(value, str):
             yield from (f" {value} ", value.swapcase(), _UNSEEN)
+        elif isinstance(value, datetime):
+            with suppress(OverflowError):
+                yield from (value - timedelta(seconds=1), value + timedelta(seconds=1))
         elif isinstance(value, date):
             days = (value.toordinal() - 1, value.toordinal() + 1)
             yield from (date.fromordinal(day) for day in days if 1 <= day <= date.max.toordinal())
@@ -150,4 +178,5 @@ def _edges(test: Condition) -> Iterator[Value]:
 
 def _oddities(column: Input, markers: Sequence[str]) -> list[Value | None]:
     unusual: dict[str, list[Value]] = {"number": [math.nan, math.inf], "text": [_UNSEEN], "boolean": [False, True]}
-    return [None, *marker_values(column.type, markers), *unusual.get(column.type, ())]
+    unusual["ordered"] = [_UNSEEN, *column.values]
+    return [None, *marker_values(column.type, (*markers, *column.missing)), *unusual.get(column.type, ())]

@@ -12,6 +12,7 @@ RELEASED = HERE.parent / "released" / "0.1"
 MODELS = [
     *(path for path in RELEASED.iterdir() if path.suffix in (".dsl", ".json")),
     *(HERE / "models").iterdir(),
+    HERE.parent.parent / "examples" / "lending.dsl",
 ]
 MODELS = sorted(path for path in MODELS if path.stem not in ("knn", "bagging", "expected"))
 
@@ -25,7 +26,7 @@ def _exported(model, **options):
 def _queries(path, dialect):
     """The plain query, the one with every output, and the expression, where the model has each."""
     model = rulec.load(path)
-    has_rules = model.kind in ("rules", "tree")
+    has_rules = model.kind in ("rules", "policy", "tree")
     forms = [{}, {"proba": bool(model.classes), "explain": has_rules}, {"expression": has_rules}]
     forms = [form for form in forms if not form or any(form.values())]
     return "\n".join(_exported(model, dialect=dialect, **form) for form in forms)

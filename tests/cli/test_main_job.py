@@ -28,7 +28,7 @@ def fresh_python(*arguments, **environment):
 
 def test_an_edited_file_gives_the_same_answers_in_every_target(rulec_command):
     assert rulec_command("learn", "penguins.csv", "-o", "rules.dsl").status == 0
-    policy = 'keep rule policy: if year = 2008 and sex != "male" then "Chinstrap"\n\nrule r1:'
+    policy = 'input year: number\nkeep rule policy: if year = 2008 and sex != "male" then "Chinstrap"\n\nrule r1:'
     Path("rules.dsl").write_text(Path("rules.dsl").read_text().replace("rule r1:", policy))
     library = rulec_command("predict", "rules.dsl", "penguins.csv", "--proba").out
     header, *rows = csv.reader(io.StringIO(library))

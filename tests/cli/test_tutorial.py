@@ -3,23 +3,28 @@ import shlex
 import shutil
 from pathlib import Path
 
+from tests.cli.test_manual import run_script
 from tests.samples import ROOT
 
-TUTORIAL = ROOT / "docs" / "tutorial.md"
 
-
-def apply_edit(diff):
+def apply_edit(diff, rules):
     old, new = ("".join(line[1:] for line in diff.splitlines(True) if line[0] in marks) for marks in (" -", " +"))
-    rules = Path("rules.dsl")
     assert rules.read_text().count(old) == 1
     rules.write_text(rules.read_text().replace(old, new))
 
 
-def test_the_tutorial_runs_as_printed(rulec_command):
+def follow(page, rules, rulec_command):
+    """Does all that the page says, and gives the commands that did not exit with 0."""
     statuses = []
-    for kind, block in re.findall(r"^```(\w+)\n(.*?)^```", TUTORIAL.read_text(), re.MULTILINE | re.DOTALL):
+    for kind, block in re.findall(
+        r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL
+    ):
         if kind == "diff":
-            apply_edit(block)
+            apply_edit(block, rules)
+        elif kind == "rulec":
+            rules.write_text(f"{rules.read_text()}\n{block}" if rules.exists() else block)
+        elif kind == "python":
+            run_script(block)
         for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             program, *arguments = shlex.split(line)
             if program == "cp":
@@ -28,5 +33,14 @@ def test_the_tutorial_runs_as_printed(rulec_command):
             status, out, err = rulec_command(*arguments)
             statuses.append((arguments[0], status))
             assert re.search(".*".join(map(re.escape, shown.split("..."))), out + err, re.DOTALL), out + err
-    assert [each for each in statuses if each[1]] == [("diff", 1)]
+    return [each for each in statuses if each[1]]
+
+
+def test_the_tutorial_runs_as_printed(rulec_command):
+    assert follow("tutorial.md", Path("rules.dsl"), rulec_command) == [("diff", 1)]
     assert all("too_light" in Path(name).read_text() for name in ("report.html", "rules.sql", "rules.py"))
+
+
+def test_the_tutorial_with_no_data_runs_as_printed(rulec_command):
+    assert follow("writing-rules.md", Path("refunds.dsl"), rulec_command) == [("test", 1), ("diff", 1)]
+    assert all("undated" in Path(name).read_text() for name in ("refunds.sql", "refunds.py"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from rulec.dsl import assemble
+from rulec.dsl import predicates
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
 from rulec.errors import RulecError
@@ -132,7 +132,7 @@ def test_limits(text, message):
 
 
 def test_expansion_is_limited_over_the_whole_file(monkeypatch):
-    monkeypatch.setattr(assemble, "MAX_FILE_EXPANSION", 10)
+    monkeypatch.setattr(predicates, "MAX_FILE_EXPANSION", 10)
     assert complaint("if (a = 1 or b = 1) and (c = 1 or d = 1) then 1\n" * 3 + "otherwise 0").startswith("a.dsl:3:1:")
 
 
@@ -148,7 +148,7 @@ def test_a_damaged_file_either_parses_or_gets_a_located_error():
         try:
             model = parse_rules("".join(damaged))
         except RulecError as error:
-            assert re.fullmatch(r"<rules>:\d+:\d+: .+\n.+\n +\^+", str(error))
+            assert re.fullmatch(r"(<rules>:\d+:\d+: .+\n.+\n +\^+\n?)+", str(error))
         else:
             text = print_rules(model)
             assert parse_rules(text) == model

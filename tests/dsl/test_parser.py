@@ -118,4 +118,5 @@ def test_the_manuals_examples_parse():
     examples = re.findall(r"```rulec\n(.*?)```", manual, re.DOTALL)
     assert examples
     for example in examples:
-        assert parse_rules(example).rules
+        model = rulec.loads(example)
+        assert model.rule_count and not model.test()["failed"]

@@ -28,9 +28,8 @@ if TYPE_CHECKING:
 _MOST_LEAVES, _MOST_CELLS = 5_000_000, 50_000_000
 
 
-def embedded_data(program: Program) -> tuple[str, dict[str, Any]]:
+def embedded_data(program: Program, output: Lookup | Aggregate) -> tuple[str, dict[str, Any]]:
     """The template's name and what it needs. The JSON holds only numbers, so no user's text can break out of it."""
-    output = program.output
     common = {"sum_block": SUM_BLOCK, "shares": None, "decider": None}
     match output.of:
         case Nearest() as nearest:

@@ -1,28 +1,33 @@
 """A Program as a Python module that needs only the standard library."""
 
-import json
 import keyword
-from collections.abc import Mapping, Sequence
-from datetime import date
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rulec.backends.python.embedded_data import embedded_data
-from rulec.backends.source_text import comments_on, general_comments, identifiers, listed, outcome_comments, templates
-from rulec.ir.conditions import Precondition
-from rulec.ir.notation import Notation
-from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, RULE_COLUMN, probability_column
-from rulec.ir.program import FirstMatch, Lookup, Program
+from rulec.backends.python.spelling import python_literal, test_lines
+from rulec.backends.python.step_source import steps_source
+from rulec.backends.source_text import branch_comments, comments_on, general_comments, identifiers, listed, templates
+from rulec.ir.outputs import (
+    DEFAULT_OUTPUT_COLUMN,
+    RULE_COLUMN,
+    branch_probabilities,
+    has_probabilities,
+    probability_column,
+    step_columns,
+)
+from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.rules import Outcome, probabilities
-from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Label, Value, missing_markers
+from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Input, Label, literal_type, missing_markers
+from rulec.ir.steps import MOST_DOUBLINGS, listings_of
 
 # A variable must not hide what the deciding function itself uses.
 _RESERVED = (*keyword.kwlist, "inputs", "date", "Decision", "MISSING")
-_LONGEST_TEST = 90
 
 
 class _Input(NamedTuple):
     name: str
-    type: str
+    reader: str
     variable: str
     comments: list[str]
 
@@ -36,20 +41,29 @@ class _Branch(NamedTuple):
 
 def emit_python(program: Program) -> str:
     """The source of a module with `predict`, `predict_proba` and `explain`, which scores a CSV as a script."""
-    variables = identifiers((column.name for column in program.inputs), _RESERVED)
-    output = program.output
-    if isinstance(output, Lookup) and isinstance(output.of, FirstMatch):
-        tests = [*(_precondition(each, variables) for each in output.of.preconditions), []]
+    types = {literal_type(column.type) for column in program.inputs}
+    variables = identifiers(
+        (column.name for column in program.inputs), (*_RESERVED, *["datetime"] * ("timestamp" in types))
+    )
+    output, columns = program.output, {column.name: column for column in program.inputs}
+    if isinstance(output, Steps):
+        name, own = "steps", _steps_context(program, output)
+    elif isinstance(output, Lookup) and isinstance(output.of, FirstMatch):
+        tests = [*(test_lines(each, variables, columns) for each in output.of.preconditions), []]
         stated = any(outcome.probability is not None for outcome in output.outcomes)
         branches = [
-            _Branch(outcome_comments(program, name), test, _decision(name, outcome, program.classes if stated else ()))
+            _Branch(
+                branch_comments(program.comments, name),
+                test,
+                _decision(name, outcome, program.classes if stated else ()),
+            )
             for name, test, outcome in zip(output.names, tests, output.outcomes, strict=True)
         ]
         name, own = "rules", dict[str, Any](branches=branches, decider="rule", shares=stated)
     else:
-        name, own = embedded_data(program)
+        name, own = embedded_data(program, output)
         own["values"] = [
-            (_literal(each.name), each.type, listed([_literal(value) for value in each.values], "[]", 4))
+            (python_literal(each.name), each.type, listed([python_literal(value) for value in each.values], "[]", 4))
             for each in program.inputs
         ]
     markers = missing_markers(program.header.missing)
@@ -60,65 +74,74 @@ def emit_python(program: Program) -> str:
         how_to_change=program.how_to_change,
         embeds_data=name != "rules",
         comments=general_comments(program),
-        target=_literal(program.header.target.name) if program.header.target else None,
-        regression=program.header.is_regression,
-        classes=listed([_literal(label) for label in program.classes], "[]", 0),
-        markers=listed([_literal(marker) for marker in markers], "{}", 0),
+        target=python_literal(program.header.target.name) if program.header.target else None,
+        regression=not has_probabilities(program),
+        classes=listed([python_literal(label) for label in program.classes], "[]", 0),
+        markers=listed([python_literal(marker) for marker in markers], "{}", 0),
         has_own_markers=len(markers) > len(ALWAYS_MISSING),
-        usual_markers=listed([_literal(marker) for marker in USUAL_MARKERS], "{}", 0),
-        output_column=_literal(DEFAULT_OUTPUT_COLUMN),
-        rule_column=_literal(RULE_COLUMN),
-        probability_columns=listed([_literal(probability_column(label)) for label in program.classes], "[]", 0),
-        types={column.type for column in program.inputs},
+        usual_markers=listed([python_literal(marker) for marker in USUAL_MARKERS], "{}", 0),
+        output_column=python_literal(DEFAULT_OUTPUT_COLUMN),
+        rule_column=python_literal(RULE_COLUMN),
+        probability_columns=listed([python_literal(probability_column(label)) for label in program.classes], "[]", 0),
+        types=types,
+        has_ordered=any(column.type == "ordered" for column in program.inputs),
+        has_column_markers=any(column.missing for column in program.inputs),
+        is_steps=name == "steps",
         inputs=[
-            _Input(_literal(each.name), each.type, variables[each.name], comments_on(program, ("input", each.name)))
+            _Input(
+                python_literal(each.name),
+                _reader(each),
+                variables[each.name],
+                comments_on(program, ("input", each.name)),
+            )
             for each in program.inputs
         ],
         **own,
     )
 
 
-def _literal(value: Label | Value) -> str:
-    if isinstance(value, str):
-        # JSON's escapes are Python's too, and give double quotes. They cannot spell every invisible character.
-        return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
-    return f"date({value.year}, {value.month}, {value.day})" if isinstance(value, date) else repr(value)
-
-
-def _operand(value: Value) -> str:
-    """A value in a test, where 18 compares just as 18.0 does."""
-    return _literal(value).removesuffix(".0")
-
-
-_NOTATION = Notation(
-    value=_operand,
-    value_list=lambda values: listed(values, "{}", 8),
-    missing="{0} is MISSING",
-    present="{0} is not MISSING",
-    equal="{0} == {1}",
-    boolean="{0} is {1}",
-    # MISSING makes every comparison false, but `not in` negates that.
-    unless_missing=" and {0} is not MISSING",
-)
-
-
 def _decision(name: str, outcome: Outcome, classes: Sequence[Label]) -> str:
     """With the probability of each of the `classes`, if any are given, and otherwise with the counts."""
-    arguments = [_literal(name), _literal(outcome.label)]
+    arguments = [python_literal(name), python_literal(outcome.label)]
     counts = {label: rows for label, rows in outcome.counts or () if rows}
     numbers = dict(zip(classes, probabilities(outcome, classes), strict=True)) or counts
-    if pairs := [f"{_literal(label)}: {number}" for label, number in numbers.items()]:
+    if pairs := [f"{python_literal(label)}: {number}" for label, number in numbers.items()]:
         arguments.append(listed(pairs, "{}", 8))
     return f"Decision({', '.join(arguments)})"
 
 
-def _precondition(precondition: Precondition, variables: Mapping[str, str]) -> list[str]:
-    terms = [
-        [_NOTATION.condition(condition, variables[condition.column]) for condition in term] for term in precondition
-    ]
-    if len(terms) == 1:
-        joiner, parts = "and", terms[0]
-    else:
-        joiner, parts = "or", [f"({' and '.join(term)})" if len(term) > 1 else term[0] for term in terms]
-    whole = f" {joiner} ".join(parts)
-    return [whole] if len(whole) <= _LONGEST_TEST else [parts[0], *(f"{joiner} {part}" for part in parts[1:])]
+def _reader(column: Input) -> str:
+    reader = f"_read_{column.type}"
+    if column.type == "ordered":
+        reader = f"_among({listed([python_literal(value) for value in column.values], '{}', 4)})"
+    markers = [python_literal(marker.strip(" ")) for marker in column.missing]
+    return f"_marked({reader}, {listed(markers, '{}', 4)})" if markers else reader
+
+
+def _steps_context(program: Program, steps: Steps) -> dict[str, Any]:
+    columns, score, decision = step_columns(program, steps, explain=True), steps.scorecard, steps.main_decision
+    context: dict[str, Any] = {
+        "source": steps_source(program, steps, steps.outputs),
+        "has_problem": bool(steps.requirements),
+        "has_probabilities": has_probabilities(program),
+        "main": steps.main and python_literal(steps.main),
+        "main_list": decision and python_literal(decision.name),
+        "odds": score and score.odds,
+        "shortfalls": [],
+    }
+    for kind in ("value", "rule"):
+        pairs = [f"{python_literal(each.of)}: {python_literal(each.name)}" for each in columns if each.kind == kind]
+        context[f"{kind}_columns"] = listed(pairs, "{}", 0)
+    if decision:
+        shares = zip(decision.branches, branch_probabilities(decision, program.classes), strict=True)
+        context["probabilities"] = [(python_literal(branch.name), list(each)) for branch, each in shares]
+    if score:
+        context |= {"score": python_literal(score.name), "most_doublings": MOST_DOUBLINGS}
+        context["odds_of"] = score.odds and python_literal(score.odds.of)
+        for name, factor in zip(listings_of(score), score.factors, strict=True):
+            pairs = [
+                f"{python_literal(rule.name)}: {short}"
+                for rule, short in zip(factor.branches, factor.shortfalls, strict=True)
+            ]
+            context["shortfalls"].append((python_literal(name), python_literal(factor.name), listed(pairs, "{}", 4)))
+    return context

@@ -2,24 +2,25 @@
 
 from typing import Any
 
-from rulec.backends.registry import Backend, ExportOptions, Run
+from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run
 from rulec.backends.sql.dialect import dialect_named
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.backends.sql.query import emit_expression, emit_query
 from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.backends.sql.tallies import has_fractional_votes
 from rulec.errors import ExportMismatch, RulecError
-from rulec.ir.program import Lookup, Program
+from rulec.ir.program import Lookup, Program, Steps
 
 # SQLite passes fractional votes through text, which may cost their last digits.
 _TEXT_TOLERANCE = 1e-13
+_RENAMED = "A temporary table has no schema, so the query was run with the table's name unqualified."
 
 
 def _check(options: ExportOptions, verifying: bool) -> None:
     if options.expression and (options.table is not None or options.shapes_outputs):
         raise RulecError(
             "--expression gives SQL for the label alone, to be used in your own query. "
-            "It does not go with --table, --output-column, --proba or --explain."
+            "It does not go with --table, --output-column, --proba, --explain or --reasons."
         )
     dialect = dialect_named(options.dialect)
     if verifying and dialect.server_url and options.connect is None:
@@ -55,12 +56,11 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         raise ExportMismatch(
             f"The export lost or repeated rows in {runner}: {rows.num_rows:,} became {len(results):,}."
         )
-    output, renamed = (
-        program.output,
-        "A temporary table has no schema, so the query was run with the table's name unqualified.",
-    )
+    outputs, gaps = [row[rows.num_columns :] for row in results], [_RENAMED] * (stored != wanted)
+    if isinstance(output := program.output, Steps):
+        columns = options.step_columns(program, output)
+        return Run(outputs, options.explain, options.proba, runner, ODDS_TOLERANCE, gaps, columns)
     through_text = dialect.layout == "nested" and not isinstance(output, Lookup) and has_fractional_votes(output)
-    outputs, gaps = [row[rows.num_columns :] for row in results], [renamed] * (stored != wanted)
     return Run(outputs, options.explain, options.proba, runner, _TEXT_TOLERANCE * through_text, gaps)
 
 

@@ -71,6 +71,23 @@ class Dialect:
     array_brackets: str = "[]"
     element: str = "({})[{}]"
 
+    # For formulas. Patterns: of the least of some numbers, the floor of a small one, a date's ISO text, the date that
+    # such text stands for, and where the second text first stands in the first.
+    least: str = "least({})"
+    floor: str = "floor({})"
+    date_text: str = "CAST({} AS STRING)"
+    date_of_text: str = "CAST({} AS DATE)"
+    position: str = "instr({0}, {1})"
+    double: str = "DOUBLE"
+    # Whether a double that overflows or underflows ends the query. Its `arithmetic` macro then looks ahead.
+    raises_on_overflow: bool = False
+    # The longest chain of computed values that each need the last.
+    max_stages: int = 200
+    # From this many they are one fold, by the `fold_stages` macro, for an engine that cannot prepare a deep query.
+    folds_from: int | None = None
+    # Past this many, an expression is a fold or a subquery. Each lambda doubles the time that DuckDB takes.
+    max_nested_lambdas: int = 6
+
     max_columns: int = 2000
     max_table_parts: int = 3
     # The most operands joined by one operator without parentheses.

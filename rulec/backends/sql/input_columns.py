@@ -4,19 +4,18 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import date
 from typing import NamedTuple
 
-from rulec.backends.source_text import comments_on, identifiers
+from rulec.backends.source_text import comments_on, identifiers, listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operand, quote_name
+from rulec.data.cells import marker_values
 from rulec.errors import RulecError
-from rulec.ir.program import FirstMatch, Program
-from rulec.ir.schema import ColumnType, Value, missing_markers
+from rulec.ir.program import FirstMatch, Program, Steps
+from rulec.ir.schema import Value, literal_type, missing_markers
+from rulec.ir.steps import preconditions_of
 
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 # Whatever an engine might print for a float.
 _FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf", re.IGNORECASE)
 # What a file may say where a table holds a boolean: PostgreSQL writes t and f, and DuckDB reads yes and no as such.
@@ -58,18 +57,21 @@ def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict
     _require_expressible(names, dialect)
     aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
     macros = macros_of(dialect)
-    markers = missing_markers(program.header.missing)
     mentioned = _mentioned_text(program)
     inputs = {}
     for column in program.inputs:
+        markers, kind = missing_markers((*program.header.missing, *column.missing)), literal_type(column.type)
         cell = quote_name(column.name, dialect, bare=source is None)
         arguments = {
             "cell": f"{source}.{cell}" if source else cell,
-            "markers": [operand(value, dialect) for value in _marker_values(markers, column.type)],
-            "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if column.type == "text" else None,
+            "markers": [operand(value, dialect) for value in marker_values(kind, markers)],
+            "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if kind == "text" else None,
         }
-        expression = str(macros[column.type](**arguments))
-        if column.type == "text" and (word := _truth_word(mentioned[column.name])):
+        expression = str(macros[kind](**arguments))
+        if column.type == "ordered":
+            values = listed([literal(value, dialect) for value in column.values], "()", 6)
+            expression = f"CASE WHEN {expression} IN {values} THEN {expression} END"
+        if kind == "text" and (word := _truth_word(mentioned[column.name])):
             message = f"rulec: {column.name!r} is boolean, but the model tests it for text such as {word!r}."
             expression = str(macros["unless_boolean"](arguments["cell"], literal(message, dialect), expression))
         comments = comment_lines(comments_on(program, ("input", column.name)), dialect)
@@ -119,10 +121,16 @@ def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
 
 def _mentioned_text(program: Program) -> defaultdict[str, list[str]]:
     """By input, the text that it is compared with. Trees and stored rows can name any of its declared values."""
-    decider, mentioned = program.output.of, defaultdict[str, list[str]](list)
+    decider, mentioned = program.decider, defaultdict[str, list[str]](list)
     uses: Iterable[tuple[str, Sequence[Value]]] = ((each.name, each.values) for each in program.inputs)
-    if isinstance(decider, FirstMatch):
-        uses = ((each.column, each.listed) for terms in decider.preconditions for term in terms for each in term)
+    if isinstance(decider, FirstMatch | Steps):
+        preconditions = (
+            decider.preconditions
+            if isinstance(decider, FirstMatch)
+            else [each for step in decider.steps for each in preconditions_of(step)]
+        )
+        uses = [(each.column, each.listed) for terms in preconditions for term in terms for each in term]
+        uses = [*uses, *((each.name, each.values) for each in program.inputs if each.type == "ordered")]
     for name, values in uses:
         mentioned[name] += [value for value in values if isinstance(value, str)]
     return mentioned
@@ -133,20 +141,6 @@ def _truth_word(texts: Sequence[str]) -> str | None:
     if "true" in texts or "false" in texts:
         return None
     return next((text for text in texts if text.lower() in _TRUTH_WORDS), None)
-
-
-def _marker_values(markers: Sequence[str], column_type: ColumnType) -> Sequence[Value]:
-    """The markers that read as this type. A cell that holds any other is unreadable, and so missing already."""
-    if column_type == "text":
-        return markers
-    values: list[Value] = []
-    for marker in markers:
-        if column_type == "number" and _NUMBER.fullmatch(marker) and math.isfinite(float(marker)):
-            values.append(float(marker))
-        elif column_type == "date" and _DATE.match(marker):
-            with suppress(ValueError):
-                values.append(date.fromisoformat(marker[:10]))
-    return values
 
 
 def _float_spellings(texts: Iterable[str], dialect: Dialect) -> list[tuple[str, str]] | None:

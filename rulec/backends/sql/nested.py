@@ -26,6 +26,7 @@ from rulec.ir.schema import Label
 
 def nested_query(
     program: Program,
+    output: Lookup | Aggregate,
     inputs: Mapping[str, CleanInput],
     dialect: Dialect,
     table: str,
@@ -33,7 +34,7 @@ def nested_query(
     options: ExportOptions,
 ) -> str:
     """`table` and the outputs' `names` are already quoted."""
-    output, proba, explain = program.output, options.proba, options.explain
+    proba, explain = options.proba, options.explain
     outcomes: list[str] = []
     from_votes: list[tuple[str, str]] = []
     if isinstance(output, Lookup):

@@ -10,25 +10,35 @@ from rulec.backends.sql.nested import as_subquery, nested_query
 from rulec.backends.sql.quoting import comment_lines, macros_of, quote_name, quote_names, table_parts
 from rulec.backends.sql.rule_case import deciding_case
 from rulec.backends.sql.staged import staged_query
+from rulec.backends.sql.step_query import StepQuery
 from rulec.errors import RulecError
-from rulec.ir.outputs import output_columns
-from rulec.ir.program import FirstMatch, Lookup, Program
+from rulec.ir.outputs import output_columns, reason_columns
+from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 
 _RECORD = f"{WORKING_PREFIX}inputs"
 
 
 def emit_query(program: Program, dialect: Dialect, options: ExportOptions) -> str:
     """A query that scores every row of the table, whose name may have a schema."""
+    output, table = program.output, quote_names(table_parts(options.table, dialect), dialect)
+    if isinstance(output, Steps):
+        columns, inputs = options.step_columns(program, output), clean_inputs(program, dialect, SOURCE)
+        _require_room(len(inputs), [column.name for column in columns], dialect)
+        return _heading(program, dialect) + StepQuery(program, output, inputs, dialect).query(table, columns)
+    reason_columns(output, options.reasons)
     outputs = output_columns(program, options.output_column, proba=options.proba, explain=options.explain)
     inputs = clean_inputs(program, dialect, SOURCE)
     _require_room(len(inputs), outputs, dialect)
-    names, table = [quote_name(name, dialect) for name in outputs], table_parts(options.table, dialect)
+    names = [quote_name(name, dialect) for name in outputs]
     layout = nested_query if dialect.layout == "nested" else staged_query
-    return _heading(program, dialect) + layout(program, inputs, dialect, quote_names(table, dialect), names, options)
+    return _heading(program, dialect) + layout(program, output, inputs, dialect, table, names, options)
 
 
 def emit_expression(program: Program, dialect: Dialect) -> str:
     """The label, as an expression on the columns of whatever query it stands in."""
+    if isinstance(steps := program.output, Steps):
+        expression = StepQuery(program, steps, clean_inputs(program, dialect, None), dialect).expression()
+        return f"{_heading(program, dialect)}{expression}\n"
     if not isinstance(lookup := program.output, Lookup):
         raise RulecError(f"A {program.kind} model needs a whole query for its vote. Export it without --expression.")
     inputs = clean_inputs(program, dialect, None)
@@ -47,7 +57,7 @@ def _heading(program: Program, dialect: Dialect) -> str:
     template = templates().get_template("sql/heading.sql.j2")
     return template.render(
         engine=dialect.title,
-        first_match=isinstance(program.output.of, FirstMatch),
+        first_match=isinstance(program.decider, FirstMatch),
         title=program.title,
         how_to_change=program.how_to_change,
         fingerprint=program.fingerprint(),

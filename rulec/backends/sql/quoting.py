@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -67,6 +67,9 @@ def literal(value: Label | Value, dialect: Dialect) -> str:
         return dialect.true if value else dialect.false
     if isinstance(value, str):
         return _text(value, dialect)
+    if isinstance(value, datetime):
+        # Timestamps are held as text, which no time zone can shift.
+        return f"'{value.isoformat(' ')}'"
     if isinstance(value, date):
         return dialect.date.format(value.isoformat())
     return _double(value, dialect) if isinstance(value, float) else str(value)
@@ -152,4 +155,8 @@ def sql_notation(dialect: Dialect, indent: int) -> Notation:
         not_among="{0} NOT IN {1}",
         either="OR",
         both="AND",
+        # LIKE would read % and _ as wildcards, and ignore case in SQLite.
+        contains=f"{dialect.position} > 0",
+        starts_with="substr({0}, 1, length({1})) = {1}",
+        ends_with="substr({0}, length({0}) - length({1}) + 1) = {1}",
     )

@@ -1,15 +1,17 @@
 """A `Lookup` as one CASE."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, assert_never
 
-from rulec.backends.source_text import comment_text, outcome_comments, templates
+from rulec.backends.source_text import branch_comments, comment_text, templates
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import CleanInput
 from rulec.backends.sql.quoting import comment_lines, join_operands, literal, sql_notation
 from rulec.backends.sql.tree_case import tree_cases
-from rulec.ir.conditions import Precondition
+from rulec.ir.conditions import Precondition, without_order
 from rulec.ir.program import Descend, FirstMatch, Lookup, Program
+from rulec.ir.schema import Input
+from rulec.ir.syntax import StatementKey
 
 # Where the lines of a WHEN after its first begin.
 _MARGIN = 8
@@ -31,19 +33,39 @@ def deciding_case(
         case Descend():
             return next(tree_cases(lookup.of, [results], program.inputs, inputs, dialect, 4))
         case FirstMatch(preconditions):
-            tests = [*(_precondition(each, inputs, dialect) for each in preconditions), ""]
-            branches = []
-            for name, test, result in zip(lookup.names, tests, results, strict=True):
-                comments = [*outcome_comments(program, name), f" rule {comment_text(name)}" if test else " otherwise"]
-                branches.append(_Branch(comment_lines(comments, dialect), test, result))
-            return templates().get_template("sql/rules.sql.j2").render(branches=branches).rstrip("\n")
+            aliases, columns = (
+                {name: each.alias for name, each in inputs.items()},
+                {each.name: each for each in program.inputs},
+            )
+            tests = [*(precondition_sql(each, aliases, columns, dialect) for each in preconditions), ""]
+            return first_match_case(lookup.names, tests, results, program.comments, dialect)
         case _:
             assert_never(lookup.of)
 
 
-def _precondition(precondition: Precondition, inputs: Mapping[str, CleanInput], dialect: Dialect) -> str:
+def first_match_case(
+    names: Sequence[str],
+    tests: Sequence[str],
+    results: Sequence[str],
+    comments: Mapping[StatementKey, Sequence[str]],
+    dialect: Dialect,
+) -> str:
+    """The last test is empty."""
+    branches = []
+    for name, test, result in zip(names, tests, results, strict=True):
+        lines = [*branch_comments(comments, name), f" rule {comment_text(name)}" if test else " otherwise"]
+        branches.append(_Branch(comment_lines(lines, dialect), test, result))
+    return templates().get_template("sql/rules.sql.j2").render(branches=branches).rstrip("\n")
+
+
+def precondition_sql(
+    precondition: Precondition, aliases: Mapping[str, str], columns: Mapping[str, Input], dialect: Dialect
+) -> str:
     notation = sql_notation(dialect, _MARGIN)
-    terms = [[notation.condition(each, inputs[each.column].alias) for each in term] for term in precondition]
+    terms = [
+        [notation.condition(without_order(each, columns[each.column].values), aliases[each.column]) for each in term]
+        for term in precondition
+    ]
     new_line = "\n" + " " * _MARGIN
     if len(terms) == 1:
         return join_operands(terms[0], f"{new_line}AND ", dialect)

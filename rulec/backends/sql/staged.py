@@ -1,6 +1,6 @@
 """The query as stages, each of which adds working columns to a row: inputs, then the decision or the votes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import assert_never
 
 from rulec.backends.registry import ExportOptions
@@ -25,6 +25,7 @@ from rulec.ir.rules import probabilities
 
 def staged_query(
     program: Program,
+    output: Lookup | Aggregate,
     inputs: Mapping[str, CleanInput],
     dialect: Dialect,
     table: str,
@@ -32,13 +33,26 @@ def staged_query(
     options: ExportOptions,
 ) -> str:
     """`table` and the outputs' `names` are already quoted."""
-    output, proba, explain = program.output, options.proba, options.explain
+    proba, explain = options.proba, options.explain
     if isinstance(output, Lookup):
         stages, outputs = _decision(program, output, inputs, dialect, proba, explain)
     else:
         stages, outputs = _vote_stages(program, output, inputs, dialect, proba)
     require_unused((each.alias for columns in stages.values() for each in columns), inputs, dialect)
     stages = {WORKING_PREFIX + name: each for name, each in {"inputs": [*inputs.values()], **stages}.items() if each}
+    return render_stages(stages, list(zip(names, outputs, strict=True)), inputs, dialect, table, carried=False)
+
+
+def render_stages(
+    stages: Stages,
+    outputs: Sequence[tuple[str, str]],
+    inputs: Iterable[str],
+    dialect: Dialect,
+    table: str,
+    *,
+    carried: bool,
+) -> str:
+    """If `carried`, a stage sees all the earlier ones, and not just the last."""
     template = templates().get_template(f"sql/{dialect.layout}.sql.j2")
     return template.render(
         table=table,
@@ -47,7 +61,8 @@ def staged_query(
         stages=stages,
         without=dialect.without,
         working=listed([column.alias for columns in stages.values() for column in columns], "()", 2),
-        outputs=list(zip(names, outputs, strict=True)),
+        outputs=outputs,
+        carried=carried,
     )
 
 

@@ -1,12 +1,12 @@
 """`rulec check`."""
 
+from functools import cache
 from typing import Annotated, Any
 
 import typer
 
 from rulec.cli.arguments import (
     AsJson,
-    OptionalData,
     RuleFile,
     TargetName,
     cli_option,
@@ -14,34 +14,47 @@ from rulec.cli.arguments import (
     optional_data,
     reads_data,
 )
-from rulec.cli.terminal import show, show_json
+from rulec.cli.rule_files import for_each_file
+from rulec.cli.terminal import show
 from rulec.dsl.source_errors import LINE_END, excerpt
-from rulec.errors import counted
+from rulec.errors import RulecError, counted
 
 
 @reads_data
 def check(
     rules: RuleFile,
-    data: OptionalData = None,
+    more: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RULES...] [DATA]", help="More rule files, ending in .dsl, and a table to try them on."
+        ),
+    ] = None,
     strict: Annotated[bool, cli_option("Exit 1 on warnings too.", "--strict")] = False,
+    gaps: Annotated[bool, cli_option("Also show a row that reaches each otherwise.", "--gaps")] = False,
+    overlaps: Annotated[bool, cli_option("Also show rows on which two rules hold and disagree.", "--overlaps")] = False,
     target: TargetName = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Find rules that can never fire, misspelled values and other faults. Exits 1 on an error."""
-    model, text = load_rules(rules)
-    report = model.check(optional_data(data, options), target=target)
-    errors, warnings = report["errors"], report["warnings"]
-    if as_json:
-        show_json(report)
-    else:
-        lines = LINE_END.split(text)
-        for fault in report["diagnostics"]:
-            show(_fault_text(fault, lines, rules))
-        tally = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if errors or warnings else "no faults"
-        show(f"{rules}: {tally}.")
-    if errors or (strict and warnings):
-        raise typer.Exit(1)
+    tables = [path for path in more or () if not path.lower().endswith(".dsl")]
+    if len(tables) > 1:
+        raise RulecError(f"check takes one table, and neither {tables[0]} nor {tables[1]} ends in .dsl.")
+    source = cache(lambda: optional_data(tables[0] if tables else None, options))
+
+    def check_file(path: str) -> tuple[dict[str, Any], bool]:
+        model, text = load_rules(path)
+        report = model.check(source(), target=target, gaps=gaps, overlaps=overlaps)
+        errors, warnings = report["errors"], report["warnings"]
+        if not as_json:
+            lines = LINE_END.split(text)
+            for fault in report["diagnostics"]:
+                show(_fault_text(fault, lines, path))
+            tally = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}" if errors or warnings else "no faults"
+            show(f"{path}: {tally}.")
+        return report, bool(errors or (strict and warnings))
+
+    for_each_file([rules, *(path for path in more or () if path not in tables)], check_file, as_json)
 
 
 def _fault_text(fault: dict[str, Any], lines: list[str], origin: str) -> str:

@@ -8,7 +8,7 @@ import typer
 from rulec.cli.arguments import AsJson, OptionalData, TargetName, load_rules, optional_data, reads_data
 from rulec.cli.score_text import aligned, print_table
 from rulec.cli.terminal import show, show_json
-from rulec.dsl.formatting import format_label
+from rulec.dsl.formatting import format_answer, format_name
 from rulec.errors import counted
 
 _MOST_PLACES = 10
@@ -62,6 +62,8 @@ def change_lines(changes: Sequence[dict[str, Any]]) -> Iterator[tuple[str, str]]
 
 def _verdict(report: dict[str, Any]) -> str:
     if report["verdict"] == "same":
+        if "outputs" in report:
+            return "Proved: the two files give every possible row the same outputs."
         return (
             f"Proved: the two lists give every possible row the same label{' and probability' * ('ranks' in report)}."
         )
@@ -74,7 +76,9 @@ def _verdict(report: dict[str, Any]) -> str:
 
 def _answer(decision: dict[str, Any]) -> str:
     risk = f" at {decision['probability']:.4g}" if "probability" in decision else ""
-    return f"{format_label(decision['label'])}{risk} by {decision['rule']}"
+    output = f"{format_name(decision['output'])} = " if "output" in decision else ""
+    rule = f" by {decision['rule']}" if decision["rule"] else ""
+    return f"{output}{format_answer(decision['label'])}{risk}{rule}"
 
 
 def _show_effect(report: dict[str, Any], origin: str) -> None:
@@ -86,9 +90,15 @@ def _show_effect(report: dict[str, Any], origin: str) -> None:
     unit, positions = effect["flipped_at"]["unit"], effect["flipped_at"]["positions"]
     places = ", ".join(map(str, positions[:_MOST_PLACES]))
     more = f" and {flipped - _MOST_PLACES:,} more, which --json lists" if flipped > _MOST_PLACES else ""
+    changed = effect.get("outputs", {})
     lines = [
         ("Flipped", f"{flipped:,} of {rows} ({flipped / effect['rows']:.2%})"),
         ("At", f"{unit}{'s' * (flipped > 1)} {places}{more}"),
+        *(
+            (("Outputs", ", ".join(f"{name} {count:,}" for name, count in changed.items() if count)),)
+            if changed
+            else ()
+        ),
         *(_score_line(name, score) for name, score in effect.get("scores", {}).items()),
     ]
     show("\n" + aligned(lines))

@@ -78,6 +78,8 @@ def _show_tables(report: dict[str, Any], origin: str, baseline: str) -> None:
         for rule in report["rules"]
     ]
     print_table(("rule", "predicts", "hits", *(each for form in measures.values() for each in (form[0], "was"))), rows)
+    if others := report.get("others"):
+        print_table(("other rule", "share", "was"), [(each["name"], *_pair(each, "share", ".1%")) for each in others])
     columns = [each for each in report["columns"] if each["missing"] or each["expected_missing"] or each["unseen"]]
     if columns:
         print_table(("column", "missing", "was", "unseen", "such as"), [_column_row(each) for each in columns])

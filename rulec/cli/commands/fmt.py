@@ -1,30 +1,32 @@
 """`rulec fmt`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-
-from rulec.cli.arguments import RuleFile, cli_option
+from rulec.cli.arguments import cli_option
+from rulec.cli.rule_files import RuleFiles, for_each_file
 from rulec.cli.terminal import destination, say
 from rulec.storage import read_rule_text
 
 
 def fmt(
-    rules: RuleFile,
+    rules: RuleFiles,
     check: Annotated[bool, cli_option("Change nothing, and exit 1 if the layout would change.", "--check")] = False,
 ) -> None:
-    """Rewrite a rule file in the standard layout. Its rules, their order and its comments stay."""
+    """Rewrite rule files in the standard layout. The rules, their order and the comments stay."""
     from rulec.dsl.parser import parse_rules
     from rulec.dsl.round_trip import round_trip_text
 
-    text = read_rule_text(rules)
-    formatted = round_trip_text(parse_rules(text, rules), like=text)
-    if formatted == text:
-        say(f"{rules} is already formatted.")
-    elif check:
-        say(f"{rules} is not formatted. Run rulec fmt on it.")
-        raise typer.Exit(1)
-    else:
-        with destination(rules) as stream:
-            stream.write(formatted.encode())
-        say(f"Formatted {rules}.")
+    def format_file(path: str) -> tuple[dict[str, Any], bool]:
+        text = read_rule_text(path)
+        formatted = round_trip_text(parse_rules(text, path), like=text)
+        if formatted == text:
+            say(f"{path} is already formatted.")
+        elif check:
+            say(f"{path} is not formatted. Run rulec fmt on it.")
+        else:
+            with destination(path) as stream:
+                stream.write(formatted.encode())
+            say(f"Formatted {path}.")
+        return {}, check and formatted != text
+
+    for_each_file(rules, format_file)

@@ -51,7 +51,7 @@ def learn(
             page = training_report(learner, learned, opened(data))
             with destination(report) as stream:
                 stream.write(page)
-    write_learned(Model(learned), output)
+    write_learned(Model(learner.finished(learned)), output)
     advise(learned, learner.dataset, learner.options)
     summary = summary_of(learned, learner.dataset, learner.goal, estimate)
     if as_json:

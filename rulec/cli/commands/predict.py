@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Annotated, Any
 
+import typer
+
 import rulec
 from rulec.backends.registry import ExportOptions
 from rulec.cli.arguments import (
@@ -16,12 +18,13 @@ from rulec.cli.arguments import (
     with_flags,
 )
 from rulec.cli.terminal import destination
+from rulec.errors import counted, notify
 from rulec.files import refuse_overwrite
 from rulec.lowering import lower
 
 
 @reads_data
-@with_flags(ExportOptions, "proba", "output_column")
+@with_flags(ExportOptions, "proba", "reasons", "output_column")
 def predict(
     model_file: ModelFile,
     data: DataFile,
@@ -30,6 +33,7 @@ def predict(
     why_not: Annotated[
         bool, cli_option("Also add the condition on which each earlier rule failed.", "--why-not")
     ] = False,
+    strict: Annotated[bool, cli_option("Exit 1 if a row breaks a requirement.", "--strict")] = False,
     **options: Any,
 ) -> None:
     """Write the table with each row's prediction after its own columns: as CSV, or as Parquet to -o NAME.parquet."""
@@ -45,4 +49,8 @@ def predict(
     )
     write = write_parquet if output and output.lower().endswith(".parquet") else write_csv
     with open_batches(data, read_options(options)) as batches:
-        write_predictions(lower(model._ir), batches, shape, why_not, partial(destination, output), write)
+        problems = write_predictions(lower(model._ir), batches, shape, why_not, partial(destination, output), write)
+    if problems:
+        notify(f"{counted(problems, 'row')} broke a requirement, and got a problem in place of a decision.")
+        if strict:
+            raise typer.Exit(1)

@@ -47,7 +47,7 @@ def refit(
 ) -> None:
     """Measure a rule file's facts afresh. Rules change only on request, and `keep` rules never do."""
     from rulec.dsl.round_trip import round_trip_text
-    from rulec.learning.refit.refitting import refit_rules
+    from rulec.learning.refit.around_policy import refit_file
 
     require_room_for_json(as_json, output)
     refuse_overwrite(output, data)
@@ -55,7 +55,7 @@ def refit(
     with learning_progress():
         report_stage(f"Refitting to {data}")
         steps = {"prune": prune, "sort": sort, "extend": extend}
-        new, summary = refit_rules(model._rules("refit"), open_data(data, options), target, weight, ignore, **steps)
+        new, summary = refit_file(model._rules("refit"), open_data(data, options), target, weight, ignore, **steps)
     content = round_trip_text(new, like=text).encode()
     with destination(output) as stream:
         stream.write(content)

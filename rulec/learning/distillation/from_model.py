@@ -13,11 +13,13 @@ from rulec.engine.interpreter import run_program
 from rulec.errors import RulecError
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
+from rulec.ir.policy import Policy
 from rulec.ir.program import Program
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 from rulec.learning.binning import Binned, Codes, bin_like, middle_values
 from rulec.learning.learner import Learner
+from rulec.learning.new_types import with_markers
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.rules.classic import rules_of_tree
 from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class, over_bins
@@ -31,11 +33,16 @@ from rulec.progress import report_stage
 
 def rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mapping[str, Any]) -> RuleList:
     """`given` holds the options of the pooled method, for distilling."""
+    rules, markers = _rules_from(model, source, dnf, given), {each.name: each.missing for each in model.header.inputs}
+    return rules.model_copy(update={"header": with_markers(rules.header, markers)})
+
+
+def _rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mapping[str, Any]) -> RuleList:
     options = LearnOptions.checked(**given)
     if dnf and model.kind != "rules" and (source is not None or model.kind != "tree"):
         raise RulecError("--dnf gives the exact formulas of a tree, so it needs a tree and no DATA.")
     match model:
-        case RuleList():
+        case RuleList() | Policy():
             raise RulecError("The model is a rule list already.")
         case Tree():
             for name in options.given:

@@ -19,9 +19,10 @@ from rulec.learning.goal import Goal
 from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_rules
 from rulec.learning.naming import unused_rule_names
+from rulec.learning.new_types import with_calendar, with_markers
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
-from rulec.learning.training_data import read_training_data, read_validation, with_positive
+from rulec.learning.training_data import read_like, read_training_data, with_positive
 
 
 def policy_learner(
@@ -46,8 +47,12 @@ def policy_learner(
     for column in policy.used_inputs:
         if stated.get(source.find(column.name), column.type) != column.type:
             raise RulecError(f"--type cannot change {column.name!r}, which the kept rules read as {column.type}.")
-    markers = tuple(dict.fromkeys((*header.missing, *options.markers)))
-    header = header.model_copy(update={"missing": markers})
+    markers, own_markers = options.markers_in(source)
+    header = header.model_copy(update={"missing": tuple(dict.fromkeys((*header.missing, *markers)))})
+    header = with_markers(
+        header, {each.name: own_markers.get(source.find(each.name), ()) for each in policy.used_inputs}
+    )
+    policy = policy.model_copy(update={"header": header})
     answers = model_target(source, header, policy.classes, options.target)
     known, source = read_dataset(source, header, policy.used_inputs, answers)
     task = header.target.task if header.target else "classification"
@@ -56,7 +61,8 @@ def policy_learner(
     header = header.model_copy(update={"target": Target(name=known.target, task=task, classes=known.classes)})
     rules = tuple(rule.model_copy(update={"keep": True}) for rule in policy.rules)
     fixed = policy.model_copy(update={"header": header, "rules": rules})
-    return PolicyLearner(fixed, source, known, options, None if held_out is None else opened(held_out))
+    validation = None if held_out is None else opened(held_out)
+    return PolicyLearner(fixed, source, known, options, validation, new_types=not _states_version_1(policy))
 
 
 class PolicyLearner(Learner):
@@ -70,6 +76,8 @@ class PolicyLearner(Learner):
         options: LearnOptions,
         validation: Source | None = None,
         taken: Collection[str] = (),
+        *,
+        new_types: bool = False,
     ) -> None:
         """`known` has the same rows as the source, with just the columns that the fixed rules test.
 
@@ -88,18 +96,19 @@ class PolicyLearner(Learner):
             # These have been read, as the fixed rules read them.
             "ignore": (*options.ignore, *(name for name in names if name != known.target)),
             "types": {name: each for name, each in (options.types | types).items() if name not in names},
-            "missing_values": header.missing,
+            "missing_values": (*header.missing, *options.markers),
             "positive": None,
         }
-        dataset = read_training_data(source, options.model_copy(update=reading))
+        dataset = read_training_data(source, options.model_copy(update=reading), new_types=new_types)
         table = Table({**known.table.columns, **dataset.table.columns}, source.row_count)
         costs = tuple({(cost.actual, cost.predicted): cost for cost in (*header.costs, *dataset.costs)}.values())
         dataset = replace(dataset, table=table, classes=known.classes, y=known.y, costs=costs)
+        if new_types:
+            more = with_calendar(dataset, [*self._hidden])
+            dataset = replace(more, inline=(*dataset.inline, *more.inline))
         ranked = fixed.ranks if len(known.classes) == 2 else None
         dataset = with_positive(dataset, ranked if options.positive is None else options.positive)
-        held_out = (
-            None if validation is None else read_validation(validation, dataset.header, table.inputs, options.weight)
-        )
+        held_out = None if validation is None else read_like(validation, dataset, options.weight)
         super().__init__(dataset, options, held_out)
         self._fixed = fixed.model_copy(update={"header": header.model_copy(update={"costs": costs})})
         self._left = self._left_of(dataset)
@@ -149,9 +158,13 @@ class PolicyLearner(Learner):
         return left
 
 
+def _states_version_1(model: RuleList) -> bool:
+    return ("rulec",) in model.written.spans and model.version == 1
+
+
 def _joined(fixed: RuleList, learned: RuleList, taken: set[str]) -> RuleList:
     names = unused_rule_names(taken)
-    if learned.ranks is None and ("rulec",) in fixed.written.spans and fixed.version == 1:
+    if learned.ranks is None and _states_version_1(fixed):
         # The file says that it is of version 1, which has no estimates.
         learned = learned.with_outcomes([each.model_copy(update={"probability": None}) for each in learned.outcomes])
     rules = (*fixed.rules, *(rule.model_copy(update={"name": next(names)}) for rule in learned.rules))
@@ -159,7 +172,7 @@ def _joined(fixed: RuleList, learned: RuleList, taken: set[str]) -> RuleList:
     inputs = {column.name: column for column in fixed.header.inputs}
     for column in learned.header.inputs:
         own = inputs.setdefault(column.name, column)
-        if own.values:
+        if own.values and own.type != "ordered":
             inputs[column.name] = own.model_copy(update={"values": tuple(dict.fromkeys(own.values + column.values))})
     target = fixed.header.target
     if target and target.classes:

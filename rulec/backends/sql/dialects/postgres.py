@@ -21,7 +21,14 @@ _CONNECTION_FAULTS = {
     "timeout": "the server did not answer in time",
     "resolve": "the host is unknown",
 }
-_TYPES = {"double": "float8", "int64": "bigint", "bool": "boolean", "date32[day]": "date", "string": "text"}
+_TYPES = {
+    "double": "float8",
+    "int64": "bigint",
+    "bool": "boolean",
+    "date32[day]": "date",
+    "string": "text",
+    "timestamp[us]": "timestamp",
+}
 
 
 @contextmanager
@@ -73,6 +80,10 @@ DIALECT: Dialect = Dialect(
     # A setting decides whether a backslash escapes.
     coded_characters="\\",
     text_holds_nul=False,
+    date_text="to_char(CAST({} AS timestamp), 'YYYY-MM-DD')",
+    position="strpos({0}, {1})",
+    double="float8",
+    raises_on_overflow=True,
     max_columns=1664,
     max_leaves=100_000,
     max_stored_cells=500_000,

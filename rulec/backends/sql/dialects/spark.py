@@ -69,6 +69,7 @@ DIALECT: Dialect = Dialect(
     array_brackets="()",
     element="element_at({}, {})",
     fold="aggregate(array({}), 0e0, (rulec_sum, rulec_term) -> rulec_sum + rulec_term)",
+    folds_from=12,
     max_trees=500,
     max_leaves=5000,
     max_stored_cells=30_000,

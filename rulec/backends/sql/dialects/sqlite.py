@@ -45,6 +45,12 @@ DIALECT: Dialect = Dialect(
     character="char({})",
     days="(julianday({}) - 2440587.5)",
     greatest="max({})",
+    least="min({})",
+    # Not every build has floor().
+    floor="CAST({0} AS INTEGER) - ({0} < CAST({0} AS INTEGER))",
+    date_text="{}",
+    date_of_text="{}",
+    double="REAL",
     max_table_parts=2,
     max_nested_cases=11,
 )

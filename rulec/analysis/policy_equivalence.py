@@ -1,0 +1,207 @@
+"""Proves that two policies give every row the same outputs, or runs a row on which they do not."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any, assert_never
+
+from rulec.analysis.diagnostics import format_row, named, plain_row
+from rulec.analysis.equivalence import disagreements
+from rulec.analysis.solver import BUDGET, Solver
+from rulec.analysis.space import BoxedList, Row, Space, Undecided
+from rulec.analysis.surroundings import list_of, solver_columns, unmet
+from rulec.analysis.trials import Trial, Trials
+from rulec.ir.conditions import Precondition
+from rulec.ir.formulas import Constant, Formula, Reference
+from rulec.ir.policy import Policy
+from rulec.ir.schema import Input, literal_type, missing_markers, type_of
+from rulec.ir.steps import PROBLEM, Branch, Collect, Decision, Let, Requirement, Score, Step
+
+# Of the places where the solver sees two lists differ, this many are searched for a real row.
+_MOST_LEADS = 20
+# An output's meaning: something that must be equal, and first-match lists that must agree.
+_Meaning = tuple[Hashable, tuple[tuple[Branch, ...], ...]]
+
+
+def compare_policies(old: Policy, new: Policy, budget: int = BUDGET) -> dict[str, Any]:
+    """The `verdict` is same, different (with an `example`) or undecided (with a `reason`)."""
+    prover = _Prover(old, new, budget)
+    unproved = [name for name in dict.fromkeys((*old.outputs, *new.outputs)) if not prover.agree_on(name)]
+    if not unproved and _odds(old) == _odds(new):
+        return {"verdict": "same"}
+    before, after = Trials(old, new), Trials(new, old)
+    near_leads = chain.from_iterable(before.around(*lead) for lead in prover.leads[:_MOST_LEADS])
+    exact = (before.run(whole) for _, whole in prover.leads)
+    for was in chain(exact, before.varied, (before.run(trial.row) for trial in after.varied), near_leads):
+        now = after.run(was.row)
+        answers = answers_of(old, was), answers_of(new, now)
+        differing = (name for name in (PROBLEM, *answers[0], *answers[1]) if _differ(answers, name))
+        if (name := next(differing, None)) is not None:
+            sides = zip(("old", "new"), (old, new), (was, now), answers, strict=True)
+            example = {side: _decision(policy, trial, name, given) for side, policy, trial, given in sides}
+            return {
+                "verdict": "different",
+                "example": {"row": plain_row(was.row), "text": format_row(was.row), **example},
+            }
+    reason = f"It is not proved that {named(unproved)} cannot change, and no row that was tried shows a change."
+    return {"verdict": "undecided", "reason": reason if unproved else "The labels are the same, but the odds are not."}
+
+
+def _odds(policy: Policy) -> list[object]:
+    return [(step.name, step.odds) for step in policy.steps if isinstance(step, Score) and step.odds]
+
+
+def answers_of(policy: Policy, trial: Trial) -> dict[str, Any]:
+    """Each output, with the probability that the policy ranks by."""
+    if trial.problem:
+        return {PROBLEM: trial.problem}
+    answers = {name: trial.values[name] for name in policy.outputs}
+    if policy.ranks is not None and (decision := policy.main_decision):
+        branch = next(each for each in decision.branches if each.name == trial.rules[decision.name])
+        answers[f"probability of {policy.main}"] = policy.risk(branch)
+    return answers
+
+
+def _differ(answers: Sequence[dict[str, Any]], name: str) -> bool:
+    was, now = (each.get(name) for each in answers)
+    return bool(was != now or isinstance(was, bool) != isinstance(now, bool))
+
+
+def _decision(policy: Policy, trial: Trial, name: str, answers: dict[str, Any]) -> dict[str, Any]:
+    steps = (step for step in policy.steps if isinstance(step, Decision) and name in step.names and not trial.problem)
+    return {"output": name, "rule": next((trial.rules[step.name] for step in steps), None), "label": answers.get(name)}
+
+
+class _Prover:
+    """Columns are renamed by what they mean, so the solver sees one column wherever both files compute the same."""
+
+    def __init__(self, old: Policy, new: Policy, budget: int) -> None:
+        self._budget = budget
+        self._ids: dict[Hashable, str] = {}
+        self._required: list[tuple[Branch, ...]] = []
+        # Rows at which the solver saw a difference: the values that matter, and all of them.
+        self.leads: list[tuple[Row, Row]] = []
+        self._old = _Side(old, self._ids)
+        for step in old.steps:
+            self._old.add(step)
+        # Rows that break a requirement of both files get no decision from either.
+        plain = _Side(new, self._ids)
+        for step in new.steps:
+            plain.add(step)
+        shared = {self._old.key(each) for each in self._old.requirements.values()}
+        self._required = [each for each in plain.requirements.values() if plain.key(each) in shared]
+        self._plain, self._new = plain, _Side(new, self._ids)
+        for step in new.steps:
+            for name in self._new.add(step):
+                if name in self._old.meanings and self._prove(self._old.meanings[name], self._new.meanings[name]):
+                    self._new.rename(name, self._old.names[name])
+
+    def agree_on(self, name: str) -> bool:
+        if name == PROBLEM and (self._old.requirements or self._new.requirements):
+            self._required = []
+            meanings = (((*side.requirements,), (*side.requirements.values(),)) for side in (self._old, self._new))
+            return self._prove(*meanings)
+        return self._old.names.get(name) == self._new.names.get(name)
+
+    def _prove(self, old: _Meaning, new: _Meaning) -> bool:
+        if old[0] != new[0] or len(old[1]) != len(new[1]):
+            return False
+        # A list, so that each pair that differs leaves its leads.
+        verdicts = [
+            self._old.key(a) == self._new.key(b) or self._same(a, b) for a, b in zip(old[1], new[1], strict=True)
+        ]
+        return all(verdicts)
+
+    def _same(self, old: Sequence[Branch], new: Sequence[Branch]) -> bool:
+        lists = [list_of(each, side.columns) for each, side in ((old, self._old), (new, self._new))]
+        required = [list_of(each, self._plain.columns) for each in self._required]
+        with suppress(Undecided):
+            space, inputs = Space([*lists, *required]), self._old.inputs | self._new.inputs
+            boxed = BoxedList(space, lists[0]), BoxedList(space, lists[1])
+            places = list(islice(disagreements(*boxed, Solver(space, self._budget), unmet(space, required)), 5))
+            for place in places:
+                pinned, whole = (
+                    {n: v for n, v in space.row(place, whole=w).items() if n in inputs} for w in (False, True)
+                )
+                self.leads.append((pinned, whole))
+            return not places
+        return False
+
+
+class _Side:
+    def __init__(self, policy: Policy, ids: dict[Hashable, str]) -> None:
+        self._policy, self._ids, self._own = policy, ids, solver_columns(policy)
+        self.inputs = {each.name for each in policy.header.inputs}
+        self.columns = {name: self._own[name] for name in self.inputs}
+        # The name of each value's meaning. An input's includes how it is read.
+        self.names = {name: self._id(_reading(self._own[name])) for name in self.inputs}
+        self.meanings: dict[str, _Meaning] = {}
+        self.requirements: dict[str, tuple[Branch, ...]] = {}
+
+    def add(self, step: Step) -> list[str]:
+        """Gives the outputs that the step defines."""
+        meanings: dict[str, _Meaning] = {}
+        match step:
+            case Let():
+                self.rename(step.name, self._formula(step.formula))
+            case Requirement():
+                self.requirements[step.name] = (self._branch(Branch("it", step.precondition, ()), "met"),)
+            case Decision():
+                for at, name in enumerate(step.names):
+                    risks = [self._policy.risk(each) if name == self._policy.main else None for each in step.branches]
+                    pairs = zip(step.branches, risks, strict=True)
+                    branches = (self._branch(each, (self._formula(each.results[at]), risk)) for each, risk in pairs)
+                    meanings[name] = "decide", (tuple(branches),)
+            case Score():
+                # Whole points add up to the same in any order.
+                is_whole = step.name in self._policy.whole
+                factors = sorted(step.factors, key=lambda factor: factor.name) if is_whole else step.factors
+                lists = (tuple(self._branch(b, self._formula(b.results[0])) for b in each.branches) for each in factors)
+                meanings[step.name] = step.base, tuple(lists)
+            case Collect():
+                meanings[step.name] = tuple(step.labels), tuple((self._branch(each, "held"),) for each in step.branches)
+            case _:
+                assert_never(step)
+        for name, (fixed, lists_) in meanings.items():
+            self.rename(name, self._id((fixed, *map(self.key, lists_))))
+        self.meanings |= meanings
+        return list(meanings)
+
+    def rename(self, name: str, meaning: str) -> None:
+        self.names[name] = meaning
+        if name in self._own:
+            self.columns[meaning] = self._own[name].model_copy(update={"name": meaning, "missing": ()})
+
+    def key(self, branches: Sequence[Branch]) -> Hashable:
+        """Equal for lists that are written alike on columns that mean the same."""
+        used = (each.column for branch in branches for term in branch.precondition for each in term)
+        readings = frozenset(self.names[name] for name in used if name in self.inputs)
+        return readings, tuple((branch.precondition, branch.results) for branch in branches)
+
+    def _id(self, meaning: Hashable) -> str:
+        return self._ids.setdefault(meaning, f"\0{len(self._ids)}")
+
+    def _formula(self, formula: Formula | None) -> str:
+        if isinstance(formula, Reference):
+            return self.names[formula.name]
+        if formula is None or isinstance(formula, Constant):
+            return self._id((type_of(formula.value), formula.value) if formula else None)
+        return self._id((formula.operator, *map(self._formula, formula.operands)))
+
+    def _branch(self, branch: Branch, answer: Hashable) -> Branch:
+        precondition: Precondition = tuple(
+            tuple(
+                each if each.column in self.inputs else each.model_copy(update={"column": self.names[each.column]})
+                for each in term
+            )
+            for term in branch.precondition
+        )
+        return replace(
+            branch, precondition=precondition, results=(Constant(self._id(("answer", answer))),), outcome=None
+        )
+
+
+def _reading(column: Input) -> Hashable:
+    order = column.values if column.type != literal_type(column.type) else ()
+    return column.name, column.type, frozenset(missing_markers(column.missing)), order

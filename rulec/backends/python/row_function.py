@@ -1,0 +1,75 @@
+"""`Steps` compiled into this process, for one row at a time. It needs no table, and keeps no state between rows."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime
+from typing import Any
+
+from rulec.backends.python.step_source import steps_source
+from rulec.data.cells import STRICT_READERS, boolean_of, marker_values, text_of, trim
+from rulec.errors import RulecError, did_you_mean
+from rulec.ir.program import Program, Steps
+from rulec.ir.schema import Input, as_value, missing_markers
+from rulec.resources import read_resource
+
+# The named values, with None for missing; and for each list, the name of the rule that held, or a `collect`'s names.
+Trace = tuple[dict[str, Any], dict[str, Any]]
+RowFunction = Callable[[Mapping[str, Any]], Trace]
+
+
+def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFunction:
+    """Gives the values of `names` as they were computed, whether or not the row meets the requirements."""
+    module: dict[str, Any] = {"math": math, "date": date, "datetime": datetime}
+    source = read_resource("templates/python/operations.py.j2") + steps_source(program, steps, names)
+    exec(compile(source, "<rules>", "exec"), module)
+    run, missing = module["_run"], module["MISSING"]
+    readers = [(each.name, _reader(each, program.header.missing, missing)) for each in program.inputs]
+
+    def trace(row: Mapping[str, Any]) -> Trace:
+        inputs = {}
+        for name, read in readers:
+            inputs[name] = read(row[name if name in row else _similar_key(name, row)])
+        return run(inputs)  # type: ignore[no-any-return]
+
+    return trace
+
+
+def _similar_key(name: str, row: Mapping[Any, Any]) -> Any:
+    """The only one that differs in letter case or outer spaces, as in a table."""
+    keys = [key for key in list(row.keys()) if str(key).strip(" ").lower() == name.strip(" ").lower()]
+    if len(keys) > 1:
+        raise RulecError(f"The row has no {name!r}, and both {keys[0]!r} and {keys[1]!r} fit.")
+    if not keys:
+        guess = did_you_mean(name, map(str, row.keys()))
+        raise RulecError(f"The row has no {name!r}.{guess} For a missing value, give None.")
+    return keys[0]
+
+
+def _reader(column: Input, general: Sequence[str], missing: object) -> Callable[[Any], Any]:
+    kind, markers = column.type, frozenset(missing_markers((*general, *column.missing)))
+    hidden = frozenset(marker_values(kind, markers))
+    allowed = frozenset(column.values) - markers
+
+    def read_text(cell: Any) -> Any:
+        text = cell.strip(" ") if type(cell) is str else str.__str__(trim(text_of(cell)))
+        return missing if text in markers else text
+
+    def read_ordered(cell: Any) -> Any:
+        return text if (text := read_text(cell)) in allowed else missing
+
+    def read_boolean(cell: Any) -> Any:
+        value = cell if type(cell) is bool else boolean_of(trim(text_of(cell)))
+        return missing if value is None else value
+
+    def read_any(cell: Any) -> Any:
+        text = trim(text_of(cell))
+        number = None if text in markers else STRICT_READERS[kind](text)
+        return missing if number is None or (value := as_value(number, kind)) in hidden else value
+
+    def read_number(cell: Any) -> Any:
+        if (type(cell) is float or type(cell) is int) and -1e15 < cell < 1e15 and cell not in hidden:
+            return cell + 0.0
+        return read_any(cell)
+
+    readers = {"text": read_text, "ordered": read_ordered, "boolean": read_boolean, "number": read_number}
+    return readers.get(kind, read_any)

@@ -1,0 +1,187 @@
+"""From a block of rules to a `decide`, a `score` or a `collect`."""
+
+from collections.abc import Callable, Sequence
+from itertools import count, pairwise
+from typing import Any
+
+from rulec.dsl.blocks import Block, ScoreBlock
+from rulec.dsl.comments import Comments
+from rulec.dsl.formatting import shown
+from rulec.dsl.literals import TYPE_WORDS, read_points
+from rulec.dsl.predicates import PredicateReader
+from rulec.dsl.scope import MOMENTS, Scope
+from rulec.dsl.settings_lines import Header
+from rulec.dsl.source_errors import Mistakes, SourceError, brief
+from rulec.dsl.statements import CollectLine, FactorLine, Literal, Name, Operand, Result, StatedOdds
+from rulec.errors import counted
+from rulec.ir.conditions import Precondition
+from rulec.ir.formulas import Constant, Formula
+from rulec.ir.rules import OTHERWISE, Outcome
+from rulec.ir.schema import ColumnType, Input, literal_type
+from rulec.ir.steps import Branch, Collect, Decision, Factor, Odds, Score, literals_of
+from rulec.ir.syntax import HEAD, Expression, Span, StatementKey, Written
+
+_Results = tuple[tuple[Formula | None, ...], Outcome | None]
+
+
+def is_missing(operand: Operand) -> bool:
+    return isinstance(operand, Name) and not operand.quoted and operand.text.lower() == "missing"
+
+
+class ListingReader:
+    def __init__(
+        self, scope: Scope, header: Header, predicates: PredicateReader, comments: Comments, mistakes: Mistakes
+    ) -> None:
+        self._scope, self._header, self._predicates = scope, header, predicates
+        self._comments, self._mistakes = comments, mistakes
+
+    def branches(self, block: Block, read: Callable[[Result], _Results]) -> tuple[tuple[Branch, ...], Written]:
+        given = {rule.name.text for rule in block.rules if rule.name}
+        free_names = (name for number in count(1) if (name := f"r{number}") not in given)
+        spans: dict[StatementKey, Span] = {HEAD: block.head.span} if block.head else {}
+        expressions: dict[str, Expression] = {}
+        branches = []
+        for rule in block.rules:
+            name = OTHERWISE if rule.predicate is None else rule.name.text if rule.name else next(free_names)
+            key: StatementKey = ("otherwise",) if rule.predicate is None else ("rule", name)
+            precondition: Precondition = ()
+            try:
+                if rule.name and (key in spans or name == OTHERWISE):
+                    raise _name_taken(rule.name)
+                spans[key] = rule.span
+                if rule.predicate is not None:
+                    expressions[name], precondition = self._predicates.read(rule.predicate, rule.span)
+            except SourceError as error:
+                self._mistakes.add(error)
+            try:
+                results, outcome = read(rule.result)
+                branches.append(Branch(name, precondition, results, rule.keep, outcome))
+            except SourceError as error:
+                self._mistakes.add(error)
+        by_start = self._comments.by_start
+        comments = {key: tuple(by_start[span[0]]) for key, span in spans.items() if span[0] in by_start}
+        return tuple(branches), Written(comments=comments, spans=spans, expressions=expressions)
+
+    def labels(self, block: Block) -> tuple[tuple[Branch, ...], Written]:
+        """Of a list that gives one literal and nothing else."""
+
+        def read(result: Result) -> _Results:
+            label = result.operands[0]
+            assert isinstance(label, Literal)
+            return (), self._header.outcome(label, result.facts)
+
+        return self.branches(block, read)
+
+    def decision(self, block: Block, names: Sequence[Name], labelled: int | None) -> Decision:
+        """`labelled` is the place of the main output, if it is here and takes only literals."""
+        kinds: list[ColumnType | None] = [None] * len(names)
+
+        def read(result: Result) -> _Results:
+            _require_count(result, len(names))
+            results = tuple(self._result(operand, kinds, at) for at, operand in enumerate(result.operands))
+            if labelled is not None and isinstance(label := result.operands[labelled], Literal):
+                return results, self._header.outcome(label, result.facts)
+            _refuse_facts(result)
+            return results, None
+
+        before = self._mistakes.count
+        branches, written = self.branches(block, read)
+        outputs = []
+        for at, (name, kind) in enumerate(zip(names, kinds, strict=True)):
+            if kind is None:
+                if before == self._mistakes.count and block.is_closed:
+                    self._mistakes.add(SourceError(name.span, f"{shown(name.text)} is always missing."))
+                self._scope.excused.add(name.text)
+                continue
+            literals: list[Any] = literals_of(branches, at)
+            closed = len(literals) == sum(branch.results[at] is not None for branch in branches)
+            outputs.append(Input(name=name.text, type=kind, values=tuple(dict.fromkeys(literals)) if closed else ()))
+        self._scope.columns |= {output.name: output for output in outputs}
+        named = block.head is not None
+        return Decision(name=names[0].text, outputs=tuple(outputs), branches=branches, named=named, written=written)
+
+    def score(self, block: ScoreBlock) -> Score:
+        def read(result: Result) -> _Results:
+            points = _only_literal(result, float, "A factor gives its points as a number, such as -45.")
+            return (Constant(read_points(points) + 0.0),), None
+
+        head, factors, odds = block.head, dict[str, Factor](), None
+        for factor in block.factors:
+            assert isinstance(factor.head, FactorLine)
+            title, (branches, written) = factor.head.name, self.branches(factor, read)
+            if title.text in factors:
+                self._mistakes.add(SourceError(title.span, "Another factor of this score has this title."))
+            factors[title.text] = Factor(name=title.text, branches=branches, written=written)
+        with self._mistakes:
+            odds = head.odds and self._odds(head.odds)
+        self._scope.columns[head.name.text] = Input(name=head.name.text, type="number")
+        written = Written(comments={HEAD: self._comments.on(head)}, spans={HEAD: head.span})
+        return Score(
+            name=head.name.text, base=head.base + 0.0, factors=(*factors.values(),), odds=odds, written=written
+        )
+
+    def collection(self, block: Block, head: CollectLine) -> Collect:
+        def read(result: Result) -> _Results:
+            label = _only_literal(result, str, 'A `collect` gives text in quotes, such as "night".')
+            if ";" in str(label.value) or not str(label.value).strip():
+                raise SourceError(label.span, "A collected label is not blank, and has no `;`, which parts the labels.")
+            return (Constant(label.value),), None
+
+        branches, written = self.branches(block, read)
+        self._scope.collections.add(head.name.text)
+        return Collect(name=head.name.text, branches=branches, written=written)
+
+    def _odds(self, odds: StatedOdds) -> Odds:
+        header, line = self._header, self._header.target_line
+        if line is None or len(line.classes.literals) != 2 or len(header.classes) > 2:
+            raise SourceError(odds.span, 'Odds need a target of just two classes: predict default: one of "no", "yes"')
+        label = next((each for each in line.classes.literals if each.value == odds.of.value), None)
+        if label is None:
+            raise SourceError(odds.of.span, f"{brief(odds.of.source)} is not a class of {shown(line.name.text)}.")
+        return Odds(odds.ratio, header.label(label), odds.at, odds.doubled_by)
+
+    def _result(self, operand: Operand, kinds: list[ColumnType | None], at: int) -> Formula | None:
+        if is_missing(operand):
+            return None
+        formula, kind = self._scope.formula(operand)
+        if kind in MOMENTS:
+            raise SourceError(
+                operand.span, f"A result cannot be {TYPE_WORDS[kind]}. Give a number, text, true or false."
+            )
+        found = literal_type(kind)
+        if (expected := kinds[at] or found) != found:
+            message = f"Labels must be of one type. Expected {TYPE_WORDS[expected]}, but this is {TYPE_WORDS[found]}."
+            raise SourceError(operand.span, message)
+        kinds[at] = found
+        return formula
+
+
+def _name_taken(name: Name) -> SourceError:
+    if name.text == OTHERWISE:
+        return SourceError(name.span, "`otherwise` is the name of the default. Give this rule another name.")
+    return SourceError(name.span, f"Another rule is already called {shown(name.text)}.")
+
+
+def _require_count(result: Result, outputs: int) -> None:
+    operands = result.operands
+    if len(operands) != outputs:
+        separated = any(left.span.end + 1 == right.span.start for left, right in pairwise(operands))
+        raise SourceError(
+            Span(operands[0].span.start, operands[-1].span.end),
+            f"Expected {counted(outputs, 'result')}, one for each output, but found {len(operands)}."
+            + " A number has no thousands separators, and a point for decimals."
+            * (separated and len(operands) > outputs),
+        )
+
+
+def _refuse_facts(result: Result) -> None:
+    if result.facts:
+        raise SourceError(result.facts[0].span, "Facts go only in the list that the file predicts by, after literals.")
+
+
+def _only_literal(result: Result, kind: type, complaint: str) -> Literal:
+    _require_count(result, 1)
+    _refuse_facts(result)
+    if not isinstance(literal := result.operands[0], Literal) or not isinstance(literal.value, kind):
+        raise SourceError(literal.span, complaint)
+    return literal

@@ -1,0 +1,180 @@
+"""From a test as it was parsed to conditions on named columns."""
+
+from typing import Any, assert_never, cast
+
+from rulec.dsl.comments import Comments, digit_notes
+from rulec.dsl.dnf import ExpansionError, to_dnf
+from rulec.dsl.formatting import format_formula, format_name
+from rulec.dsl.literals import TYPE_WORDS, require_one_type
+from rulec.dsl.scope import MOMENTS, Scope
+from rulec.dsl.source_errors import LimitError, SourceError, brief
+from rulec.dsl.statements import (
+    Among,
+    Between,
+    Bracketed,
+    IsMissing,
+    Junction,
+    Literal,
+    Name,
+    Negation,
+    Predicate,
+    Relation,
+)
+from rulec.ir.conditions import Bound, Condition, Interval, Membership, Precondition, Presence
+from rulec.ir.formulas import Operation, Operator
+from rulec.ir.schema import literal_type
+from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Note, Or, Span
+from rulec.limits import MAX_FILE_EXPANSION
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_NO_ORDER = "which has no order. Use `=`, `!=` or `in (...)` for that"
+
+
+class PredicateReader:
+    def __init__(self, scope: Scope, comments: Comments) -> None:
+        self._scope, self._comments = scope, comments
+        self._expansion = 0
+        # Long lists repeat their comparisons, and a condition is slow to make.
+        self._seen: dict[tuple[str, str, str], tuple[Condition, tuple[Note, ...]]] = {}
+
+    def read(self, predicate: Predicate, span: Span) -> tuple[Expression, Precondition]:
+        expression = self._expression(predicate)
+        try:
+            precondition, added = to_dnf(expression)
+        except ExpansionError as error:
+            raise SourceError(span, str(error)) from None
+        self._expand(added, span)
+        return expression, precondition
+
+    def _expand(self, added: int, span: Span) -> None:
+        self._expansion += added
+        if self._expansion > MAX_FILE_EXPANSION:
+            raise LimitError(
+                span,
+                f"Multiplying out the `or`s up to this rule adds more than {MAX_FILE_EXPANSION:,} conditions. "
+                "Use `in (...)` for the values of one column.",
+            )
+
+    def _expression(self, predicate: Predicate) -> Expression:
+        match predicate:
+            case Relation():
+                return self._relation(predicate)
+            case Junction():
+                return (And if predicate.is_and else Or)(tuple(map(self._expression, predicate.operands)))
+            case Among():
+                return self._among(predicate)
+            case Between():
+                return self._between(*predicate)
+            case IsMissing(subject, missing, span):
+                return Leaf(Presence(column=self._scope.subject(subject), missing=missing), span)
+            case Negation():
+                return Not(self._expression(predicate.operand))
+            case Bracketed(operand, span):
+                inside = self._expression(operand)
+                return _test_or_missing(inside, span) or Group(inside)
+            case _:
+                assert_never(predicate)
+
+    def _relation(self, relation: Relation) -> Leaf:
+        left, operator, right = relation
+        span = Span(left.span[0], right.span[1])
+        if operator not in _MIRRORED:
+            return self._computed(relation, span)
+        if isinstance(left, Literal):
+            if isinstance(right, Literal):
+                raise SourceError(right.span, "One side must be a column. A name goes in backticks, not in quotes.")
+            left, operator, right = right, _MIRRORED[operator], left
+        if not isinstance(right, Literal):
+            return self._computed(relation, span)
+        key = self._scope.subject(left), operator, right.source
+        if (known := self._seen.get(key)) is None:
+            known = self._seen[key] = self._comparison(key[0], operator, right, span), digit_notes([right])
+        return Leaf(known[0], span, known[1])
+
+    def _comparison(self, column: str, operator: str, literal: Literal, span: Span) -> Condition:
+        if operator in ("=", "!="):
+            value = self._scope.fitted(column, literal.value, span, literal.span)
+            return Membership(column=column, values=(value,), negated=operator == "!=")
+        bound = self._bound(column, operator, literal, span)
+        return Interval(column=column, low=bound) if operator[0] == ">" else Interval(column=column, high=bound)
+
+    def _bound(self, column: str, operator: str, literal: Literal, span: Span) -> Bound:
+        known = self._scope.columns.get(column)
+        if isinstance(literal.value, bool | str) and not (known and known.type == "ordered"):
+            found = "text" if isinstance(literal.value, str) else "true or false"
+            advice = _NO_ORDER + ", or declare the input `ordered`" * (found == "text")
+            raise SourceError(
+                literal.span,
+                f"`{operator}` needs a number or a date here, without quotes, but this is {found}, {advice}.",
+            )
+        return Bound(value=self._scope.fitted(column, literal.value, span, literal.span), inclusive=operator[-1] == "=")
+
+    def _between(self, first: Relation, second: Relation) -> Expression:
+        left, right, span = first.left, second.right, Span(first.left.span.start, second.right.span.end)
+        if not (isinstance(left, Literal) and isinstance(right, Literal)):
+            if not first.operator[0] == second.operator[0] == "<":
+                raise SourceError(span, "A range goes from low to high, with `<` or `<=` on both sides.")
+            return Group(And((self._relation(first), self._relation(second))))
+        column, scope = self._scope.subject(first.right), self._scope
+        if column not in scope.columns:
+            require_one_type([left, right], "The ends of a range")
+        low, high = self._bound(column, first.operator, left, span), self._bound(column, second.operator, right, span)
+        name = brief(column if column in scope.inline else format_name(column))
+        if first.operator[0] == second.operator[0] == ">":
+            signs = _MIRRORED[second.operator], _MIRRORED[first.operator]
+            ascending = f"{brief(right.source)} {signs[0]} {name} {signs[1]} {brief(left.source)}"
+            raise SourceError(span, f"A range goes from low to high. Write: {ascending}")
+        if not first.operator[0] == second.operator[0] == "<":
+            raise SourceError(span, f"A range takes `<` or `<=` on both sides, as in: 1 < {name} <= 5")
+        ends: list[Any] = [low.value, high.value]
+        if ends != sorted(ends, key=scope.columns[column].values.index if isinstance(low.value, str) else None):
+            raise SourceError(span, "No value is in this range. Expected the lower end first.")
+        return Leaf(Interval(column=column, low=low, high=high), span, digit_notes([left, right]))
+
+    def _among(self, test: Among) -> Leaf:
+        scope, listed = self._scope, test.values
+        column, span = scope.subject(test.subject), Span(test.subject.span.start, listed.span.end)
+        if not isinstance(listed, Name):
+            values = tuple(scope.fitted(column, each.value, span, each.span) for each in listed.literals)
+            return Leaf(
+                Membership(column=column, values=values, negated=test.negated), span, self._comments.notes(listed)
+            )
+        if listed.text not in scope.lists:
+            raise scope.unknown(listed, "list")
+        key = column, "not in" if test.negated else "in", listed.text
+        if key not in self._seen:
+            values = tuple(scope.fitted(column, value, span) for value in scope.lists[listed.text])
+            self._seen[key] = Membership(column=column, values=values, negated=test.negated), ()
+        return Leaf(self._seen[key][0], span, list_name=listed.text)
+
+    def _computed(self, relation: Relation, span: Span) -> Leaf:
+        """A test that is not of one value against literals becomes a boolean column, which must be true."""
+        scope, (left, operator, right) = self._scope, relation
+        # In a file of version 1, the likely slip is on the right.
+        (second, second_type), (first, first_type) = scope.formula(right), scope.formula(left)
+        kinds = [literal_type(first_type), literal_type(second_type)]
+        if operator not in _MIRRORED:
+            for operand, kind in zip((left, right), kinds, strict=True):
+                if kind != "text":
+                    raise SourceError(operand.span, f"`{operator}` needs text, but this is {TYPE_WORDS[kind]}.")
+        elif kinds[0] != kinds[1] and not set(kinds) <= set(MOMENTS):
+            message = f"{brief(format_formula(first))} is {TYPE_WORDS[first_type]}, but is compared with "
+            raise SourceError(span, f"{message}{TYPE_WORDS[second_type]} here.")
+        elif operator not in ("=", "!=") and kinds[0] in ("text", "boolean"):
+            if not first_type == second_type == "ordered":
+                raise SourceError(span, f"`{operator}` is given {TYPE_WORDS[kinds[0]]} here, {_NO_ORDER}.")
+            if len({scope.column(each).values for each in (left, right) if isinstance(each, Name)}) > 1:
+                raise SourceError(span, f"`{operator}` compares two ordered inputs only if they list the same values.")
+        column = scope.named(Operation(cast(Operator, operator), (first, second)), "boolean", span)
+        return Leaf(Membership(column=column, values=(True,)), span)
+
+
+def _test_or_missing(expression: Expression, span: Span) -> Leaf | None:
+    """The one condition that `test or x is missing` on a single column stands for."""
+    match expression:
+        case Or((Leaf() as leaf, Leaf(Presence() as presence))) | Or((Leaf(Presence() as presence), Leaf() as leaf)):
+            test = leaf.condition
+            plain = not isinstance(test, Presence) and not test.or_missing
+            if plain and presence.missing and presence.column == test.column:
+                return leaf._replace(condition=test.model_copy(update={"or_missing": True}), span=span)
+    return None

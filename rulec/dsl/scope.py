@@ -1,0 +1,180 @@
+"""The names that a file has defined so far, and the types of the expressions that use them."""
+
+from collections.abc import Collection
+from datetime import date, datetime, time
+from typing import cast, get_args
+
+from rulec.dsl.formatting import format_formula, format_label, shown
+from rulec.dsl.literals import TYPE_WORDS, long_digits
+from rulec.dsl.source_errors import AlreadyReported, LimitError, SourceError, brief
+from rulec.dsl.statements import Call, Literal, Name, Operand
+from rulec.errors import did_you_mean
+from rulec.ir.formulas import Constant, Formula, Function, Operation, Operator, Reference
+from rulec.ir.schema import ColumnType, Input, Value, literal_type, type_of
+from rulec.ir.steps import Let
+from rulec.ir.syntax import HEAD, Span, Written
+from rulec.limits import MAX_COLUMNS
+
+MOMENTS = ("date", "timestamp")
+_EXAMPLES = {
+    "number": "30, without quotes",
+    "text": '"abc", in quotes',
+    "boolean": "true",
+    "date": "2024-12-31",
+    "timestamp": "2024-12-31T09:30",
+}
+_CALENDAR = ("year", "month", "weekday", "hour")
+_MOST_DIGITS = 15
+
+
+class Scope:
+    def __init__(self, strict: bool, all_names: Collection[str]) -> None:
+        """Unless `strict`, a name that is not declared is an input, typed by what it is first compared with."""
+        self.strict, self._all_names = strict, all_names
+        self.columns: dict[str, Input] = {}
+        self.inputs: dict[str, Input] = {}
+        self.lists: dict[str, tuple[Value, ...]] = {}
+        self.collections: set[str] = set()
+        self.undeclared: dict[str, ColumnType | None] = {}
+        self.inline: dict[str, Let] = {}
+        # Names whose definition has a mistake. Their uses would only repeat it.
+        self.excused: set[str] = set()
+        self._taken: set[str] = set()
+
+    def claim(self, name: Name) -> None:
+        """Until it is defined, the name's own definition cannot use it."""
+        if name.text in self._taken:
+            what = "The input {} is declared" if name.text in self.inputs else "The name {} is defined"
+            raise SourceError(name.span, f"{what.format(shown(name.text))} twice.")
+        self._taken.add(name.text)
+
+    def declare(self, column: Input, span: Span) -> None:
+        self._limit_inputs(span)
+        self.inputs[column.name] = self.columns[column.name] = column
+
+    def all_inputs(self) -> tuple[Input, ...]:
+        """The declared ones, then the others in order of use."""
+        return (*self.inputs.values(), *(Input(name=n, type=kind or "text") for n, kind in self.undeclared.items()))
+
+    def column(self, name: Name) -> Input:
+        if (column := self.columns.get(name.text)) is None:
+            raise self.unknown(name)
+        return column
+
+    def unknown(self, name: Name, wanted: str = "value") -> SourceError:
+        text, word = name.text, shown(name.text)
+        if text in self.excused:
+            return AlreadyReported(name.span, "")
+        if text in self.lists:
+            message = f"{word} is a list. Test a value against it with `in {word}`."
+        elif text in self.collections:
+            message = f"{word} is a `collect`, which nothing can test or use."
+        elif text in self.columns:
+            message = f"{word} is not a {wanted}."
+        elif text in self._all_names:
+            message = f"{word} is used before it is defined. Move its definition above this."
+        elif wanted == "list":
+            message = f'Unknown list {word}.{did_you_mean(text, self.lists)} Write the values as in ("a", "b").'
+        elif text.lower() == "missing" and not name.quoted:
+            message = "`missing` can only be a whole result. Test for it with `is missing`."
+        else:
+            message = (
+                f"Unknown name {word}.{did_you_mean(brief(text), self.columns)} If it is a column, declare it with "
+                f"`input`{'' if self.strict else ' under `rulec 2`'}. "
+                f"Text goes in double quotes: {brief(format_label(text))}."
+            )
+        return SourceError(name.span, message)
+
+    def subject(self, operand: Operand) -> str:
+        """The column that a condition on this operand tests."""
+        if not isinstance(operand, Name):
+            return self.named(*self.formula(operand), operand.span)
+        if operand.text not in self.columns and operand.text not in self.undeclared:
+            if self.strict:
+                raise self.unknown(operand)
+            self._limit_inputs(operand.span)
+            self.undeclared[operand.text] = None
+        return operand.text
+
+    def named(self, formula: Formula, kind: ColumnType, span: Span) -> str:
+        """The name of the inline `let` that holds the formula."""
+        name = format_formula(formula)
+        while name in self._all_names:
+            name += " "
+        if name not in self.inline:
+            column = self.columns[name] = Input(name=name, type=kind)
+            self.inline[name] = Let(
+                name=name, column=column, formula=formula, is_inline=True, written=Written(spans={HEAD: span})
+            )
+        return name
+
+    def fitted(self, name: str, value: Value, span: Span, value_span: Span | None = None) -> Value:
+        """The value as the column holds it, if the two can be compared. Cells lose their outer spaces, so it does."""
+        found, column = type_of(value), self.columns.get(name)
+        if column is None:
+            expected = self.undeclared[name] = self.undeclared[name] or found
+        else:
+            expected = column.type
+        if found == expected:
+            return value.strip(" ") if isinstance(value, str) else value
+        if expected == "timestamp" and isinstance(value, date):
+            return datetime.combine(value, time())
+        if column and expected == "ordered" and isinstance(value, str):
+            if (value := value.strip(" ")) in column.values:
+                return value
+            message = f"{brief(format_label(value))} is not among the ordered values of {shown(name)}."
+            raise SourceError(value_span or span, message + did_you_mean(value, map(str, column.values)))
+        reason = "is declared as" if name in self.inputs else "is" if column else "was first compared with"
+        raise SourceError(
+            span,
+            f"{brief(name) if name in self.inline else shown(name)} {reason} {TYPE_WORDS[expected]}, but is compared "
+            f"with {TYPE_WORDS[found]} here. Expected a value such as {_EXAMPLES[literal_type(expected)]}.",
+        )
+
+    def formula(self, operand: Operand) -> tuple[Formula, ColumnType]:
+        if isinstance(operand, Literal):
+            value = operand.value + 0.0 if isinstance(operand.value, float) else operand.value
+            return Constant(value, long_digits(operand)), type_of(value)
+        if isinstance(operand, Name):
+            if not self.strict:
+                raise self.unknown(operand)
+            return Reference(operand.text), self.column(operand).type
+        _check_call(operand)
+        operands, kinds = zip(*map(self.formula, operand.operands), strict=True)
+        if operand.operator == "-" and all(kind in MOMENTS for kind in kinds):
+            return Operation("days", operands), "number"
+        allowed = ("timestamp",) if operand.operator == "hour" else MOMENTS
+        allowed = allowed if operand.operator in _CALENDAR else ("number",)
+        for each, kind in zip(operand.operands, kinds, strict=True):
+            if kind not in allowed:
+                sign = "-" if operand.operator == "negate" else operand.operator
+                hint = " One date less another gives their distance in days." if kind in MOMENTS else ""
+                wanted = " or ".join(TYPE_WORDS[name] for name in allowed)
+                raise SourceError(each.span, f"`{sign}` needs {wanted}, but this is {TYPE_WORDS[kind]}.{hint}")
+        return Operation(cast(Operator, operand.operator), operands), "number"
+
+    def _limit_inputs(self, span: Span) -> None:
+        if len(self.inputs) + len(self.undeclared) >= MAX_COLUMNS:
+            raise LimitError(span, f"A file may have at most {MAX_COLUMNS:,} inputs.")
+
+
+def _check_call(call: Call) -> None:
+    function, count, functions = call.operator, len(call.operands), get_args(Function)
+    if not call.is_function:
+        return
+    if function not in functions:
+        guess = did_you_mean(brief(function), functions) or f" The functions are {', '.join(functions)}."
+        raise SourceError(
+            call.span, f"Unknown function {shown(function)}.{guess} A name with brackets goes in backticks."
+        )
+    if function in ("min", "max"):
+        if count < 2:
+            raise SourceError(call.span, f"`{function}` takes two or more numbers.")
+    elif function == "round":
+        digits = call.operands[-1]
+        value = digits.value if count == 2 and isinstance(digits, Literal) else None
+        if not isinstance(value, float) or value not in range(_MOST_DIGITS + 1):
+            message = f"`round` takes a number and its digits, a whole literal from 0 to {_MOST_DIGITS}: round(x, 2)."
+            raise SourceError(call.span, message)
+    elif count != 1:
+        raise SourceError(call.span, f"`{function}` takes one value.")

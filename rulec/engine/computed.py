@@ -1,0 +1,122 @@
+"""What `Steps` say about each row of a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, assert_never
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.table import MISSING_CODE, Table
+from rulec.engine.first_match import meets
+from rulec.errors import RulecError
+from rulec.ir.outputs import OutputColumn, branch_probabilities, main_output, require_probabilities, scorecard_of
+from rulec.ir.program import Program, Steps
+from rulec.ir.steps import MOST_DOUBLINGS, PROBLEM, SEPARATOR, listings_of
+
+
+@dataclass(frozen=True, eq=False)
+class Computed:
+    program: Program
+    steps: Steps
+    # The inputs and every named value, on all rows. A `collect` is its joined labels.
+    table: Table
+    # For each `decide` and factor, the index of the branch that held.
+    fired: Mapping[str, NDArray[np.intp]]
+    # The rows that meet every requirement.
+    valid: NDArray[np.bool_]
+
+    def output(self, name: str, *, as_lists: bool = False) -> NDArray[Any]:
+        """Missing is NaN among floats, and otherwise None. The array's type depends on the model, never on the rows."""
+        cells = self._values(name)
+        if as_lists and name in self.steps.collections:
+            lists: list[Any] = [None if text is None else text.split(SEPARATOR) if text else [] for text in cells]
+            return np.fromiter(lists, object, len(lists))
+        return np.array(cells.tolist(), object) if isinstance(cells, np.ma.MaskedArray) else cells
+
+    def _values(self, name: str) -> NDArray[Any]:
+        """Integers and booleans that can be missing are masked, and so keep their type."""
+        column = self.table.columns[name]
+        missing = column.missing() if name == PROBLEM and self.steps.requirements else column.missing() | ~self.valid
+        if column.type == "text":
+            return np.array([*column.categories, None], object)[np.where(missing, MISSING_CODE, column.values)]
+        if column.type == "number" and name not in self.steps.whole:
+            return np.where(missing, np.nan, column.values)
+        values = np.nan_to_num(column.values).astype(np.int64) if column.type == "number" else column.values == 1
+        return np.ma.MaskedArray(values, missing) if self.steps.may_lack(name) else values
+
+    def cells(self, column: OutputColumn) -> NDArray[Any]:
+        match column.kind:
+            case "value":
+                return self._values(column.of)
+            case "rule":
+                (branches,) = (step.branches for step in self.steps.decisions if step.name == column.of)
+                names = np.array([branch.name for branch in branches], object)[self.fired[column.of]]
+                return np.where(self.valid, names, np.array(None))
+            case "probability":
+                return self.probabilities()[:, column.place]
+            case "factor":
+                return (
+                    self._reasons[column.place] if column.place < len(self._reasons) else np.full(len(self.valid), None)
+                )
+            case _:
+                assert_never(column.kind)
+
+    def hits(self) -> dict[str, dict[str, int]]:
+        """By list and rule, the rows that it decided, or that a `collect`'s rule held on."""
+        found = {}
+        for name, listing in (pair for step in self.steps.steps for pair in listings_of(step).items()):
+            if name in self.fired:
+                counts = np.bincount(self.fired[name][self.valid], minlength=len(listing.branches)).tolist()
+            else:
+                counts = [int((meets(each.precondition, self.table) & self.valid).sum()) for each in listing.branches]
+            found[name] = {branch.name: count for branch, count in zip(listing.branches, counts, strict=True)}
+        return found
+
+    def labels(self) -> NDArray[Any]:
+        return self.output(main_output(self.steps))
+
+    def predicted(self) -> NDArray[Any]:
+        """Each row's number or NaN, or its class as an index into `program.classes` or MISSING_CODE."""
+        if not self.program.classes:
+            return np.where(self.valid, self.table.columns[main_output(self.steps)].values, np.nan)
+        index = {label: at for at, label in enumerate(self.program.classes)}
+        return np.array([index.get(label, MISSING_CODE) for label in self.labels().tolist()], np.intp)
+
+    def answered(self) -> NDArray[np.bool_]:
+        """The rows whose prediction can be scored."""
+        column = self.table.columns[name := main_output(self.steps)]
+        answered: NDArray[np.bool_] = self.valid & ~column.missing()
+        if not self.program.classes and column.type != "number":
+            raise RulecError(f"To score {name!r}, list its classes in a `predict` line.")
+        if self.program.classes and (strange := answered & (self.predicted() == MISSING_CODE)).any():
+            label = self.labels()[strange].tolist()[0]
+            raise RulecError(f"{name!r} gives {label!r}, which is not among the classes of the `predict` line.")
+        return answered
+
+    def probabilities(self) -> NDArray[np.float64]:
+        """NaN where a row has none."""
+        require_probabilities(self.program)
+        score, decision = self.steps.scorecard, self.steps.main_decision
+        if score and (odds := score.odds):
+            doublings = (odds.at - self.table.columns[score.name].values) / odds.doubled_by
+            against = 2.0 ** np.clip(doublings, -MOST_DOUBLINGS, MOST_DOUBLINGS) / odds.ratio
+            parts = [np.ones_like(against) if label == odds.of else against for label in self.program.classes]
+            shares = np.stack(parts, axis=1) / (1 + against)[:, None]
+        else:
+            assert decision is not None
+            shares = np.array(branch_probabilities(decision, self.program.classes), np.float64)[
+                self.fired[decision.name]
+            ]
+        return np.where(self.valid[:, None], shares, np.nan)
+
+    @cached_property
+    def _reasons(self) -> NDArray[np.object_]:
+        """A row for each place, with the titles of the factors that fall shortest first."""
+        score = scorecard_of(self.steps)
+        pairs = zip(listings_of(score), score.factors, strict=True)
+        shortfalls = np.array([np.array(factor.shortfalls)[self.fired[name]] for name, factor in pairs])
+        order = np.argsort(-shortfalls, axis=0, kind="stable")
+        order[(np.take_along_axis(shortfalls, order, 0) == 0) | ~self.valid] = -1
+        return np.array([*(factor.name for factor in score.factors), None], object)[order]

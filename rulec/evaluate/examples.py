@@ -1,0 +1,104 @@
+"""Runs a file's tests, and those in a table of cases."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rulec.analysis.diagnostics import plain_value
+from rulec.analysis.trials import traced
+from rulec.backends.python.row_function import RowFunction
+from rulec.errors import RulecError, did_you_mean, notify
+from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
+from rulec.ir.policy import Answer, Example, Policy
+from rulec.ir.schema import Input
+from rulec.ir.steps import PROBLEM, Collect, Requirement
+
+if TYPE_CHECKING:
+    from rulec.data.source import Source
+
+# So that 0.1 + 0.2 passes for 0.3.
+_TOLERANCE = 1e-12
+_NAME_COLUMN = "test"
+
+
+def run_examples(policy: Policy, cases: "Source | None" = None) -> dict[str, Any]:
+    """What `rulec test --json` reports."""
+    trace = traced(policy)
+    tests = [_result(policy, trace, each) for each in (*policy.tests, *(_cases(policy, cases) if cases else ()))]
+    reached = {(name, rule) for test in tests for name, rules in test["rules"].items() for rule in rules}
+    branches = ((name, branch.name) for name, listing in policy.listings.items() for branch in listing.branches)
+    failed = sum(not test["passed"] for test in tests)
+    return {
+        "passed": len(tests) - failed,
+        "failed": failed,
+        "tests": tests,
+        "unreached": [{"list": name, "rule": rule} for name, rule in branches if (name, rule) not in reached],
+    }
+
+
+def _result(policy: Policy, trace: RowFunction, test: Example) -> dict[str, Any]:
+    values, rules = trace({each.name: None for each in policy.used_inputs} | dict(test.given))
+    problem = values[PROBLEM] if any(isinstance(step, Requirement) for step in policy.steps) else None
+    if problem:
+        values, rules = values | dict.fromkeys(policy.outputs) | {PROBLEM: problem}, {}
+    differences = [
+        {"name": name, "expected": plain_value(expected), "got": plain_value(values[name])}
+        for name, expected in test.expected
+        if not _meets(values[name], expected)
+    ]
+    return {
+        "name": test.name,
+        "passed": not differences,
+        "differences": differences,
+        "problem": problem,
+        "rules": {name: held if isinstance(held, list) else [held] for name, held in rules.items()},
+    }
+
+
+def _meets(got: Any, expected: Answer) -> bool:
+    if isinstance(expected, float) and got is not None:
+        return math.isclose(got, expected, rel_tol=0 if isinstance(got, int) else _TOLERANCE)
+    return bool(got == (list(expected) if isinstance(expected, tuple) else expected))
+
+
+def _cases(policy: Policy, source: "Source") -> Iterator[Example]:
+    """A blank cell is a missing input, or expects a missing output."""
+    from rulec.data.inputs import read_inputs
+
+    given = read_inputs(source.require_rows(), policy.used_inputs, policy.header.missing)
+    wanted = _expected_columns(policy, source)
+    collections = {step.name for step in policy.steps if isinstance(step, Collect)}
+    as_read = (policy.columns.get(name, Input(name=name, type="text")) for name in wanted.values())
+    kinds = [
+        Input(name=column, type="text" if each.type == "ordered" else each.type)
+        for column, each in zip(wanted, as_read, strict=True)
+    ]
+    has_names = _NAME_COLUMN in source.names and _NAME_COLUMN not in (*wanted, *policy.columns)
+    expected = read_inputs(source, [*kinds, *[Input(name=_NAME_COLUMN, type="text")] * has_names], ())
+    for at in range(source.row_count):
+        cells = expected.row(at)
+        answers: dict[str, Answer] = {name: cells[column] for column, name in wanted.items()}
+        if not answers.get(PROBLEM):
+            labels = {name: str(answers[name] or "").split(";") for name in collections if name in answers}
+            answers |= {name: tuple(filter(None, map(str.strip, each))) for name, each in labels.items()}
+        name = f"{source.place(at)} of {source.origin}"
+        name = f"{cells[_NAME_COLUMN]} ({name})" if has_names and cells[_NAME_COLUMN] else name
+        yield Example(name=name, given=tuple(given.row(at).items()), expected=tuple(answers.items()))
+
+
+def _expected_columns(policy: Policy, source: "Source") -> Mapping[str, str]:
+    """From a column of the table to the name whose value it holds."""
+    inputs = {each.name.strip(" ").lower() for each in policy.header.inputs}
+    computed = [name for name in (*policy.columns, *policy.outputs) if name not in policy.inline_formulas]
+    known = {name.strip(" ").lower(): name for name in computed}
+    if policy.main:
+        known.setdefault(DEFAULT_OUTPUT_COLUMN, policy.main)
+    wanted = {}
+    for column in source.names:
+        if (key := column.strip(" ").lower()) in known and key not in inputs:
+            wanted[column] = known[key]
+        elif key not in (*inputs, _NAME_COLUMN):
+            notify(f"Column {column!r} of {source.origin} is no input or output.{did_you_mean(column, known.values())}")
+    if not wanted:
+        raise RulecError(f"{source.origin} expects nothing. Add a column for an output: {', '.join(policy.outputs)}.")
+    return wanted

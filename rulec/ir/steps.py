@@ -1,0 +1,165 @@
+"""The parts of a policy that compute something. A Program holds them as they are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from rulec.ir.conditions import Precondition
+from rulec.ir.formulas import Constant, Formula, names_in
+from rulec.ir.rules import OTHERWISE, Outcome, RuleList
+from rulec.ir.schema import Input, Label
+from rulec.ir.syntax import Written
+
+# The output that names the first requirement that a row breaks.
+PROBLEM = "problem"
+# Between the labels of a `collect`, where an output must be one text.
+SEPARATOR = "; "
+# A score's odds are held within this many doublings of the stated ones, so that no target overflows.
+MOST_DOUBLINGS = 500.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    name: str
+    written: Written = field(default=Written(), compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """A rule or, with no precondition, `otherwise`."""
+
+    name: str
+    precondition: Precondition
+    # One for each output. None is `missing`.
+    results: tuple[Formula | None, ...]
+    keep: bool = False
+    # The label and its facts, in the list that the policy predicts by, if that list gives only literals.
+    outcome: Outcome | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Let(Part):
+    column: Input
+    formula: Formula
+    # Whether it stands in a test, and is named by its own text.
+    is_inline: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement(Part):
+    precondition: Precondition
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(Part):
+    """The first branch that holds gives every output. It goes by the name of its first."""
+
+    outputs: tuple[Input, ...]
+    branches: tuple[Branch, ...]
+    # False for a list with no `decide` line.
+    named: bool = True
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(output.name for output in self.outputs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Factor(Part):
+    branches: tuple[Branch, ...]
+
+    @property
+    def points(self) -> list[float]:
+        return [each for each in literals_of(self.branches) if isinstance(each, float)]
+
+    @property
+    def shortfalls(self) -> list[float]:
+        points = self.points
+        best = max(points)
+        return [best - each for each in points]
+
+
+@dataclass(frozen=True)
+class Odds:
+    """At a score of `at`, the class `of` is `ratio` times as likely as the other."""
+
+    ratio: float
+    of: Label
+    at: float
+    doubled_by: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Part):
+    base: float
+    factors: tuple[Factor, ...]
+    odds: Odds | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collect(Part):
+    branches: tuple[Branch, ...]
+
+    @property
+    def labels(self) -> list[str]:
+        return [each for each in literals_of(self.branches) if isinstance(each, str)]
+
+
+Step = Let | Requirement | Decision | Score | Collect
+Listing = Decision | Factor | Collect
+
+
+def branches_of(model: RuleList) -> tuple[Branch, ...]:
+    """A plain list's rules. Their labels are in their outcomes, which keep every digit of a long whole number."""
+    rules = (Branch(rule.name, rule.precondition, (), rule.keep, rule.outcome) for rule in model.rules)
+    return (*rules, Branch(OTHERWISE, (), (), False, model.otherwise))
+
+
+def literals_of(branches: tuple[Branch, ...], at: int = 0) -> list[object]:
+    """The results in one place that are literals."""
+    return [result.value for branch in branches if isinstance(result := branch.results[at], Constant)]
+
+
+def listings_of(step: Step) -> dict[str, Listing]:
+    """Its lists of rules, each by the name that reports give it."""
+    match step:
+        case Decision() | Collect():
+            return {step.name: step}
+        case Score():
+            return {f"{step.name}.{factor.name}": factor for factor in step.factors}
+        case Let() | Requirement():
+            return {}
+        case _:
+            assert_never(step)
+
+
+def preconditions_of(step: Step) -> list[Precondition]:
+    if isinstance(step, Requirement):
+        return [step.precondition]
+    return [branch.precondition for listing in listings_of(step).values() for branch in listing.branches]
+
+
+def formulas_of(step: Step) -> list[Formula | None]:
+    if isinstance(step, Decision):
+        return [result for branch in step.branches for result in branch.results]
+    return [step.formula] if isinstance(step, Let) else []
+
+
+def names_read(step: Step) -> Iterator[str]:
+    yield from (each.column for precondition in preconditions_of(step) for term in precondition for each in term)
+    yield from (name for formula in formulas_of(step) for name in names_in(formula))
+
+
+def columns_written(step: Step) -> tuple[Input, ...]:
+    """What later steps can read."""
+    match step:
+        case Let():
+            return (step.column,)
+        case Decision():
+            return step.outputs
+        case Score():
+            return (Input(name=step.name, type="number"),)
+        case Requirement() | Collect():
+            return ()
+        case _:
+            assert_never(step)

@@ -1,0 +1,91 @@
+"""Ordered text and timestamps, which the learners see as numbers and dates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from math import ceil, floor
+
+import numpy as np
+
+from rulec.data.dataset import Dataset
+from rulec.data.table import Column, Table
+from rulec.dsl.formatting import format_formula
+from rulec.engine.arithmetic import evaluated
+from rulec.ir.conditions import Bound, Condition, Interval
+from rulec.ir.formulas import Operation, Reference, names_in
+from rulec.ir.rules import RuleList
+from rulec.ir.schema import DAY_SECONDS, Input, Schema
+from rulec.ir.steps import Let
+
+
+def with_calendar(dataset: Dataset, hidden: Sequence[str] = ()) -> Dataset:
+    """With the hour and the weekday of each timestamp, as columns named by their expressions."""
+    lets = []
+    for source in (
+        name for name, each in dataset.table.columns.items() if each.type == "timestamp" and name not in hidden
+    ):
+        for formula in (Operation("hour", (Reference(source),)), Operation("weekday", (Reference(source),))):
+            if (name := format_formula(formula)) not in dataset.table.columns:
+                lets.append(Let(name=name, column=Input(name=name, type="number"), formula=formula, is_inline=True))
+    prices = dict(dataset.feature_costs)
+    prices |= {each.name: prices[names_in(each.formula)[0]] for each in lets if prices}
+    return replace(with_inline(dataset, lets), feature_costs=prices)
+
+
+def with_inline(dataset: Dataset, lets: Sequence[Let]) -> Dataset:
+    columns = {**dataset.table.columns, **{each.name: evaluated(each.formula, dataset.table) for each in lets}}
+    return replace(dataset, table=replace(dataset.table, columns=columns), inline=tuple(lets))
+
+
+def in_plain_types(dataset: Dataset) -> Dataset:
+    """An ordered value is its place in the order, and a timestamp its day."""
+    columns = dict(dataset.table.columns)
+    for name, column in columns.items():
+        if column.type == "ordered":
+            columns[name] = Column("number", np.where(column.missing(), np.nan, column.values))
+        elif column.type == "timestamp":
+            columns[name] = Column("date", column.values // DAY_SECONDS)
+    return replace(dataset, table=Table(columns, dataset.table.row_count))
+
+
+def in_own_types(model: RuleList, dataset: Dataset) -> RuleList:
+    """A list that was learned from `in_plain_types(dataset)`, for the dataset itself."""
+    own = {each.name: each for each in dataset.table.inputs if each.is_new}
+    if not own:
+        return model
+    rules = tuple(
+        rule.model_copy(
+            update={"precondition": tuple(tuple(_restored(each, own) for each in term) for term in rule.precondition)}
+        )
+        for rule in model.rules
+    )
+    header = model.header.model_copy(update={"inputs": tuple(own.get(each.name, each) for each in model.header.inputs)})
+    return model.model_copy(update={"header": header, "rules": rules})
+
+
+def _restored(condition: Condition, own: Mapping[str, Input]) -> Condition:
+    if not isinstance(condition, Interval) or (column := own.get(condition.column)) is None:
+        return condition
+    low, high = condition.low, condition.high
+    return condition.model_copy(
+        update={"low": low and _bound(low, column, True), "high": high and _bound(high, column, False)}
+    )
+
+
+def _bound(bound: Bound, column: Input, is_low: bool) -> Bound:
+    # Whether the bound's own value is on the high side of the cut.
+    goes_high = bound.inclusive == is_low
+    if isinstance(bound.value, date):
+        return Bound(value=datetime.combine(bound.value + timedelta(not goes_high), time()), inclusive=is_low)
+    assert isinstance(bound.value, float)
+    first_above = ceil(bound.value) if goes_high else floor(bound.value) + 1
+    return Bound(value=column.values[first_above - (not is_low)], inclusive=True)
+
+
+def with_markers(header: Schema, markers: Mapping[str, Sequence[str]]) -> Schema:
+    """With these among the markers of the inputs that they name."""
+    inputs = (
+        each.model_copy(update={"missing": tuple(dict.fromkeys((*each.missing, *markers.get(each.name, ()))))})
+        for each in header.inputs
+    )
+    return header.model_copy(update={"inputs": tuple(inputs)}) if markers else header

@@ -1,0 +1,79 @@
+"""`refit` and `learn --keep` for a file of version 2: only its main list changes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from rulec.analysis.changes import policy_changes
+from rulec.data.source import Source
+from rulec.errors import RulecError
+from rulec.ir.policy import Policy, RuleFile, as_policy
+from rulec.ir.rules import Outcome, RuleList
+from rulec.learning.learner import Learner
+from rulec.learning.options import LearnOptions
+from rulec.learning.refit.extension import policy_learner
+from rulec.learning.refit.refitting import refit_rules
+from rulec.learning.training_data import read_for_learning
+from rulec.main_list import computed_source, main_list, names_below, with_main_list
+
+
+def refit_file(
+    model: RuleFile, source: Source, target: str | None, weight: str | None, ignore: Sequence[str] | None, **steps: bool
+) -> tuple[RuleFile, dict[str, Any]]:
+    """As `refit_rules`."""
+    if isinstance(model, RuleList):
+        if any(each.is_new for each in model.header.inputs):
+            source = computed_source(as_policy(model), source, every_input=True)[0]
+        return refit_rules(model, source, target, weight, ignore, **steps)
+    rules = main_list(model)
+    if any(steps.values()):
+        _require_one_output(model, "--prune, --sort and --extend")
+    source = computed_source(model, source, every_input=steps["extend"])[0]
+    ignore = [*(ignore or ()), *(names_below(model, source) if steps["extend"] else ())]
+    rules, summary = refit_rules(rules, source, target, weight, ignore, **steps)
+    new = as_policy(with_main_list(model, rules))
+    # Fresh facts are no edit, except in a ranking.
+    return new, summary | {"changes": policy_changes(model, new)}
+
+
+def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened: Callable[[Any], Source]) -> Learner:
+    """For `learn --keep`. What the file computes is offered beside the table's columns."""
+    if isinstance(model, RuleList) and not any(each.is_new for each in model.header.inputs):
+        return policy_learner(model, data, given, opened)
+    policy, options = as_policy(model), LearnOptions.with_validation_data(given)[0]
+    if options.model != "rules":
+        raise RulecError("--keep puts a policy above learned rules, so it needs --model rules.")
+    _require_one_output(policy, "--keep")
+    source = computed_source(policy, opened(data), every_input=True)[0]
+    if options.ordered or options.markers:
+        named = {*map(source.find, options.ordered), *options.markers_in(source)[1]}
+        for name in sorted(named & source.typed.keys()):
+            raise RulecError(f"The rules after --keep declare {name!r}. State its order and its markers there.")
+
+    def computed(each: Any) -> Source:
+        return source if each is data else computed_source(policy, opened(each), every_input=True)[0]
+
+    target = options.target or (policy.header.target.name if policy.header.target else source.names[-1])
+    given = {**given, "ignore": (*options.ignore, *(name for name in names_below(policy, source) if name != target))}
+    if isinstance(model, RuleList):
+        return policy_learner(model, data, given, computed)
+    if policy.main_decision is None and target in {*policy.columns, *policy.outputs}:
+        raise RulecError(f"The rules after --keep define {target!r}, so a learned list cannot take that name.")
+    if policy.main_decision:
+        learner: Learner = policy_learner(main_list(policy), data, given, computed)
+    elif declared := policy.header.target:
+        otherwise = Outcome(label=declared.classes[0] if declared.classes else 0.0)
+        no_rules = RuleList(header=policy.header, rules=(), otherwise=otherwise, ranks=policy.ranks)
+        learner = policy_learner(no_rules, data, given, computed)
+    else:
+        markers = (*policy.header.missing, *options.missing_values)
+        learner = Learner(*read_for_learning(data, {**given, "missing_values": markers}, computed))
+    learner.kept = policy
+    return learner
+
+
+def _require_one_output(policy: Policy, options: str) -> None:
+    if (decision := policy.main_decision) and len(decision.outputs) > 1:
+        raise RulecError(
+            f"With {options}, rules are judged by {policy.main!r} alone, and their list has other outputs too. "
+            "Give those a `decide` of their own."
+        )

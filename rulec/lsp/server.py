@@ -1,0 +1,132 @@
+"""The Language Server Protocol over standard input and output."""
+
+import re
+from bisect import bisect_right
+from importlib.metadata import version
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from rulec.analysis.check import check_rules
+from rulec.analysis.diagnostics import Diagnostic
+from rulec.analysis.solver import BUDGET
+from rulec.dsl.parser import parse_rules
+from rulec.dsl.round_trip import round_trip_text
+from rulec.dsl.source_errors import LINE_END, FaultyFile
+from rulec.errors import RulecError
+from rulec.ir.syntax import Span
+from rulec.lsp.symbols import Symbols
+
+# While the author types, the search gets less effort than when a file is opened or saved.
+_TYPING_BUDGET = 1_000_000
+_SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
+
+server = LanguageServer("rulec", version("rulec"), text_document_sync_kind=types.TextDocumentSyncKind.Full)
+
+
+class _Document:
+    """Converts between offsets and the editor's positions, whose columns may count UTF-16 units."""
+
+    def __init__(self, uri: str) -> None:
+        document = server.workspace.get_text_document(uri)
+        self.text, self._codec = document.source, document.position_codec
+        self._starts = [0, *(end.end() for end in LINE_END.finditer(self.text))]
+        self._lines = LINE_END.split(self.text)
+
+    def offset(self, position: types.Position) -> int:
+        line = min(position.line, len(self._lines) - 1)
+        text, column, units = self._lines[line], 0, 0
+        while column < len(text) and units < position.character:
+            units, column = units + self._codec.client_num_units(text[column]), column + 1
+        return self._starts[line] + column
+
+    def range(self, span: Span) -> types.Range:
+        return types.Range(*map(self._position, span))
+
+    def _position(self, offset: int) -> types.Position:
+        line = bisect_right(self._starts, offset) - 1
+        return types.Position(line, self._codec.client_num_units(self.text[self._starts[line] : offset]))
+
+
+def _publish(uri: str, *, is_typing: bool) -> None:
+    document = _Document(uri)
+    try:
+        model = parse_rules(document.text)
+    except FaultyFile as faulty:
+        faults = list(map(Diagnostic.of_mistake, faulty.errors))
+    else:
+        faults = check_rules(model, document.text, budget=_TYPING_BUDGET if is_typing else BUDGET)
+    diagnostics = [
+        types.Diagnostic(
+            document.range(fault.span),
+            f"{fault.message} {fault.hint}".rstrip(),
+            _SEVERITIES[fault.severity],
+            fault.code,
+            source="rulec",
+        )
+        for fault in faults
+        if not (is_typing and fault.code == "undecided")
+    ]
+    server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics))
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def _opened(params: types.DidOpenTextDocumentParams) -> None:
+    _publish(params.text_document.uri, is_typing=False)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def _saved(params: types.DidSaveTextDocumentParams) -> None:
+    _publish(params.text_document.uri, is_typing=False)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def _changed(params: types.DidChangeTextDocumentParams) -> None:
+    _publish(params.text_document.uri, is_typing=True)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def _closed(params: types.DidCloseTextDocumentParams) -> None:
+    server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
+
+
+@server.feature(types.TEXT_DOCUMENT_FORMATTING)
+def _formatted(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
+    document = _Document(params.text_document.uri)
+    try:
+        text = round_trip_text(parse_rules(document.text), like=document.text)
+    except RulecError:
+        # The mistakes are on the screen already.
+        return []
+    return [] if text == document.text else [types.TextEdit(document.range(Span(0, len(document.text))), text)]
+
+
+@server.feature(types.TEXT_DOCUMENT_HOVER)
+def _hover(params: types.HoverParams) -> types.Hover | None:
+    document = _Document(params.text_document.uri)
+    if not (symbol := Symbols(document.text).at(document.offset(params.position))):
+        return None
+    gives = [f"# one of {', '.join(symbol.values)}"] if symbol.values and symbol.definition.endswith(":") else []
+    code = "\n".join([*(f"#{line}" for line in symbol.comments), symbol.definition, *gives])
+    # Longer than any run of backticks inside, so that the author's text stays text.
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, f"{fence}rulec\n{code}\n{fence}"))
+
+
+@server.feature(types.TEXT_DOCUMENT_DEFINITION)
+def _definition(params: types.DefinitionParams) -> types.Location | None:
+    document = _Document(params.text_document.uri)
+    symbol = Symbols(document.text).at(document.offset(params.position))
+    return types.Location(params.text_document.uri, document.range(symbol.span)) if symbol else None
+
+
+@server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"']))
+def _completions(params: types.CompletionParams) -> list[types.CompletionItem]:
+    document, kinds = _Document(params.text_document.uri), types.CompletionItemKind
+    found = Symbols(document.text).completions(document.offset(params.position))
+    groups = ((found.values, kinds.EnumMember), (found.names, kinds.Variable), (found.words, kinds.Keyword))
+    offers, place = [(label, kind) for labels, kind in groups for label in labels], document.range(found.span)
+    return [
+        types.CompletionItem(label, kind=kind, sort_text=f"{at:06}", text_edit=types.TextEdit(place, label))
+        for at, (label, kind) in enumerate(offers)
+    ]

@@ -1,0 +1,165 @@
+"""Whole files of version 2: a naive evaluator, the engine, `decide` and every target give the same answers."""
+
+import warnings
+from datetime import UTC, datetime, timedelta, timezone
+
+import pyarrow as pa
+import pytest
+from hypothesis import settings
+
+import rulec
+from rulec.backends.registry import ExportOptions, backend_named
+from rulec.lowering import lower
+from tests.backends.servers import connected, connection_for
+from tests.random_policies import INPUTS, RandomPolicy
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+TYPES = {"number": pa.float64(), "date": pa.date32(), "boolean": pa.bool_()}
+# How many files each target gets, in sixtieths of the profile's examples.
+FILES = {"python": 10, "sqlite": 30, "duckdb": 6, "postgres": 15, "spark": 2}
+
+
+@pytest.fixture(params=FILES)
+def target(request):
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    connection_for(request.param)
+    return request.param
+
+
+def run_on(target, model, columns, **options):
+    """Each row's cells, as a dict by output column."""
+    backend, program = backend_named("python" if target == "python" else "sql"), lower(model._ir)
+    if target != "python":
+        options |= {"dialect": target, "connect": connection_for(target)}
+    shape, count = ExportOptions(**options), len(next(iter(columns.values())))
+    run = backend.run(backend.emit(program, shape), program, shape, pa.table({"n": range(count), **columns}))
+    return [dict(zip((column.name for column in run.columns), row, strict=True)) for row in run.results]
+
+
+def plain(column):
+    return [None if cell != cell else cell for cell in column.tolist()]
+
+
+def test_the_engine_and_decide_agree_with_the_naive_evaluator():
+    for seed in range(settings().max_examples):
+        drawn = RandomPolicy(seed)
+        model, rows, count = rulec.loads(drawn.text), drawn.rows(25), 3 if drawn.factors else None
+        columns = {name: plain(column) for name, column in model.decide_all(rows, reasons=count).items()}
+        for at, row in enumerate(rows):
+            outputs, reasons = drawn.evaluate(row)
+            outputs |= {f"factor_{place + 1}": [*reasons, None, None, None][place] for place in range(count or 0)}
+            assert {name: column[at] for name, column in columns.items()} == outputs, drawn.text
+            if outputs.get("problem"):
+                with pytest.raises(rulec.RulecError, match=outputs["problem"]):
+                    model.decide(row)
+            else:
+                assert repr(model.decide(row, reasons=count)) == repr(
+                    {name: each[at] for name, each in columns.items()}
+                )
+
+
+def test_printing_keeps_the_meaning():
+    for seed in range(settings().max_examples):
+        model = rulec.loads(RandomPolicy(seed).text)
+        again = rulec.loads(str(model))
+        assert (again, again.fingerprint, str(again)) == (model, model.fingerprint, str(model))
+
+
+def test_each_target_agrees_with_the_naive_evaluator(target):
+    for seed in range(FILES[target] * settings().max_examples // 60):
+        drawn = RandomPolicy(1000 + seed)
+        model, rows = rulec.loads(drawn.text), drawn.rows(40)
+        cells = {name: [row[name] for row in rows] for name in INPUTS}
+        cells |= {name: [cell and str(cell) for cell in cells[name]] for name in ("at", "test")}
+        columns = {name: pa.array(cells[name], TYPES.get(kind, pa.string())) for name, kind in INPUTS.items()}
+        found = run_on(target, model, columns, reasons=3 if drawn.factors else None)
+        for row, got in zip(rows, found, strict=True):
+            outputs, reasons = drawn.evaluate(row)
+            wanted = {name: "; ".join(value) if isinstance(value, list) else value for name, value in outputs.items()}
+            assert {name: got[name] for name in wanted} == wanted, (drawn.text, row)
+            assert [got[name] for name in got if name.startswith("factor_") and got[name]] == reasons
+        if target != "python" and seed % 3 == 0:
+            alone = run_on(target, model, columns, expression=True)
+            assert [row["prediction"] for row in alone] == [row[model._ir.main] for row in found]
+
+
+def test_a_chain_of_lets_that_each_use_the_last_twice_stays_small(target):
+    lets = "".join(f"let v{at + 1} = v{at} / 2 + v{at} * 0.75\n" for at in range(50))
+    model = rulec.loads(f"input v0: number\n{lets}decide out: otherwise v50")
+    wanted = plain(model.predict({"v0": [1.0, None, 1e305]}))
+    assert wanted == [pytest.approx(1.25**50), None, None]
+    for options in ({},) if target == "python" else ({}, {"expression": True}):
+        sql = {"to": "python"} if target == "python" else {"dialect": target, **options}
+        assert len(rulec.export(model, **sql)) < 100_000
+        assert [
+            row.get("out", row.get("prediction"))
+            for row in run_on(target, model, {"v0": [1.0, None, 1e305]}, **options)
+        ] == wanted
+
+
+def test_the_deepest_expression_runs(target):
+    model = rulec.loads(f"input x: number decide out: otherwise {'1 - (' * 99}x / 3{')' * 99}")
+    assert [row["out"] for row in run_on(target, model, {"x": [2.0]})] == [model.decide({"x": 2})["out"]]
+
+
+def test_timestamps_are_read_alike(target):
+    seconds = {
+        "2024-02-29": 0,
+        " 2024-02-29T00:01 ": 60,
+        "2024-02-29 00:01:05": 65,
+        "2024-02-29T00:01:05.999Z": 65,
+        "2024-02-29 00:01:05+02:00": 65,
+        "2024-02-29 00:01-05": 60,
+        **dict.fromkeys(["2023-02-29 00:01", "2024-02-29 24:00", "2024-02-29 00:60", "2024-02-29 00:01:60"]),
+        **dict.fromkeys(["2024-02-29 01:00 PM", "2024-02-29 1:00", "2024-02-29T", "2024-02-29 00:01\n", "soon", ""]),
+    }
+    model = rulec.loads("input t: timestamp decide s: otherwise round((t - 2024-02-29) * 86400, 0)")
+    assert [row["s"] for row in run_on(target, model, {"t": [*seconds]})] == [*seconds.values()]
+    assert (
+        plain(model.predict({"t": [*seconds]})) == [model.decide({"t": t})["s"] for t in seconds] == [*seconds.values()]
+    )
+
+
+HOUR = "input t: timestamp decide h: otherwise hour(t)"
+
+
+def test_a_typed_timestamp_is_read_on_its_own_clock():
+    model, moment = rulec.loads(HOUR), datetime(1969, 12, 31, 23, 59, 59, 999_999, timezone(timedelta(hours=9)))
+    assert model.decide({"t": moment})["h"] == model.predict([{"t": moment}])[0] == 23
+    assert model.predict(pa.table({"t": [moment]}))[0] == 23
+    assert model.predict(pa.table({"t": [moment.astimezone(UTC)]}))[0] == 14
+
+
+def test_a_zoned_column_is_read_in_the_connection_s_zone(dialect):
+    kind = "TIMESTAMP" if dialect == "spark" else "TIMESTAMPTZ"
+    expression = rulec.export(rulec.loads(HOUR), dialect=dialect, expression=True)
+    with connected(dialect) as connection:
+        connection.run("SET TIME ZONE 'Asia/Tokyo'")
+        rows = f"(SELECT CAST('2024-01-01 20:30:00+00:00' AS {kind}) AS t) AS data"
+        assert connection.run(f"SELECT {expression} FROM {rows}") == [(5.0,)]
+
+
+def test_odds_give_the_same_probabilities_everywhere(target):
+    model = rulec.loads("""predict bad: one of "no", "yes" input x: number
+        score points from 600 [odds 50 of "no" at 600, doubled by 20]:
+            factor "X": if x = 1 then 20 if x = 2 then -1e9 otherwise 0
+        decide bad: if points < 487 then "yes" otherwise "no" """)
+    wanted = pytest.approx([1 / 51, 1 / 101, 1], rel=1e-12)
+    assert model.predict_proba({"x": [0, 1, 2]})[:, 1].tolist() == wanted
+    assert [row["probability_yes"] for row in run_on(target, model, {"x": [0.0, 1, 2]}, proba=True)] == wanted
+
+
+def test_a_plain_list_reads_the_new_types_in_every_target(target):
+    model = rulec.loads("""rulec 2 input g: ordered "C", "B", "A" input t: timestamp input x: number
+        missing "-9" in x
+        if g >= "B" and t < 2024-01-01T12:00 then 1  if g < "C" or x is missing then 2  otherwise 3""")
+    rows = {
+        "g": ["A", "B", "D", "C"],
+        "t": ["2024-01-01", "2024-01-01 12:00", "2020-01-01", None],
+        "x": [0, -9, 1, -9.0],
+    }
+    assert (model.kind, model.predict(rows).tolist()) == ("rules", [1, 2, 3, 2])
+    options = {"to": "python"} if target == "python" else {"dialect": target, "connect": connection_for(target)}
+    with warnings.catch_warnings(action="ignore"):
+        assert model.fingerprint in rulec.export(model, verify=rows, **options)
