@@ -83,14 +83,19 @@ class Binned:
         return replace(self, codes=self.codes.take(np.arange(self.row_count)[rows], axis=1))
 
 
-def bin_table(table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: int = MAX_BINS - 2) -> Binned:
-    """Bin some of a table's rows, a column at a time, so that the table is never copied whole."""
+def bin_table(
+    table: Table, rows: Rows = slice(None), jobs: int = 1, most_cuts: int = MAX_BINS - 2, by_width: float = 0.0
+) -> Binned:
+    """Bin some of a table's rows, a column at a time, so that the table is never copied whole.
+
+    For each bin that is placed by count, `by_width` are placed by the values' range, which divides a long tail.
+    """
     names = list(table.columns)
     codes: Codes = np.empty((len(names), table.count(rows)), _code_type(most_cuts + 2))
 
     def bin_column(at: int) -> Feature:
         column = table.columns[names[at]].take(rows)
-        feature = _describe(names[at], column, most_cuts)
+        feature = _describe(names[at], column, most_cuts, by_width)
         _encode(feature, column, codes[at])
         return feature
 
@@ -125,12 +130,12 @@ def _code_type(bins: int) -> type:
     return np.uint8 if bins <= MAX_BINS else np.int32
 
 
-def _describe(name: str, column: Column, most_cuts: int) -> Feature:
+def _describe(name: str, column: Column, most_cuts: int, by_width: float) -> Feature:
     missing = column.missing()
     has_missing = bool(missing.any())
     present = column.values[~missing] if has_missing else column.values
     if column.is_ordered:
-        return Feature(name, column.type, has_missing, *_cuts(np.sort(present), most_cuts))
+        return Feature(name, column.type, has_missing, *_cuts(np.sort(present), most_cuts, by_width))
     counts = np.bincount(present, minlength=len(column.categories))
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     named = np.sort(commonest[:MOST_CATEGORIES])
@@ -138,7 +143,7 @@ def _describe(name: str, column: Column, most_cuts: int) -> Feature:
     return Feature(name, column.type, has_missing, np.empty(0), np.empty(0), categories, len(named) < len(commonest))
 
 
-def _cuts(values: NDArray[np.float64], most: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _cuts(values: NDArray[np.float64], most: int, by_width: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Every gap between sorted values or, where there are too many, gaps that give bins of about equal size."""
     gaps = np.flatnonzero(values[1:] != values[:-1])
     if len(gaps) > most:
@@ -148,6 +153,10 @@ def _cuts(values: NDArray[np.float64], most: int) -> tuple[NDArray[np.float64], 
         for _ in range(3 if sizes.max() > cap else 0):
             cap = np.minimum(sizes, cap).sum() / most
         filled = np.cumsum(np.minimum(sizes, cap))
+        if by_width:
+            # Halves, since the range itself may overflow.
+            ends = values[np.append(gaps, -1)] / 2 - values[0] / 2
+            filled = filled + by_width * filled[-1] * ends / (ends[-1] or 1)
         chosen = np.searchsorted(filled, np.arange(1, most + 1) * filled[-1] / (most + 1))
         gaps = gaps[roundest_near(values[gaps], np.unique(np.minimum(chosen, len(gaps) - 1)))]
     return values[gaps], values[gaps + 1]

@@ -166,6 +166,12 @@ class Ranking:
     pool_trees, pool_depth, rounds = 16, 4, 2
 
 
+class Alerts:
+    """Ranking to an alert rate."""
+
+    slack, room = 0.05, 5  # The share by which it may be missed, and the conditions kept back for meeting it.
+
+
 class AutoGoal:
     """When `--goal auto` ranks."""
 
@@ -178,10 +184,13 @@ class AutoGoal:
 class Regression:
     """Regression lists."""
 
-    min_synthetic_rows, synthetic_per_real_row, teacher_weight, teacher_trees = 10_000, 2, 2.0, 40
-    rows_per_teacher_leaf, max_leaves = 5_000, 2_000
-    rule_price, test_price = (
-        0.001,
-        0.25,
-    )  # A rule must explain this share of the variance, and a test this share of that.
+    max_rows = 40_000  # For the teacher and the search. A smaller table gets synthetic rows, of this weight:
+    min_synthetic_rows, teacher_weight = 10_000, 2.0
+    bins_by_width = 0.25  # A few far-out rows can hold much of the squared error.
+    teacher_trees, rows_per_teacher_leaf = 30, 5_000
+    # The price of a comparison: in rows' worth of the teacher's squared error, and at least this share of the variance.
+    linear_price, least_price = 1.5, 1e-6
+    # E-fold growth must gain so much R², times the teacher's RMSE as a share of the target's spread.
+    log_price, log_offset = 0.04, 30
+    pool_trees, pool_depth, rounds, min_rows = 6, 6, 2, 3
     prior_rows = 3  # A rule's error is shrunk towards the list's, as if it had this many more rows.

@@ -3,8 +3,12 @@
 import math
 from statistics import NormalDist
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rulec.jit import step
 from rulec.learning import config
+from rulec.learning.sample import Sample
 
 _CONFIDENCE = config.Trees.confidence
 _DEVIATE = NormalDist().inv_cdf(1 - _CONFIDENCE)
@@ -37,3 +41,11 @@ def pessimistic_variance(squared_error: float, rows: float) -> float:
     """The upper confidence bound of the variance, by Wilson and Hilferty's cube for the chi-squared quantile."""
     freedom = max(rows - 1, 1)
     return squared_error / (freedom * (1 - 2 / (9 * freedom) - _DEVIATE * math.sqrt(2 / (9 * freedom))) ** 3)
+
+
+def expected_errors(sample: Sample, deciders: NDArray[np.integer], means: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean squared error to expect of each mean. Each costs two rows: one to fit, one to predict."""
+    squares = np.bincount(deciders, sample.weights * (sample.numbers - means[deciders]) ** 2, len(means))
+    rows, prior = np.bincount(deciders, sample.weights, len(means)), config.Regression.prior_rows
+    usual = squares.sum() / max(rows.sum() - np.count_nonzero(rows), 1)
+    return np.asarray((squares + prior * usual) / (np.maximum(rows - 2, 0) + prior))

@@ -35,7 +35,7 @@ _RANK_FACTS = (
     " share and counts: the training rows that the rule decided, and their true classes.",
 )
 _NUMBER_FACTS = (
-    " rmse: the error to expect on the rows that the rule decides. It orders the list.",
+    " rmse: the error to expect on the rows that the rule decides.",
     " rows: how many training rows the rule decided. Neither changes a decision.",
 )
 _WEIGHTED_GUIDE = " Rows are weighted in accuracy, by weight and cost, and not in counts."

@@ -23,8 +23,9 @@ from rulec.learning.rules.bin_tests import FoundList
 from rulec.learning.rules.classic import rules_of_tree
 from rulec.learning.rules.coverage import deciders_of
 from rulec.learning.rules.ladder import search_ladder
+from rulec.learning.rules.leaf_rules import leaf_rules
 from rulec.learning.rules.pooled import search_pooled
-from rulec.learning.rules.regression import regression_list, search_regression
+from rulec.learning.rules.regression import search_regression
 from rulec.learning.rules.to_rule_list import ranking_list, rule_list
 from rulec.learning.sample import Sample, sample_of, unpriced_sample
 from rulec.learning.sampling import stratified_share
@@ -104,7 +105,7 @@ def _classic_rules(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleLi
     growing, validation = _hold_out(fit, sample, rng)
     tree = pruned_tree(fit.dataset.feature_costs, fit.options, growing, validation, fit.jobs)
     if fit.dataset.header.is_regression:
-        return regression_list(tree, growing.followed_by(validation), fit.dataset.header)
+        return leaf_rules(tree, growing.followed_by(validation), fit.dataset.header)
     return _class_list(fit, sample, rules_of_tree(tree, growing, validation), rounded=False)
 
 
@@ -132,7 +133,8 @@ def fit_forest(fit: Fit) -> GrownForest:
 
 def _bin_rows(fit: Fit) -> Sample:
     report_stage("Sorting values into bins")
-    binned = bin_table(fit.dataset.table, fit.rows, fit.jobs, most_cuts(fit.options, len(fit.dataset)))
+    by_width = config.Regression.bins_by_width if fit.options.learner == "pooled" and not fit.dataset.classes else 0
+    binned = bin_table(fit.dataset.table, fit.rows, fit.jobs, most_cuts(fit.options, len(fit.dataset)), by_width)
     return sample_of(fit.dataset, binned, fit.options.balanced, fit.rows)
 
 

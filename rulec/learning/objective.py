@@ -1,7 +1,7 @@
 """What the search for a rule list maximises: the score that the list earns on its rows, less a price on its length."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -19,15 +19,14 @@ class Objective:
     # What a list must earn for each comparison, and for each step in the logarithm of its length.
     linear_price: float
     log_price: float
+    log_offset: float = field(default=config.Length.log_offset, kw_only=True)
 
     def value(self, total_reward: float, length: float) -> float:
-        return total_reward - (
-            self.linear_price * length + self.log_price * math.log(length + config.Length.log_offset)
-        )
+        return total_reward - (self.linear_price * length + self.log_price * math.log(length + self.log_offset))
 
     def marginal_price(self, length: float) -> float:
         """What one more comparison must earn."""
-        return self.linear_price + self.log_price / (length + config.Length.log_offset)
+        return self.linear_price + self.log_price / (length + self.log_offset)
 
     def dearer(self, factor: float) -> Self:
         return replace(self, linear_price=factor * self.linear_price, log_price=factor * self.log_price)
@@ -77,22 +76,12 @@ class ProperScore(Objective):
     """Log loss or squared error, negated. Under either, the best answer for some rows is the mean of their targets."""
 
     log_loss: bool
-    # To sharpen a list at one probability: a row whose answer is above `cut` earns `emphasis` times its excess.
-    cut: float = 0.0
-    emphasis: float = 0.0
-
-    @property
-    def terms(self) -> tuple[bool, float, float]:
-        """In the form that `tangent` takes."""
-        return self.log_loss, self.cut, self.emphasis
 
 
 @step
-def tangent(answer: float, terms: tuple[bool, float, float]) -> tuple[float, float]:
+def tangent(answer: float, log_loss: bool) -> tuple[float, float]:
     """A row of weight w and target t that gets this answer earns w * (a + b * t). Gives a and b."""
-    log_loss, cut, emphasis = terms
     if not log_loss:
         return -answer * answer, 2 * answer
     answer = min(max(answer, 1e-6), 1 - 1e-6)
-    extra = emphasis if answer > cut else 0.0
-    return math.log(1 - answer) - extra * cut, math.log(answer / (1 - answer)) + extra
+    return math.log(1 - answer), math.log(answer / (1 - answer))

@@ -31,6 +31,12 @@ class Sample:
     def class_count(self) -> int:
         return len(self.reward)
 
+    @property
+    def numbers(self) -> NDArray[np.float64]:
+        """The `values`, of a sample that has them."""
+        assert self.values is not None
+        return self.values
+
     def take(self, rows: Rows) -> "Sample":
         values = None if self.values is None else self.values[rows]
         groups = None if self.groups is None else self.groups[rows]

@@ -43,12 +43,11 @@ def test_numbers_are_learned_and_scored(options):
     assert report["r2"] > 0.97
 
 
-def test_a_regression_list_is_ranked_counted_and_limited():
+def test_a_regression_list_is_counted_and_limited():
     data = rents(600, 0, noise=30)
     model = rulec.learn(data)
     rules = parse_rules(str(model))
-    errors = [rule.outcome.rmse for rule in rules.rules]
-    assert errors == sorted(errors)
+    assert 25 < np.average([each.rmse for each in rules.outcomes], weights=[each.rows for each in rules.outcomes]) < 80
     assert [outcome.rows for outcome in rules.outcomes] == [
         np.sum(model.explain(data)["rule"] == name) for name in rules.names
     ]

@@ -23,7 +23,7 @@ from rulec.learning.new_types import with_markers
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.rules.classic import rules_of_tree
 from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class, over_bins
-from rulec.learning.rules.regression import regression_list
+from rulec.learning.rules.leaf_rules import leaf_rules
 from rulec.learning.rules.to_rule_list import rule_list
 from rulec.learning.sample import sample_of
 from rulec.learning.training_data import read_validation
@@ -70,7 +70,7 @@ def _pruned(model: Tree, dataset: Dataset) -> RuleList:
         found = rules_of_tree(tree, sample, None)
         rules = rule_list(found.rules, found.default, features, dataset.header)
     else:
-        rules = regression_list(tree, sample, dataset.header)
+        rules = leaf_rules(tree, sample, dataset.header)
     return Learner(dataset, LearnOptions()).with_facts(rules)
 
 

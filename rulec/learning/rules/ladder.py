@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rulec.learning import config
 from rulec.learning.objective import ProperScore
 from rulec.learning.options import SizeLimits
+from rulec.learning.rules.alerts import leaving_room, split_at_alert_rate
 from rulec.learning.rules.bin_tests import Candidate
 from rulec.learning.rules.bitsets import rows_passing
 from rulec.learning.rules.candidates import grow_mean_pool
@@ -38,13 +39,12 @@ def search_ladder(
     sample: Sample, limits: SizeLimits, alert_rate: float | None, rng: np.random.Generator, jobs: int
 ) -> Ladder:
     """The sample's `values` are 1 for the positive class, and 0 for the other."""
-    assert sample.values is not None
     settings = config.Ranking
     report_stage("Training the teacher")
-    teacher = Booster(at_most_rows(sample, config.Boosting.max_rows, sample.values, rng), rng, log_loss=True)
+    teacher = Booster(at_most_rows(sample, config.Boosting.max_rows, sample.numbers, rng), rng, log_loss=True)
     risk = teacher.predict(sample.binned.by_row)
     report_stage("Choosing and tuning rules")
-    blended = replace(sample, values=risk + settings.label_share * (sample.values - risk))
+    blended = replace(sample, values=risk + settings.label_share * (sample.numbers - risk))
     part = at_most_rows(blended, settings.max_rows, risk, rng)
     real = len(part)
     if teacher.trees and real < settings.min_search_rows:
@@ -52,17 +52,25 @@ def search_ladder(
             part, settings.min_search_rows - real, settings.synthetic_weight, teacher.trees, teacher.predict, rng
         )
     pool = grow_mean_pool(part, settings.pool_trees, settings.pool_depth, rng, jobs)
-    weight, rate = float(sample.weights.sum()), float(np.average(sample.values, weights=sample.weights))
-    entropy = -weight * (rate * math.log(rate) + (1 - rate) * math.log(1 - rate))
-    score = ProperScore(settings.linear_price, settings.log_price * entropy, log_loss=True).dearer(limits.simplicity)
-    page = limits.max_total_conditions or max(round(settings.page / min(limits.simplicity, 1)), 1)
-    min_rows = min(settings.min_rows, max(len(sample) // 50, 1))
+    score, page = _score(sample).dearer(limits.simplicity), max(round(settings.page / min(limits.simplicity, 1)), 1)
+    limits = limits._replace(max_total_conditions=limits.max_total_conditions or page)
+    min_rows = max(min(settings.min_rows, int(len(sample) * min(1 / 50, (alert_rate or 1) / 2))), 1)
     state = MeanListState(mean_rows(part, real), score, min_rows, falling=True)
-    search = LocalSearch(state, score, limits._replace(max_total_conditions=page), rng, thorough=True)
+    search = LocalSearch(state, score, leaving_room(limits) if alert_rate else limits, rng, thorough=True)
     search.build(pool, settings.rounds)
     search.shrink(pool)
-    final = replace(sample, values=risk + settings.final_label_share * (sample.values - risk))
-    return _measured(_supported(state.candidates(), sample, score), final, score, min_rows)
+    final = replace(sample, values=risk + settings.final_label_share * (sample.numbers - risk))
+    state = _falling(_supported(state.candidates(), sample, score), final, score, min_rows)
+    if alert_rate:
+        state = _falling(split_at_alert_rate(state.candidates(), final, alert_rate, limits), final, score, 1)
+    shares = state.decided_weights / state.decided_weights.sum()
+    return Ladder([entry.tests for entry in state.entries], state.means, shares)
+
+
+def _score(sample: Sample) -> ProperScore:
+    rate = float(np.average(sample.numbers, weights=sample.weights))
+    entropy = -float(sample.weights.sum()) * (rate * math.log(rate) + (1 - rate) * math.log(1 - rate))
+    return ProperScore(config.Ranking.linear_price, config.Ranking.log_price * entropy, log_loss=True)
 
 
 def _state_of(rules: Sequence[Candidate], sample: Sample, score: ProperScore, *, falling: bool) -> MeanListState:
@@ -82,16 +90,9 @@ def _supported(rules: Sequence[Candidate], sample: Sample, score: ProperScore) -
     return state.candidates()
 
 
-def _measured(rules: Sequence[Candidate], sample: Sample, score: ProperScore, min_rows: int) -> Ladder:
+def _falling(rules: Sequence[Candidate], sample: Sample, score: ProperScore, min_rows: int) -> MeanListState:
     """The rates on all rows. A rule goes if it decides too few of them, or is no riskier than the next."""
     state = _state_of(rules, sample, score, falling=True)
     while len(faulty := np.flatnonzero((np.diff(state.means) >= 0) | (state.decided_rows[:-1] < min_rows))):
         state.remove(state.entries[faulty[-1]])
-    return Ladder(
-        [entry.tests for entry in state.entries], state.means, state.decided_weights / state.decided_weights.sum()
-    )
-
-
-def rules_to_flag(shares: NDArray[np.float64], alert_rate: float) -> int:
-    """How many rules from the top hold nearest to this share of the rows."""
-    return int(np.abs(np.append(0, np.cumsum(shares[:-1])) - alert_rate).argmin())
+    return state

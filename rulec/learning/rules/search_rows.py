@@ -80,6 +80,5 @@ class SearchRows:
 
 def mean_rows(sample: Sample, real: int | None = None) -> SearchRows:
     """For a ProperScore, whose targets are the sample's `values`."""
-    assert sample.values is not None
-    targets = (sample.weights * sample.values)[None]
+    targets = (sample.weights * sample.numbers)[None]
     return SearchRows.padded(sample.binned, len(sample) if real is None else real, sample.weights, targets)

@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Input, Schema, as_date
 from rulec.learning import config
 from rulec.learning.binning import Feature
 from rulec.learning.probabilities import rounded_probability
+from rulec.learning.rules.alerts import rules_to_flag
 from rulec.learning.rules.bin_tests import MISSING_BIT, BinTest, Candidate, listed_bits, run_of, value_bits
-from rulec.learning.rules.ladder import Ladder, rules_to_flag
+from rulec.learning.rules.hill_climbing import Tests
+from rulec.learning.rules.ladder import Ladder
+from rulec.learning.sample import Sample
+from rulec.learning.trees.node_totals import readable
+from rulec.metrics.losses import rmse
 
 
 def rule_list(
@@ -35,6 +43,26 @@ def ranking_list(
     )
     model = build_rule_list(list(zip(ladder.rules, outcomes, strict=True)), otherwise, features, header, rounded=True)
     return model.model_copy(update={"ranks": classes[positive]})
+
+
+def number_list(
+    rules: Sequence[Tests],
+    means: NDArray[np.float64],
+    squared_errors: NDArray[np.float64],
+    sample: Sample,
+    header: Schema,
+    *,
+    rounded: bool,
+) -> RuleList:
+    """The last mean and error are the default's."""
+    spread = float(sample.numbers.std())
+    *outcomes, otherwise = (
+        Outcome(label=readable(mean, spread), rmse=float(f"{rmse(error, 1):.3g}"))
+        for mean, error in zip(means.tolist(), squared_errors.tolist(), strict=True)
+    )
+    return build_rule_list(
+        list(zip(rules, outcomes, strict=True)), otherwise, sample.binned.features, header, rounded=rounded
+    )
 
 
 def build_rule_list(

@@ -19,14 +19,13 @@ from rulec.metrics.ranking import log_losses
 class Booster:
     def __init__(self, sample: Sample, rng: np.random.Generator, *, log_loss: bool) -> None:
         """The sample's `values` are the targets: 0 or 1 under log loss, and otherwise any numbers."""
-        assert sample.values is not None
         settings, self._log_loss = config.Boosting, log_loss
-        mean = float(np.average(sample.values, weights=sample.weights))
+        mean = float(np.average(sample.numbers, weights=sample.weights))
         self._start = math.log(mean / (1 - mean)) if log_loss else mean
         self.trees: list[BinnedTree] = []
         self._leaf_values: list[NDArray[np.float64]] = []
         held = stratified_share(sample.labels, settings.stopping_share, rng, sample.groups)
-        by_row, scores, targets = sample.binned.by_row, np.full(len(sample), self._start), sample.values
+        by_row, scores, targets = sample.binned.by_row, np.full(len(sample), self._start), sample.numbers
         drawn = math.ceil(settings.feature_share * len(sample.binned.features))
         min_leaf = min(settings.min_leaf, len(sample) // 50 + 1)
         shape = TreeSettings(
@@ -54,6 +53,8 @@ class Booster:
             self._leaf_values.append(settings.learning_rate * next(sums) / (next(sums) + settings.l2))
             scores += self._leaf_values[-1][leaves]
         del self.trees[best:], self._leaf_values[best:]
+        # The mean on the held-out rows.
+        self.loss = least / float(sample.weights[held_rows].sum())
 
     def predict(self, by_row: Codes) -> NDArray[np.float64]:
         scores = np.full(len(by_row), self._start)
