@@ -12,7 +12,8 @@ class Regimes:
     teacher_on_trial = 2_000  # From here, the teacher is used only if it beats a list learned without it.
     max_taught = 40_000  # Above this there is no teacher, and the search runs in stages of growing size.
     first_stage = 32_768  # The most rows in the first stage. Each later one has four times more.
-    max_pooled = 300_000  # Larger stages only vary the rules they have, and draw no more from the pool.
+    max_pooled = 70_000  # Larger stages only vary the rules they have, and draw no more from the pool.
+    max_varied_twice = 300_000  # Up to here, they make up for that with a second turn.
     last_stage = 1_500_000  # Rows past this count only in the bins and the facts.
     hold_out_from = 50_000  # From here, some rows are held out to score the final model.
     max_reward_cells = 2**26  # The search holds a number for each row and class.
@@ -63,6 +64,7 @@ class Length:
     max_conditions = 1_000  # In one rule, where the user sets no limit.
     # The linear price of a comparison. Without a teacher it must also outweigh chance.
     price_taught, price_untaught, price_exact = 0.04, 2.0, 0.2
+    chance_rows, chance_power, max_chance = 30_000, 1 / 3, 1.8  # Chance wins more on more rows, so that price grows.
     # It rises by up to this much where the teacher is unreliable, and where a few rows carry most of the weight.
     surcharge_taught, surcharge_untaught, surcharge_uneven = 0.8, 5.0, 0.4
     # The logarithmic price: the share of all rows that a list must win to grow e-fold.
@@ -81,7 +83,9 @@ class Search:
     min_gain = 0.02  # What a change to a rule must gain, as a share of a comparison's price.
     optimism = 0.25  # Proposals assume that a better rule closes this share of the gap to full accuracy.
     boldness = 0.25  # Or, for a mean, that it is further from the default's by this share.
-    bounded_rounds = 3  # Of rebuilding a list that has been cut down to a bound on its size.
+    # To meet a bound on size, the price rises as this power of the excess, and then by this step until the list fits.
+    crowding_power, price_step = 2, 1.1
+    bounded_rounds, refill_discount = 3, 0.5  # The list is then rebuilt so often, at this share of that price.
     min_standalone = 0.8  # A rule read alone misleads if it is less than this share as accurate as in its place.
     proposals, max_steps = 3, 30  # Changes tried at each step of tuning a rule, and the most steps.
 
@@ -152,15 +156,15 @@ class Boosting:
     learning_rate, max_depth, min_leaf, l2 = 0.1, 4, 20, 5.0
     row_share, feature_share = 0.5, 0.5  # That each tree sees, and that each split tries.
     max_trees, patience, stopping_share = 400, 12, 0.15  # It stops once so many trees have not helped on held-out rows.
-    max_rows, max_rows_per_tree = 200_000, 20_000
+    max_rows, max_rows_per_tree = 50_000, 20_000
 
 
 class Ranking:
-    max_rows = 20_000  # In the search. Risky rows are the likeliest to be drawn.
+    max_rows, max_measured_rows = 25_000, 300_000  # In the search, and in the rates. Risky rows are drawn more often.
     label_share = 0.25  # A row's target is its true class by this share, and the teacher's probability by the rest.
     final_label_share = 0.5  # The same, for the probabilities that are printed.
     min_search_rows, synthetic_weight = 10_000, 1.0  # A smaller table is filled up with synthetic rows, of this weight.
-    linear_price, log_price = 0.3, 0.002  # In log loss, and as a share of the log loss of the base rate.
+    linear_price, log_price = 0.25, 0.001  # In log loss, and as a share of the log loss of the base rate.
     page = 40  # The default bound on all conditions.
     min_rows, min_evidence = 20, 0.5  # That a rule decides, and the log loss that it saves on the true classes.
     pool_trees, pool_depth, rounds = 16, 4, 2

@@ -41,6 +41,7 @@ def search_ladder(
     """The sample's `values` are 1 for the positive class, and 0 for the other."""
     settings = config.Ranking
     report_stage("Training the teacher")
+    sample = at_most_rows(sample, settings.max_measured_rows, sample.numbers, rng)
     teacher = Booster(at_most_rows(sample, config.Boosting.max_rows, sample.numbers, rng), rng, log_loss=True)
     risk = teacher.predict(sample.binned.by_row)
     report_stage("Choosing and tuning rules")
@@ -52,7 +53,10 @@ def search_ladder(
             part, settings.min_search_rows - real, settings.synthetic_weight, teacher.trees, teacher.predict, rng
         )
     pool = grow_mean_pool(part, settings.pool_trees, settings.pool_depth, rng, jobs)
-    score, page = _score(sample).dearer(limits.simplicity), max(round(settings.page / min(limits.simplicity, 1)), 1)
+    score, page = (
+        _score(sample, len(sample) / real).dearer(limits.simplicity),
+        max(round(settings.page / min(limits.simplicity, 1)), 1),
+    )
     limits = limits._replace(max_total_conditions=limits.max_total_conditions or page)
     min_rows = max(min(settings.min_rows, int(len(sample) * min(1 / 50, (alert_rate or 1) / 2))), 1)
     state = MeanListState(mean_rows(part, real), score, min_rows, falling=True)
@@ -67,10 +71,11 @@ def search_ladder(
     return Ladder([entry.tests for entry in state.entries], state.means, shares)
 
 
-def _score(sample: Sample) -> ProperScore:
+def _score(sample: Sample, thinning: float) -> ProperScore:
+    """Each row of the search stands for `thinning` rows of the table."""
     rate = float(np.average(sample.numbers, weights=sample.weights))
     entropy = -float(sample.weights.sum()) * (rate * math.log(rate) + (1 - rate) * math.log(1 - rate))
-    return ProperScore(config.Ranking.linear_price, config.Ranking.log_price * entropy, log_loss=True)
+    return ProperScore(config.Ranking.linear_price * thinning, config.Ranking.log_price * entropy, log_loss=True)
 
 
 def _state_of(rules: Sequence[Candidate], sample: Sample, score: ProperScore, *, falling: bool) -> MeanListState:

@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Generic, TypeVar
 
@@ -77,12 +78,17 @@ class LocalSearch(Generic[_State]):
         most, usual = self._limits.max_total_conditions, self.objective
         if most is None or self.size <= most:
             return
+        # The log price would rise further as the list shrank, and overshoot, so the price is made linear.
+        self.objective = replace(usual, linear_price=usual.marginal_price(self.length), log_price=0)
         while self.size > most:
-            self.objective = self.objective.dearer(min(max(self.size / most, 1.1), 2))
+            self.objective = self.objective.dearer(config.Search.price_step * math.sqrt(self._crowding))
             self.retune(vary=False)
-        self.objective, self._budget = usual, most
+        # At a low price, the first rules found would take all the room.
+        self.objective, self._budget = self.objective.dearer(config.Search.refill_discount), most
         self._recount()
         self.build(pool, config.Search.bounded_rounds)
+        self.objective = usual
+        self.build(pool, 1)
 
     def add_variations(self, jobs: int) -> None:
         """Add relatives of the rules in the list, which reach the rows that each just misses."""
@@ -105,6 +111,11 @@ class LocalSearch(Generic[_State]):
             tuned = climber.tune(climber.move(entry.tests, entry.label, entry.passing))
             self._add_if_it_pays(climber.best_variation(tuned) if vary else tuned)
         self.state.choose_default()
+
+    @property
+    def _crowding(self) -> float:
+        """Prices rise steeply past the bound on all comparisons, so that little is built only to be cut."""
+        return max(self.size / (self._limits.max_total_conditions or math.inf), 1) ** config.Search.crowding_power
 
     @property
     def _has_room(self) -> bool:
@@ -153,7 +164,7 @@ class LocalSearch(Generic[_State]):
         climber.max_conditions = int(min(self._max_conditions, self._budget - self.size))
 
     def _set_price(self, discount: float = 1.0) -> None:
-        self.climber.price = discount * self.objective.marginal_price(self.length)
+        self.climber.price = discount * self._crowding * self.objective.marginal_price(self.length)
 
     def _add_if_it_pays(self, move: Move) -> bool:
         if pays := move.net > 0 and self.size + self.climber.comparisons(move.entry.tests) <= self._budget:

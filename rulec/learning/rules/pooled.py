@@ -117,7 +117,7 @@ class _PooledSearch:
 
     def in_stages(self, price: float) -> _Search:
         """Most of the search runs on a few of the rows. Each later stage starts from its list, on four times more."""
-        sample, regimes = self.sample, config.Regimes
+        sample, regimes, prices = self.sample, config.Regimes, config.Length
         leaves = max(len(sample) // config.Pool.rows_per_leaf, config.Pool.min_leaves)
         pool = self._pool(sample, config.Pool.trees, min(leaves, config.Pool.max_staged_leaves))
         ordered, draw = self._similar_rows_together(), self.rng.permutation(len(sample))
@@ -128,7 +128,8 @@ class _PooledSearch:
         def stage(size: int) -> tuple[SearchRows, Accuracy]:
             report_stage(f"Choosing and tuning rules on {size:,} rows")
             part = sample.take(ordered[draw < size])
-            objective = self._objective(part, price)
+            chance = np.clip((size / prices.chance_rows) ** prices.chance_power, 1, prices.max_chance)
+            objective = self._objective(part, price * float(chance))
             return objective.rows(part), objective
 
         search = self._from_scratch(*stage(sizes[0]), pool, config.Search.first_stage_rounds)
@@ -137,8 +138,7 @@ class _PooledSearch:
             search.retune(vary=False)
             if size <= regimes.max_pooled:
                 search.extend(pool)
-            # Where the pool is too slow to draw on, variations are the only new rules, and get a second turn.
-            for _ in range(1 if size <= regimes.max_pooled else 2):
+            for _ in range(2 if regimes.max_pooled < size <= regimes.max_varied_twice else 1):
                 search.add_variations(self.jobs)
                 search.retune(vary=False)
         search.shrink(pool)
