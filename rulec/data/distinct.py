@@ -39,11 +39,14 @@ def distinct_of(cells: Cells) -> Distinct:
         return Distinct([], np.empty(0, np.int32))
     if isinstance(cells, list):
         return _of_values(cells)
-    if pa.types.is_dictionary(cells.type):
-        # A frame's categories may differ by chunk, or be in no row.
-        cells = cells.cast(cells.type.value_type)
-    encoded = cells.dictionary_encode(null_encoding="encode")
-    values = encoded.chunks[-1].dictionary.to_pylist()
+    if pa.types.is_dictionary(cells.type) and cells.num_chunks == 1:
+        # A frame's categories may be in no row, so its codes are encoded afresh.
+        encoded = pa.chunked_array([cells.chunks[0].indices]).dictionary_encode(null_encoding="encode")
+        values = cells.chunks[0].dictionary.take(encoded.chunks[-1].dictionary).to_pylist()
+    else:
+        cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+        encoded = cells.dictionary_encode(null_encoding="encode")
+        values = encoded.chunks[-1].dictionary.to_pylist()
     texts = values if is_text(cells.type) and not cells.null_count else [text_of(value) for value in values]
     return Distinct(texts, to_numpy(pa.chunked_array([chunk.indices for chunk in encoded.chunks]), np.int32))
 

@@ -63,12 +63,12 @@ class Length:
     max_declared = 60  # Values in a `one of` line.
     max_conditions = 1_000  # In one rule, where the user sets no limit.
     # The linear price of a comparison. Without a teacher it must also outweigh chance.
-    price_taught, price_untaught, price_exact = 0.04, 2.0, 0.2
+    price_taught, price_untaught, price_exact = 0.03, 2.0, 0.2
     chance_rows, chance_power, max_chance = 30_000, 1 / 3, 1.8  # Chance wins more on more rows, so that price grows.
     # It rises by up to this much where the teacher is unreliable, and where a few rows carry most of the weight.
     surcharge_taught, surcharge_untaught, surcharge_uneven = 0.8, 5.0, 0.4
     # The logarithmic price: the share of all rows that a list must win to grow e-fold.
-    log_price, log_offset = 0.011, 4  # The offset keeps the first comparisons from being the dearest by far.
+    log_price, log_offset = 0.012, 2  # The offset keeps the first comparisons from being the dearest by far.
     log_price_rows, log_price_decay = 1_000, 1 / 3  # Past so many rows, the share falls as this power of their number.
     max_rows_per_error = 20  # Where one class has nearly all rows, the share is of at most so many for each other row.
 
@@ -116,7 +116,7 @@ class Teacher:
     trial_share, required_lead = 1 / 4, 0.9  # On trial: the rows held out, and its loss as a share of the list's.
     reliable, rows_to_judge = 0.8, 500  # Below this reliability the surcharges begin, in full from so many rows.
     # The synthetic rows weigh this much for each real one at the typical error rate, and more on noisier labels.
-    weight, typical_error, error_power = 2.5, 0.12, 0.7
+    weight, typical_error, error_power = 4.0, 0.12, 0.7
 
 
 class Relevance:
@@ -135,7 +135,7 @@ class Ridge:
 
 
 class Synthetic:
-    min_rows, per_real_row = 8_000, 3
+    min_rows, per_real_row = 12_000, 3
     partner_distance = 30  # The most places between a row and its partner in a tree's order of leaves.
     swapped_share = 0.4  # Of the cells, taken from the partner.
     jitter = 0.35  # The noise on a number, as a share of the distance between the two.
@@ -196,5 +196,6 @@ class Regression:
     linear_price, least_price = 1.5, 1e-6
     # E-fold growth must gain so much R², times the teacher's RMSE as a share of the target's spread.
     log_price, log_offset = 0.04, 30
+    least_oracle_noise = 0.1  # A model's answers look free of noise, but their details are no truer for that.
     pool_trees, pool_depth, rounds, min_rows = 6, 6, 2, 3
     prior_rows = 3  # A rule's error is shrunk towards the list's, as if it had this many more rows.

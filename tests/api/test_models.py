@@ -161,3 +161,12 @@ def test_tables_with_nothing_to_learn_give_a_constant(options, task):
 def test_an_option_that_does_not_apply_is_an_error(options, message):
     with pytest.raises(rulec.RulecError, match=re.escape(message)):
         rulec.learn(loans(50, 0), **options)
+
+
+def test_a_regression_list_follows_a_smooth_trend_with_far_fewer_rules_than_a_tree():
+    x = np.random.default_rng(0).random((4000, 3)).round(3)
+    y = 10 * x[:, 0] * x[:, 1] + np.random.default_rng(1).normal(0, 0.2, 4000)
+    train, test = ({"a": x[at, 0], "b": x[at, 1], "c": x[at, 2], "y": y[at]} for at in (slice(2000), slice(2000, None)))
+    rules, tree = rulec.learn(train), rulec.learn(train, model="tree", prune="none", min_leaf=5)
+    assert rules.evaluate(test)["r2"] > tree.evaluate(test)["r2"] - 0.01
+    assert rules.rule_count < tree.to_rules().rule_count / 2

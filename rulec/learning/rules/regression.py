@@ -65,7 +65,8 @@ def _taught_rules(
         answer = oracle or teacher.predict
         sample = searched = with_synthetic_rows(sample, count, settings.teacher_weight, teacher.trees, answer, rng)
     report_stage("Choosing and tuning rules")
-    score = _priced(float(sample.weights.sum()), len(sample) / len(searched), teacher.loss).dearer(limits.simplicity)
+    noise = max(teacher.loss, settings.least_oracle_noise) if oracle else teacher.loss
+    score = _priced(float(sample.weights.sum()), len(sample) / len(searched), noise).dearer(limits.simplicity)
     pool = grow_mean_pool(searched, settings.pool_trees, settings.pool_depth, rng, jobs)
     state = MeanListState(mean_rows(searched, real), score, min(settings.min_rows, math.ceil(real / 20)), falling=False)
     search = LocalSearch(state, score, limits, rng, thorough=True)
