@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import assert_never
 
 from rulec.dsl.formatting import LANGUAGE_VERSION, Inline, format_answer, format_formula, format_label, format_name
-from rulec.dsl.statement_text import INDENT, TestText, bracketed_list, commented, value_list, wrapped
+from rulec.dsl.statement_text import INDENT, WIDTH, TestText, bracketed_list, commented, value_list, wrapped
 from rulec.ir.policy import Example, Policy, RuleFile, ValueList
 from rulec.ir.rules import OTHERWISE, Outcome, RuleList
 from rulec.ir.schema import Label, Value
@@ -114,12 +114,12 @@ def _spread(branches: tuple[Branch, ...], written: Written, inline: Inline) -> I
     """A list at the top of a file: a paragraph for each rule."""
     for branch in branches:
         if not branch.precondition:
-            yield commented(written.comments.get((OTHERWISE,), ())) + wrapped(f"otherwise {_outcome(branch)}")
+            yield commented(written.comments.get((OTHERWISE,), ())) + _answer_lines("", "otherwise", branch)
             continue
         test = TestText(branch.precondition, written.expressions.get(branch.name), inline)
         comments = commented(written.comments.get(("rule", branch.name), ()), "", test.notes)
         heading = f"{'keep ' * branch.keep}rule {format_name(branch.name)}:\n"
-        yield comments + heading + "".join(test.lines(INDENT)) + wrapped(f"{INDENT}then {_outcome(branch)}")
+        yield comments + heading + "".join(test.lines(INDENT)) + _answer_lines(INDENT, "then", branch)
 
 
 def _compact(listing: Listing, inline: Inline, margin: str) -> str:
@@ -153,6 +153,14 @@ def _test(test: Example) -> str:
         cells = [f"{format_name(name)} = {next(notes, Note()).digits or format_answer(value)}" for name, value in pairs]
         text += wrapped(f"{INDENT}{keyword} {', '.join(cells)}") if cells else ""
     return text
+
+
+def _answer_lines(margin: str, keyword: str, branch: Branch) -> str:
+    """Facts with a probability are long, and read better whole on the next line than broken on this one."""
+    line = f"{margin}{keyword} {_outcome(branch)}"
+    if len(line) <= WIDTH or not branch.outcome or branch.outcome.probability is None:
+        return wrapped(line)
+    return wrapped(f"{margin}{keyword} {format_results(branch)}") + wrapped(INDENT + _facts(branch.outcome).lstrip())
 
 
 def _outcome(branch: Branch) -> str:
