@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any, assert_never
 
 from rulec.analysis.diagnostics import format_row, named, plain_row
@@ -85,12 +85,13 @@ class _Prover:
         self._old = _Side(old, self._ids)
         for step in old.steps:
             self._old.add(step)
-        # Rows that break a requirement of both files get no decision from either.
+        # Rows that break a requirement of both files get no decision from either. Only the first ones count, since
+        # a requirement above them could still tell such rows apart.
         plain = _Side(new, self._ids)
         for step in new.steps:
             plain.add(step)
         shared = {self._old.key(each) for each in self._old.requirements.values()}
-        self._required = [each for each in plain.requirements.values() if plain.key(each) in shared]
+        self._required = list(takewhile(lambda each: plain.key(each) in shared, plain.requirements.values()))
         self._plain, self._new = plain, _Side(new, self._ids)
         for step in new.steps:
             for name in self._new.add(step):

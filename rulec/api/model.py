@@ -164,7 +164,7 @@ class Model:
         from rulec.data.batches import Batches
         from rulec.evaluate.scoring import score_model
 
-        return score_model(self._ir, Batches(opened(data)), target, weight, by, positive)
+        return score_model(self._ir, Batches(self._opened(data)), target, weight, by, positive)
 
     def describe(self) -> dict[str, Any]:
         """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""
@@ -234,7 +234,7 @@ class Model:
         from rulec.evaluate.drift import measure_drift
         from rulec.evaluate.policy_drift import policy_drift
 
-        rules, tables = self._rules("watch"), (opened(data), _optional(reference))
+        rules, tables = self._rules("watch"), (self._opened(data), _optional(reference))
         if isinstance(rules, Policy):
             return policy_drift(rules, *tables, target, threshold)
         return measure_drift(rules, *tables, target, threshold)
@@ -264,7 +264,7 @@ class Model:
         from rulec.learning.refit.around_policy import refit_file
 
         steps = {"prune": prune, "sort": sort, "extend": extend}
-        return Model(refit_file(self._rules("refit"), opened(data), target, weight, ignore, **steps)[0])
+        return Model(refit_file(self._rules("refit"), self._opened(data), target, weight, ignore, **steps)[0])
 
     def report(self, data: Data, *, target: str | None = None, name: str | None = None) -> str:
         """The HTML that `rulec report` writes.
@@ -276,7 +276,7 @@ class Model:
         """
         from rulec.report.page import report_page
 
-        return report_page(self._ir, opened(data), target, name)
+        return report_page(self._ir, self._opened(data), target, name)
 
     @documents(LearnOptions)
     def to_rules(
@@ -315,13 +315,16 @@ class Model:
             raise RulecError(f"A {self.kind} model has no rules to {verb}. Use describe(), or to_rules() first.")
         return self._ir
 
-    def _read(self, data: Data) -> Table:
-        from rulec.data.inputs import read_inputs
-
+    def _opened(self, data: Data) -> Source:
         source = opened(data)
         if isinstance(self._ir, Policy) or (isinstance(self._ir, RuleList) and self._ir.version > 1):
             source.require_keys(self.inputs)
-        return read_inputs(source, self._ir.used_inputs, self._ir.header.missing)
+        return source
+
+    def _read(self, data: Data) -> Table:
+        from rulec.data.inputs import read_inputs
+
+        return read_inputs(self._opened(data), self._ir.used_inputs, self._ir.header.missing)
 
     @cached_property
     def _decider(self) -> Decider:

@@ -67,7 +67,7 @@ class Source:
 
     def require_keys(self, names: Iterable[str]) -> None:
         """In a list of dicts, a row must not lack a key merely because another row has it."""
-        for name in names if self.columns else ():
+        for name in filter(self.has, names):
             if isinstance(cells := self.columns[self.find(name)], KeyedCells) and cells.first_absent is not None:
                 place = self.place(cells.first_absent)
                 raise RulecError(f"In {self.origin}, {place} has no {name!r}. For a missing value, give None.")

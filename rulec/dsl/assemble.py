@@ -155,7 +155,13 @@ class _Assembler:
         if main is None:
             return None, None
         results = (rule.result.operands[at] for rule in main.rules if at < len(rule.result.operands))
-        return main, at if all(type(each) is Literal or is_missing(each) for each in results) else None
+        # A name that is defined nowhere is `missing`, or else a label that lacks its quotes.
+        are_labels = (
+            type(each) is Literal
+            or (type(each) is Name and (is_missing(each) or each.text not in self._scope.all_names))
+            for each in results
+        )
+        return main, at if all(are_labels) else None
 
     def _main_labels(self) -> Iterator[Literal]:
         assert self._main is not None and self._labelled is not None

@@ -62,7 +62,7 @@ class _Grouping:
         self.definitions = 0
         self._block: Block | None = None
         self._score: ScoreBlock | None = None
-        self._has_unnamed = self._has_named = False
+        self._has_unnamed = self._has_named = self._is_after_collect = False
         self._end = 0
 
     def complain(self, span: Span, message: str) -> None:
@@ -101,12 +101,16 @@ class _Grouping:
             head = None
             if self._has_unnamed and not self._strict:
                 head = "Nothing may follow `otherwise`. Move this above it."
-            elif self._score:
+            elif self._score and (self._has_named or not self._score.factors):
                 head = "A rule in a score stands under a `factor` line, and above that factor's `otherwise`."
             elif self._has_unnamed or self._has_named:
                 head = "This rule is in no list. Move it above the `otherwise`, or start a list with `decide NAME:`."
+            elif self._is_after_collect:
+                head = "Below a `collect`, a list needs a heading: decide NAME:"
             if head:
                 self.complain(rule.span, head)
+            else:
+                self._score = None
             self._has_unnamed |= not head
             self._open(Block(Unparsed(rule.span, []) if head else None, []))
         assert self._block is not None
@@ -124,6 +128,10 @@ class _Grouping:
                 line.span, f"A file may have at most {MAX_STATEMENTS:,} statements besides rules and inputs."
             )
         self.close(self._end, score_too=not isinstance(line, FactorLine))
+        # Tests are printed last, so they part nothing.
+        self._is_after_collect = isinstance(line, CollectLine) or (
+            self._is_after_collect and isinstance(line, TestLine)
+        )
         if isinstance(line, FactorLine):
             if self._score:
                 self._block = Block(line, [])

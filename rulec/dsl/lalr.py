@@ -65,9 +65,9 @@ class Parse:
         scanner, words, _, moves = _table()
         text, states, values = self._text, self._states, self.values
         rules: list[tuple[str, int, Callable[..., Any] | None]] = self._rules
-        state, scan = 0, scanner.scanner(text, start, end).search  # type: ignore[attr-defined]
+        state, scan = 0, scanner.finditer(text, start, end)
         while True:
-            token = scan()
+            token: Any = next(scan, None)
             kind = token.lastgroup if token else END
             if kind == "WORD":
                 if (keyword := words.get(token[0].lower())) in moves[state]:
@@ -78,7 +78,7 @@ class Parse:
             elif kind == "NUMBER" and kind not in moves[state] and (sign := _SIGN.match(text, token.start())):
                 # After an operand, `-1` is a subtraction.
                 token, kind = sign, sign.lastgroup
-                scan = scanner.scanner(text, sign.end(), end).search  # type: ignore[attr-defined]
+                scan = scanner.finditer(text, sign.end(), end)
             try:
                 while (move := moves[state].get(kind)) is not None and move < 0:
                     made, size, build = rules[~move]

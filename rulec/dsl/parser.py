@@ -105,4 +105,5 @@ def _statements(text: str, builder: StatementBuilder, comments: list[Span], mist
         line = max(text.rfind("\n", 0, parse.position), text.rfind("\r", 0, parse.position))
         later = (each.end() for each in re.compile(_STATEMENT).finditer(text, max(line, first)))
         start = next((place for place in later if place >= parse.position), len(text))
+        builder.forget_from(first)
         statements.append(Unparsed(Span(first, start), [each[0].strip("`") for each in tokens_in(text, first, start)]))

@@ -30,7 +30,7 @@ _MOST_DIGITS = 15
 class Scope:
     def __init__(self, strict: bool, all_names: Collection[str]) -> None:
         """Unless `strict`, a name that is not declared is an input, typed by what it is first compared with."""
-        self.strict, self._all_names = strict, all_names
+        self.strict, self.all_names = strict, all_names
         self.columns: dict[str, Input] = {}
         self.inputs: dict[str, Input] = {}
         self.lists: dict[str, tuple[Value, ...]] = {}
@@ -71,7 +71,7 @@ class Scope:
             message = f"{word} is a `collect`, which nothing can test or use."
         elif text in self.columns:
             message = f"{word} is not a {wanted}."
-        elif text in self._all_names:
+        elif text in self.all_names:
             message = f"{word} is used before it is defined. Move its definition above this."
         elif wanted == "list":
             message = f'Unknown list {word}.{did_you_mean(text, self.lists)} Write the values as in ("a", "b").'
@@ -99,7 +99,7 @@ class Scope:
     def named(self, formula: Formula, kind: ColumnType, span: Span) -> str:
         """The name of the inline `let` that holds the formula."""
         name = format_formula(formula)
-        while name in self._all_names:
+        while name in self.all_names:
             name += " "
         if name not in self.inline:
             column = self.columns[name] = Input(name=name, type=kind)

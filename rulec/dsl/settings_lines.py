@@ -18,6 +18,7 @@ from rulec.dsl.statements import (
     Setting,
     Statement,
     TargetLine,
+    Unparsed,
     Values,
     VersionLine,
 )
@@ -38,6 +39,8 @@ class Header:
         self.target_line = next((each for each in statements if isinstance(each, TargetLine)), None)
         self.is_regression = self.target_line is not None and not self.target_line.classes.literals
         self._settings = [each for each in statements if isinstance(each, TargetLine | RankLine | CostLine)]
+        skipped = (word for each in statements if isinstance(each, Unparsed) for word in each.words)
+        self._is_task_unknown = any("predict" in word.lower() for word in skipped)
         self._first = statements[0] if statements else None
         self._target: Target | None = None
         self._markers: list[str] = []
@@ -109,7 +112,7 @@ class Header:
         allowed = ("rmse", "rows") if self.is_regression else ("accuracy", "counts", "probability", "share")
         facts: dict[str, Any] = {}
         for name, value, span in stated:
-            if name not in allowed:
+            if name not in allowed and not self._is_task_unknown:
                 task = "regression" if self.is_regression else "classification"
                 raise SourceError(span, f"Expected `{allowed[0]}` or `{allowed[1]}`, the facts of a {task} list.")
             if name in facts:

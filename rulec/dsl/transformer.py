@@ -1,6 +1,6 @@
 """What each alternative of the grammar builds, as soon as it is parsed."""
 
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from rulec.dsl.formatting import LANGUAGE_VERSION
 from rulec.dsl.lalr import Token
@@ -40,6 +40,7 @@ from rulec.dsl.statements import (
     Values,
     VersionLine,
 )
+from rulec.ir.formulas import Function
 from rulec.ir.rules import unstated_probability
 from rulec.ir.schema import ColumnType, type_of
 from rulec.ir.syntax import Span
@@ -68,6 +69,11 @@ class StatementBuilder:
         self.novelties: list[tuple[Span, str]] = []
         # Names that stand where version 1 has only values. They may be text that lacks its quotes.
         self.bare_words: list[Name] = []
+
+    def forget_from(self, start: int) -> None:
+        """A statement that could not be read says nothing about the file's version, except by its keyword."""
+        self.novelties = [each for each in self.novelties if each[0].start <= start]
+        self.bare_words = [word for word in self.bare_words if word.span.start < start]
 
     def _novel(self, first: Token, last: _Placed | None = None) -> Span:
         self.novelties.append((span_of(first), f"`{first[0].lower()}`"))
@@ -276,14 +282,17 @@ class StatementBuilder:
         return self._call(function, function[0].lower(), operands, span_of(function, close))
 
     def _call(self, token: Token, operator: str, operands: list[Operand], span: Span) -> Call:
-        self._novel(token)
+        is_function = token.lastgroup == "WORD"
+        # An unknown function is more likely a name with brackets, in a file of any version.
+        if not is_function or operator in get_args(Function):
+            self._novel(token)
         depth = 1 + max((each.depth for each in operands if isinstance(each, Call)), default=0)
         if depth > MAX_EXPRESSION_DEPTH:
             raise LimitError(
                 span_of(token),
                 f"An expression may be at most {MAX_EXPRESSION_DEPTH} operations deep. Name a part of it with `let`.",
             )
-        return Call(operator, operands, span, depth, token.lastgroup == "WORD")
+        return Call(operator, operands, span, depth, is_function)
 
     def name(self, token: Token) -> Any:
         return _new(Name, (token[0], _new(Span, token.span()), False))

@@ -4,6 +4,7 @@ import numpy as np
 
 from rulec.data.dataset import Dataset
 from rulec.errors import counted, notify
+from rulec.ir.formulas import names_in
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import label_text
 from rulec.ir.program import Lookup
@@ -19,10 +20,11 @@ _ALERT_TOLERANCE = 0.25
 
 
 def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
+    read_from = {each.name: names_in(each.formula)[0] for each in dataset.inline}
     for name in leaking_columns(dataset):
         notify(
             f"{name!r} alone gives {dataset.target!r} away. If it is known only after the fact, "
-            f"leave it out with --ignore '{name}'."
+            f"leave it out with --ignore '{read_from.get(name, name)}'."
         )
     if options.model != "knn":
         _note_rare_values(dataset)

@@ -86,6 +86,7 @@ def test_no_new_word_is_reserved():
     [
         ('rulec 2 predict y: one of 0, 1 input g: ordered "C", "B" if g > "C" then 1 otherwise 0', "rules"),
         ("input a: number input b: number if a != b then 1 otherwise 0", "policy"),
+        ('score s from 0: factor "f": otherwise 1 if s > 0 then 1 otherwise 0', "policy"),
         ("input a: number if a > 1 then missing otherwise 0", "policy"),
     ],
 )
@@ -136,6 +137,7 @@ def test_a_plain_list_stays_one(text, kind):
         ("§score s from 0: let a = 1", "Expected a factor"),
         ('score s from 0: factor "f": otherwise §x', "as a number"),
         ('score s from 0 §[odds 1 of "a" at 0, doubled by 1]: factor "f": otherwise 1', "two classes"),
+        ('collect c: if x > 1 then "a" input y: text §otherwise 1', "needs a heading"),
         ('collect c: if x > 1 then §"a;b"', "no `;`"),
         ('collect c: if x > 1 then "a" §otherwise "b"', "no `otherwise`"),
         ('collect c: if x > 1 then "a" let a = §c', "nothing can test"),
@@ -152,6 +154,7 @@ def test_mistakes(text, message):
 def test_the_header_decides_what_is_allowed():
     assert_points_at("rulec 1 §let a = 1", "`let` is part of version 2")
     assert_points_at("rulec 2 if §x > 1 then 1 otherwise 0", "declare it with `input`")
+    assert_points_at("rulec 1 if §age (years) > 1 then 1 otherwise 0", "A name with brackets goes in backticks")
     assert_points_at("if a != §b then 1 otherwise 0", "If it is a column, declare it with `input` under `rulec 2`")
 
 
