@@ -45,7 +45,9 @@ def lower(model: AnyModel) -> Program:
         case _:
             assert_never(model)
     about = model.kind, title, how_to_change, comments, lambda: model.fingerprint
-    return Program(model.header, model.used_inputs, model.classes, output, *about)
+    return Program(
+        model.header, model.used_inputs, model.classes, output, *about, model.version if model.kind == "rules" else 1
+    )
 
 
 def lower_rules(rules: Sequence[Rule]) -> FirstMatch:

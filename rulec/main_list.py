@@ -11,7 +11,7 @@ from rulec.inference import apply_policy
 from rulec.ir.policy import Policy, RuleFile, as_policy
 from rulec.ir.rules import Rule, RuleList
 from rulec.ir.schema import Input
-from rulec.ir.steps import Collect, Decision, Let, columns_written, names_read
+from rulec.ir.steps import Collect, Decision, Let, Requirement, columns_written, names_read
 from rulec.ir.syntax import StatementKey, Written
 
 
@@ -56,10 +56,11 @@ def computed_source(policy: Policy, source: Source, *, every_input: bool = False
     return replace(source, columns={**cells, **source.columns}, typed=typed).where(result.valid), result
 
 
-def names_below(policy: Policy, source: Source) -> list[str]:
-    """Columns of the table that the main list could not declare, since the policy has other uses for their names."""
-    taken = {part.name for part in policy.parts} | set(policy.outputs)
+def unusable_columns(policy: Policy, source: Source) -> list[str]:
+    """Those that a new rule cannot test: a name that the policy has another use for, or a test's own truth."""
+    taken = {part.name for part in policy.parts if not isinstance(part, Requirement)} | set(policy.outputs)
     taken -= {column.name for column in (*policy.header.inputs, *_computed_above(policy))} | {policy.main or ""}
+    taken |= {each.name for each in policy.inline if each.column.type == "boolean"}
     return [name for name in source.names if name in taken]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rulec.declarations import documents
-from rulec.errors import RulecError
+from rulec.errors import RulecError, notify
 from rulec.files import FilePath, replacing
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, reason_columns
 from rulec.ir.policy import Policy, RuleFile, as_policy
@@ -317,8 +317,10 @@ class Model:
 
     def _opened(self, data: Data) -> Source:
         source = opened(data)
-        if isinstance(self._ir, Policy) or (isinstance(self._ir, RuleList) and self._ir.version > 1):
-            source.require_keys(self.inputs)
+        if complaint := source.absent_key(self.inputs):
+            if isinstance(self._ir, Policy) or (isinstance(self._ir, RuleList) and self._ir.version > 1):
+                raise RulecError(complaint)
+            notify(f"{complaint} It was taken as missing.")
         return source
 
     def _read(self, data: Data) -> Table:

@@ -14,6 +14,7 @@ from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, as_number
 
 # A failing cast is slow, so a column of words is given few cells to fail on.
 _PROBE_ROWS = 16
+_PLAIN_TIMESTAMP = r"^([1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)?)?)?$"
 
 
 def cast_numbers(cells: pa.ChunkedArray, markers: Collection[str], allow_codes: bool) -> NDArray[np.float64] | None:
@@ -35,6 +36,15 @@ def cast_days(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
 
 
 def cast_seconds(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:
+    if is_text(cells.type):
+        # Arrow reads more forms than a timestamp has, such as an hour with no minutes.
+        if not pc.all(pc.match_substring_regex(cells, _PLAIN_TIMESTAMP), min_count=0).as_py():
+            return None
+        blank = pc.is_in(cells, value_set=text_array([""]).cast(cells.type))
+        try:
+            cells = pc.if_else(blank, pa.nulls(1, cells.type)[0], cells).cast(pa.timestamp("s"))
+        except pa.ArrowInvalid:
+            return None
     if not pa.types.is_timestamp(cells.type):
         return None if (days := cast_days(cells)) is None else days * DAY_SECONDS
     whole = pc.floor_temporal(pc.local_timestamp(cells), unit="second").cast(pa.timestamp("s"))

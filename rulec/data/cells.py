@@ -30,8 +30,10 @@ def text_of(value: object) -> str:
     """Any value as text, blank where it is null."""
     if isinstance(value, str):
         return str.__str__(value)
+    if value is None:
+        return ""
     # Only a process that has imported NumPy can hold its scalars, and deciding one row must not import it.
-    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.bool_ | numpy.floating):
+    if (numpy := sys.modules.get("numpy")) and isinstance(value, (numpy.bool_, numpy.floating)):
         value = bool(value) if isinstance(value, numpy.bool_) else float(value)
     if isinstance(value, bool):
         return _TypedBoolean("true" if value else "false")
@@ -46,7 +48,7 @@ def text_of(value: object) -> str:
         return value.decode(errors="replace")
     text = str(value)
     # The nulls of pandas and NumPy, known by their spelling so that pandas need not be imported.
-    return "" if value is None or text in ("<NA>", "NaT") else text
+    return "" if text in ("<NA>", "NaT") else text
 
 
 def trim(text: str) -> str:

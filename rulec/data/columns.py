@@ -170,7 +170,7 @@ class ColumnReader:
             return None
         if column_type == "date":
             values = cast_days(self.cells)
-        elif column_type == "timestamp":
+        elif column_type == "timestamp" and not (locale and locale.date_format and is_text(self.cells.type)):
             values = cast_seconds(self.cells)
         elif column_type == "number" and not (locale and is_text(self.cells.type) and not points_are_decimal(locale)):
             values = cast_numbers(self.cells, self.markers, allow_codes)

@@ -65,12 +65,12 @@ class Source:
     def place(self, row: int) -> str:
         return f"{self.position_word} {self.positions[row]}"
 
-    def require_keys(self, names: Iterable[str]) -> None:
-        """In a list of dicts, a row must not lack a key merely because another row has it."""
+    def absent_key(self, names: Iterable[str]) -> str | None:
+        """In a list of dicts, a complaint about a row that lacks one of these keys while another row has it."""
         for name in filter(self.has, names):
             if isinstance(cells := self.columns[self.find(name)], KeyedCells) and cells.first_absent is not None:
-                place = self.place(cells.first_absent)
-                raise RulecError(f"In {self.origin}, {place} has no {name!r}. For a missing value, give None.")
+                return f"In {self.origin}, {self.place(cells.first_absent)} has no {name!r}. For a missing value, give None."
+        return None
 
     def require_rows(self) -> "Source":
         if not self.row_count:

@@ -146,6 +146,8 @@ class Program(NamedTuple):
     comments: Mapping[StatementKey, tuple[str, ...]]
     # A function, since it costs a pass over the whole model.
     fingerprint: Callable[[], str]
+    # Of the rule language, for a plain list.
+    version: int = 1
 
     @property
     def decider(self) -> FirstMatch | Descend | Nearest | Steps:

@@ -31,6 +31,9 @@ def test_an_absent_input_is_an_error_whatever_the_other_rows_hold():
     for rows in ([{"b": "y"}], [{"a": 1, "b": "x"}, {"b": "y"}]):
         with pytest.raises(rulec.RulecError, match="'a'"):
             model.decide_all(rows)
+    # Programs that were written for version 1 keep working.
+    with pytest.warns(rulec.RulecWarning, match="row 2 has no 'a'"):
+        assert rulec.loads("if a > 0 then 1 otherwise 0").predict(rows).tolist() == [1, 0]
 
 
 def test_every_kind_of_model_decides():
@@ -43,6 +46,12 @@ def test_every_kind_of_model_decides():
         model = rulec.load(folder / name)
         (output,) = model.outputs
         assert [model.decide(row)[output] for row in rows] == model.predict(rows).tolist()
+
+
+def test_an_exported_list_of_version_2_decides_too():
+    model, module = rulec.loads("rulec 2 predict y: one of 0, 1 input x: number if x > 1 then 1 otherwise 0"), {}
+    exec(rulec.export(model, to="python"), module)
+    assert module["decide"]({"x": 2}) == model.decide({"x": 2}) == {"y": 1}
 
 
 def test_threads_share_a_model_and_it_can_still_be_pickled():

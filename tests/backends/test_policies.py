@@ -119,6 +119,9 @@ def test_timestamps_are_read_alike(target):
     assert (
         plain(model.predict({"t": [*seconds]})) == [model.decide({"t": t})["s"] for t in seconds] == [*seconds.values()]
     )
+    # A clean column is converted whole, and one odd cell must change nothing about the others.
+    for text, wanted in seconds.items():
+        assert plain(model.predict(pa.table({"t": [text, "2024-02-29 00:01", "", None]}))) == [wanted, 60, None, None]
 
 
 HOUR = "input t: timestamp decide h: otherwise hour(t)"

@@ -66,7 +66,7 @@ def emit_python(program: Program) -> str:
             (python_literal(each.name), each.type, listed([python_literal(value) for value in each.values], "[]", 4))
             for each in program.inputs
         ]
-    markers = missing_markers(program.header.missing)
+    markers, target = missing_markers(program.header.missing), program.header.target
     template = templates().get_template(f"python/{name}.py.j2")
     return template.render(
         fingerprint=program.fingerprint(),
@@ -74,7 +74,7 @@ def emit_python(program: Program) -> str:
         how_to_change=program.how_to_change,
         embeds_data=name != "rules",
         comments=general_comments(program),
-        target=python_literal(program.header.target.name) if program.header.target else None,
+        target=python_literal(target.name) if target else None,
         regression=not has_probabilities(program),
         classes=listed([python_literal(label) for label in program.classes], "[]", 0),
         markers=listed([python_literal(marker) for marker in markers], "{}", 0),
@@ -86,6 +86,7 @@ def emit_python(program: Program) -> str:
         types=types,
         has_ordered=any(column.type == "ordered" for column in program.inputs),
         has_column_markers=any(column.missing for column in program.inputs),
+        output_name=python_literal(target.name if target else DEFAULT_OUTPUT_COLUMN) if program.version > 1 else None,
         is_steps=name == "steps",
         inputs=[
             _Input(

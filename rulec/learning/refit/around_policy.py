@@ -13,7 +13,7 @@ from rulec.learning.options import LearnOptions
 from rulec.learning.refit.extension import policy_learner
 from rulec.learning.refit.refitting import refit_rules
 from rulec.learning.training_data import read_for_learning
-from rulec.main_list import computed_source, main_list, names_below, with_main_list
+from rulec.main_list import computed_source, main_list, unusable_columns, with_main_list
 
 
 def refit_file(
@@ -28,7 +28,7 @@ def refit_file(
     if any(steps.values()):
         _require_one_output(model, "--prune, --sort and --extend")
     source = computed_source(model, source, every_input=steps["extend"])[0]
-    ignore = [*(ignore or ()), *(names_below(model, source) if steps["extend"] else ())]
+    ignore = [*(ignore or ()), *(unusable_columns(model, source) if steps["extend"] else ())]
     rules, summary = refit_rules(rules, source, target, weight, ignore, **steps)
     new = as_policy(with_main_list(model, rules))
     # Fresh facts are no edit, except in a ranking.
@@ -53,7 +53,10 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
         return source if each is data else computed_source(policy, opened(each), every_input=True)[0]
 
     target = options.target or (policy.header.target.name if policy.header.target else source.names[-1])
-    given = {**given, "ignore": (*options.ignore, *(name for name in names_below(policy, source) if name != target))}
+    given = {
+        **given,
+        "ignore": (*options.ignore, *(name for name in unusable_columns(policy, source) if name != target)),
+    }
     if isinstance(model, RuleList):
         return policy_learner(model, data, given, computed)
     if policy.main_decision is None and target in {*policy.columns, *policy.outputs}:
