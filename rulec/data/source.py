@@ -69,7 +69,8 @@ class Source:
         """In a list of dicts, a complaint about a row that lacks one of these keys while another row has it."""
         for name in filter(self.has, names):
             if isinstance(cells := self.columns[self.find(name)], KeyedCells) and cells.first_absent is not None:
-                return f"In {self.origin}, {self.place(cells.first_absent)} has no {name!r}. For a missing value, give None."
+                place = self.place(cells.first_absent)
+                return f"In {self.origin}, {place} has no {name!r}. For a missing value, give None."
         return None
 
     def require_rows(self) -> "Source":

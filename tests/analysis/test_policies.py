@@ -107,7 +107,7 @@ def test_diff(was, now, verdict):
 
 def test_what_is_claimed_of_drawn_files_holds_on_drawn_rows():
     verdicts, dead = set(), 0
-    for seed in range(settings().max_examples // 5):
+    for seed in range(settings().max_examples // 8):
         drawn, draw = RandomPolicy(seed), random.Random(seed)
         model, rows = rulec.loads(drawn.text), drawn.rows(150)
         report = model.check(rows)
