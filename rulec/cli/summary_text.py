@@ -50,18 +50,20 @@ def summary_text(summary: dict[str, Any], size: str, output: str | None, *, targ
         how = _METHODS.get(estimate["method"], f" held out from {scorer}")
         lines += [*score_lines(estimate), ("Measured", f"on {counted(estimate['rows'], 'row')}{how}")]
         if summary.get("goal") == "rank":
-            if _no_better_than_chance(estimate):
+            if estimate.get("auc") is None:
+                lines.append(("Caution", "those rows are all of one class, so the ranking is not measured"))
+            elif _no_better_than_chance(estimate):
                 lines.append(("Caution", "on those rows, the list does not clearly rank better than chance"))
         elif _no_better_than_constant(estimate):
             lines.append(("Caution", f"on those rows, the {noun} is not clearly better than one constant answer"))
     else:
-        lines.append(("Accuracy", "not measured: there are too few rows to hold any out"))
+        lines.append(("Accuracy", "not measured: there are too few rows, or groups, to hold any out"))
     return aligned(lines)
 
 
 def _no_better_than_chance(estimate: dict[str, Any]) -> bool:
     rarer = estimate["rows"] * (1 - estimate["baseline"]["accuracy"])
-    return estimate.get("auc") is None or not auc_beats_chance(estimate["auc"], rarer, estimate["rows"] - rarer)
+    return not auc_beats_chance(estimate["auc"], rarer, estimate["rows"] - rarer)
 
 
 def _no_better_than_constant(estimate: dict[str, Any]) -> bool:

@@ -58,7 +58,7 @@ class Dataset:
 
     @property
     def positive_class(self) -> int:
-        return rarer_of(np.bincount(self.y, self.weights, 2)) if self.positive is None else self.positive
+        return rarer_of(np.bincount(self.y, minlength=2)) if self.positive is None else self.positive
 
     def take(self, rows: Rows) -> "Dataset":
         weights, times = (None if each is None else each[rows] for each in (self.weights, self.times))
@@ -81,5 +81,5 @@ class Dataset:
 
 
 def rarer_of(totals: NDArray[Any]) -> int:
-    """Of two equally common classes, the later."""
+    """By rows, since weights are often there to balance the classes. Of two equally common, the later."""
     return int(totals[1] <= totals[0])

@@ -59,6 +59,9 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
             )
             earlier, later = (log_losses(positive, risk) for risk in risks)
             report["scores"]["log_loss"], gain[labelled] = paired_change(earlier, later), earlier - later
+    if rank_alike(old, new):
+        positive_before, positive_after = (np.array([label == new.ranks for label in each]) for each in labels)
+        report["relabelled"] = int(np.count_nonzero(positive_before[before] != positive_after[after]))
     report["moves"] = _moves(ends, before[flipped], after[flipped], None if gain is None else gain[flipped])
     report["flipped_at"] = {"unit": source.position_word, "positions": source.positions[flipped].tolist()}
     return report

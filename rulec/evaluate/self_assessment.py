@@ -43,9 +43,12 @@ def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]
         judged = at_most(np.arange(rows), options.seed)
         predicted = Predictions.of(predict_left_out(model, dataset, options, judged), dataset.classes)
         return model, headline(dataset, judged, predicted, options) | _by("leave-one-out")
-    ranks = learner.goal is not None and learner.goal.name == "rank"
-    enough = _ENOUGH_POSITIVES / np.count_nonzero(dataset.y == dataset.positive_class) if ranks else _ENOUGH_ROWS / rows
-    trials = range(min(_FOLDS, math.ceil(enough * _FOLDS)))
+    if learner.goal is not None and learner.goal.name == "rank":
+        positives = np.cumsum(np.bincount(folds, dataset.y == dataset.positive_class))
+        wanted = int(np.searchsorted(positives, _ENOUGH_POSITIVES)) + 1
+    else:
+        wanted = math.ceil(_ENOUGH_ROWS * _FOLDS / rows)
+    trials = range(min(_FOLDS, wanted))
     jobs = max(threads // (1 + len(trials)), 1)
     # Only the final model reports its progress.
     tasks: list[Callable[[], AnyModel]] = [partial(copy_context().run, learner.final_model, jobs)]

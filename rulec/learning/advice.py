@@ -4,6 +4,7 @@ import numpy as np
 
 from rulec.data.dataset import Dataset
 from rulec.errors import counted, notify
+from rulec.inference import decide
 from rulec.ir.formulas import names_in
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import label_text
@@ -40,7 +41,7 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
         part = "rule" if options.model == "rules" else "split"
         notify(f"No {part} is worth keeping, so the {noun} always answers {answer}.{_remedies(options, bool(classes))}")
     elif isinstance(model, RuleList) and model.ranks is not None:
-        _note_unflagged(model, dataset, options)
+        _note_labels_of_ladder(model, dataset, options)
     elif outcomes and (unused := set(classes) - {outcome.label for outcome in outcomes}):
         counts = np.bincount(dataset.labels)
         named = [
@@ -52,15 +53,25 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
         notify(f"The {noun} never predicts {', '.join(named[:_MOST_NAMED])}{more}.{_remedies(options, True)}")
 
 
-def _note_unflagged(model: RuleList, dataset: Dataset, options: LearnOptions) -> None:
-    flagged = sum(outcome.share or 0 for outcome in model.outcomes if outcome.label == model.ranks)
-    if options.alert_rate and dataset.weights is None and abs(flagged / options.alert_rate - 1) > _ALERT_TOLERANCE:
-        notify(f"The list flags {flagged:.2%} of the rows, as near to --alert-rate as its rules come.")
-    elif not flagged:
-        notify(
-            f"No rule's probability is high enough to label its rows {model.ranks!r}, so the list only ranks them. "
-            "To flag some, pass --alert-rate, --error-cost or --class-weight balanced."
-        )
+def _note_labels_of_ladder(model: RuleList, dataset: Dataset, options: LearnOptions) -> None:
+    flags = np.array([outcome.label == model.ranks for outcome in model.outcomes])
+    if not options.alert_rate:
+        if not flags.any():
+            notify(
+                f"No rule's probability is high enough to label its rows {model.ranks!r}, so the list only ranks them. "
+                "To flag some, pass --alert-rate, --error-cost or --class-weight balanced."
+            )
+        return
+    flagged = float(np.average(flags[decide(model, dataset.table)], weights=dataset.weights))
+    if abs(flagged / options.alert_rate - 1) > _ALERT_TOLERANCE:
+        unit = "rows" if dataset.weights is None else "weight"
+        notify(f"The list flags {flagged:.2%} of the {unit}, as near to --alert-rate as its rules come.")
+    risks, kept = (
+        np.array([model.risk(each) for each in model.outcomes]),
+        np.array([*(rule.keep for rule in model.rules), False]),
+    )
+    if risks[flags & ~kept].min(initial=1) < risks[~flags & kept].max(initial=0):
+        notify("Some kept rules are riskier than the new rules that are flagged. Their labels are yours to change.")
 
 
 def _note_rare_values(dataset: Dataset) -> None:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.dataset import Dataset
+from rulec.data.dataset import Dataset, rarer_of
 from rulec.data.table import Rows
 from rulec.errors import RulecError, counted
 from rulec.ir.outputs import label_text
@@ -29,21 +29,21 @@ def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
         if len(dataset.classes) != 2:
             asked = "--alert-rate" if options.alert_rate else "--goal rank"
             raise RulecError(f"{asked} needs two classes, and {dataset.target!r} has {len(dataset.classes):,}.")
-        return Goal("rank", "as asked")
+        return Goal("rank", f"by the risk of {label_text(dataset.classes[dataset.positive_class])}, as asked")
     if options.goal == "accuracy":
         return Goal("accuracy", "as asked")
     if len(dataset.classes) != 2:
         return Goal("accuracy", "since ranking needs two classes")
     y, weights, test = dataset.y[rows], dataset.row_weights(rows=rows), config.AutoGoal
     totals = np.bincount(y, weights, 2)
-    rarer = int(totals.argmin())
+    rarer = rarer_of(np.bincount(y, minlength=2))
     share, count, name = (
         totals[rarer] / totals.sum(),
         int(np.count_nonzero(y == rarer)),
         label_text(dataset.classes[rarer]),
     )
     if share >= test.uncommon:
-        return Goal("accuracy", f"since neither class is rare: {share:.0%} of the rows are {name}")
+        return Goal("accuracy", f"since {name} is not rare: it has {share:.0%} of the rows")
     if count < test.min_rare_rows:
         return Goal("accuracy", f"since {counted(count, 'row')} of {name} are too few to estimate rates from")
     if share < test.rare or not dataset.table.columns:

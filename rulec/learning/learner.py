@@ -31,7 +31,7 @@ _CLASS_FACTS = (
     " counts: the true classes of the training rows that it decided. No fact changes a decision.",
 )
 _RANK_FACTS = (
-    " probability: the rate to expect on the rows that the rule decides. It orders the list, and gives the label.",
+    " probability: the rate to expect on the rows that the rule decides. Learning puts the riskiest first.",
     " share and counts: the training rows that the rule decided, and their true classes.",
 )
 _NUMBER_FACTS = (

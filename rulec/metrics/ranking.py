@@ -24,6 +24,7 @@ class RankScores:
     def __init__(self) -> None:
         self._levels = np.empty((0, 2))
         self._weights = np.empty((0, 2))
+        self._rows = np.zeros(2, np.int64)
 
     def add(self, dataset: Dataset, probabilities: NDArray[np.float64]) -> None:
         known = len(self._levels)
@@ -33,9 +34,10 @@ class RankScores:
         weights[level[:known]] = self._weights
         np.add.at(weights, (level[known:], dataset.y), dataset.row_weights())
         self._levels, self._weights = every[first], weights
+        self._rows += np.bincount(dataset.y, minlength=2)
 
     def rarer_class(self) -> int:
-        return rarer_of(self._weights.sum(axis=0))
+        return rarer_of(self._rows)
 
     def steps(self, positive: int) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """From the riskiest down: each probability of the class, and the weight of its rows and the other's there."""

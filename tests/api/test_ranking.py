@@ -12,7 +12,7 @@ import rulec
 from rulec.dsl.parser import parse_rules
 from tests.samples import loans
 
-pytestmark = pytest.mark.filterwarnings("ignore:No rule's probability")
+pytestmark = pytest.mark.filterwarnings("ignore:No rule's probability", "ignore:On the data, the rate of")
 
 
 def claims(rows, seed):
@@ -139,3 +139,48 @@ def test_learning_over_a_file_keeps_the_names_of_the_rules_that_survive(rulec_co
     assert rulec_command("learn", "penguins.csv", "-o", "rules.dsl").status == 0
     assert path.read_text() == renamed
     assert "rule mine:" in renamed
+
+
+def test_weights_that_balance_the_classes_leave_the_rare_one_positive():
+    data = TRAIN | {"w": np.where(TRAIN["fraud"] == "yes", 50, 1)}
+    model = rulec.learn(data, weight="w", goal="rank")
+    assert parse_rules(str(model)).ranks == "yes"
+    assert rulec.learn(TRAIN, model="knn").evaluate(data, weight="w")["positive"] == "yes"
+
+
+def test_a_limit_on_rules_leaves_the_alert_rate_within_reach():
+    model = learned(alert_rate=0.02, max_rules=1)
+    assert (model.rule_count, np.mean(model.predict(TRAIN) == "yes")) == (1, pytest.approx(0.02, rel=0.25))
+
+
+def test_pruning_a_ladder_keeps_a_rule_that_only_gives_a_label():
+    data = {"x": np.arange(1000) % 100, "y": np.arange(1000) % 100 < 10}
+    model = rulec.loads("""rulec 2 predict y: one of false, true input x: number rank true
+        if x < 2 then true if x < 4 then false if x < 10 then false otherwise false""")
+    pruned = model.refit(data, prune=True)
+    assert (pruned.rule_count, pruned.predict(data).sum()) == (2, 20)
+
+
+def test_sorting_a_ladder_changes_no_label_and_idles_no_rule():
+    model = rulec.loads("""rulec 2 predict fraud: one of "no", "yes"
+        input age: number input area: text input noise: number rank "yes"
+        if age < 30 and noise < 0.1 then "yes" [probability {"yes": 0.3}]
+        if area = "b" and age >= 30 and noise < 0.2 then "no" [probability {"yes": 0.2}]
+        if area = "b" and age >= 30 then "no" [probability {"yes": 0.15}]
+        if age < 30 then "no" [probability {"yes": 0.1}]
+        otherwise "no" [probability {"yes": 0.01}]""")
+    with pytest.warns(rulec.RulecWarning, match="higher than that of the rule above"):
+        model.refit(TEST)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        refitted = model.refit(TEST, sort=True)
+    assert np.array_equal(refitted.predict(TEST), model.predict(TEST))
+    assert [rule.name for rule in parse_rules(str(refitted)).rules] != ["r1", "r2", "r3", "r4"]
+    assert not refitted.check()["errors"]
+    assert model.diff(refitted, TEST)["data"]["relabelled"] == 0
+
+
+def test_a_class_whose_rows_all_weigh_nothing_is_named(rulec_command):
+    Path("t.csv").write_text("x,w,y\n" + "".join(f"{at},{at % 9},{at % 9 == 0}\n" for at in range(90)))
+    status, _, said = rulec_command("learn", "t.csv", "--weight", "w", "--goal", "rank")
+    assert (status, "nothing to learn" in said) == (0, True)

@@ -92,7 +92,11 @@ def _show_effect(report: dict[str, Any], origin: str) -> None:
     more = f" and {flipped - _MOST_PLACES:,} more, which --json lists" if flipped > _MOST_PLACES else ""
     changed = effect.get("outputs", {})
     lines = [
-        ("Flipped", f"{flipped:,} of {rows} ({flipped / effect['rows']:.2%})"),
+        (
+            "Re-rated" if "relabelled" in effect else "Flipped",
+            f"{flipped:,} of {rows} ({flipped / effect['rows']:.2%})",
+        ),
+        *([("Flipped", f"{effect['relabelled']:,} of those to the other label")] if "relabelled" in effect else []),
         ("At", f"{unit}{'s' * (flipped > 1)} {places}{more}"),
         *(
             (("Outputs", ", ".join(f"{name} {count:,}" for name, count in changed.items() if count)),)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def refit_rules(
     if prune:
         rules = prune_list(rules, current.otherwise, statistics)
     if sort:
-        rules = sort_rules(rules, statistics, model)
+        rules = sort_rules(rules, statistics)
     old = {rule.name: rule.precondition for rule in model.rules}
     intact = {rule.name for rule in rules if rule.precondition == old[rule.name]}
     dropped = {("rule", name) for name in old.keys() - {rule.name for rule in rules}}
@@ -68,6 +69,9 @@ def refit_rules(
     hits = np.bincount(decide(new, statistics.dataset.table), minlength=len(new.outcomes))
     if idle := [rule.name for rule, rows in zip(new.rules, hits, strict=False) if not rows]:
         notify(f"No row of {source.origin} is decided by {named(idle)}. rulec check says why.")
+    rates = [(rule.name, new.risk(rule.outcome) or 0) for rule in new.rules if not rule.keep]
+    if risen := [name for (_, above), (name, rate) in pairwise(rates) if rate > above]:
+        notify(f"On {source.origin}, the rate of {named(risen)} is higher than that of the rule above. Labels stay.")
     summary = {"target": dataset.target, "rows": source.row_count}
     scores = {"old": _score(model, statistics.dataset), "new": _score(new, statistics.dataset)}
     return new, summary | scores | {"changes": changes(model, new)}

@@ -29,7 +29,7 @@ PackedRows = NDArray[np.uint8]
 class RuleStatistics:
     def __init__(self, dataset: Dataset, model: RuleList) -> None:
         """Where the model ranks, losses are log losses, and a rule's estimate is its rate."""
-        self.dataset, self._risk = dataset, model.risk
+        self.dataset, self._risk, self.ranks = dataset, model.risk, model.ranks is not None
         self._positive = None if model.ranks is None else dataset.y == dataset.classes.index(model.ranks)
         self.all_rows = np.packbits(np.ones(len(dataset), np.bool_))
         self.weights = dataset.row_weights() / dataset.row_weights().mean()
@@ -54,11 +54,17 @@ class RuleStatistics:
             return np.asarray(self.weights * log_losses(self._positive, np.array([self._risk(outcome)])))
         return np.asarray(self.weights * row_losses(self.dataset, self.dataset.encode([outcome.label]), priced=True))
 
+    def rate(self, bits: PackedRows) -> float:
+        """Of the class that a ladder ranks by."""
+        assert self._positive is not None
+        rows = self.rows(bits)
+        return smoothed_accuracy(self.weights[rows] @ self._positive[rows], self.weights[rows].sum())
+
     def estimate(self, bits: PackedRows, losses: NDArray[np.float64]) -> float:
         """A rule's estimated accuracy on these rows or, in a regression, the negative of its estimated error."""
+        if self.ranks:
+            return self.rate(bits)
         rows = self.rows(bits)
-        if self._positive is not None:
-            return smoothed_accuracy(self.weights[rows] @ self._positive[rows], self.weights[rows].sum())
         lost = float(losses[rows].sum())
         if not self.dataset.classes:
             # A prior of one row with the whole table's variance keeps a rule on a single row from looking perfect.

@@ -7,23 +7,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.ir.conditions import Interval, Precondition, Term
-from rulec.ir.rules import Outcome, Rule, RuleList
+from rulec.ir.rules import Outcome, Rule
 from rulec.learning.refit.rule_statistics import PackedRows, RuleStatistics
 
 # Sums of the same losses in another order may differ by this share.
 _ROUNDING = 1e-12
 
 
-def sort_rules(rules: Sequence[Rule], statistics: RuleStatistics, model: RuleList) -> list[Rule]:
+def sort_rules(rules: Sequence[Rule], statistics: RuleStatistics) -> list[Rule]:
     """The best estimate or the highest risk first, within each run of rules between `keep` rules."""
+    if statistics.ranks:
+        return _sort_ladder(list(rules), statistics)
 
     def rank(rule: Rule) -> float:
-        if (risk := model.risk(rule.outcome)) is not None:
-            return -risk
         return -statistics.estimate(statistics.holding(rule.precondition), statistics.losses(rule.outcome))
 
     runs = groupby(rules, lambda rule: rule.keep)
     return [rule for keep, run in runs for rule in (run if keep else sorted(run, key=rank))]
+
+
+def _sort_ladder(rules: list[Rule], statistics: RuleStatistics) -> list[Rule]:
+    """A rule's rate depends on those above it, so neighbours swap, where that changes no label and idles no rule."""
+    for _ in rules:
+        reach, before = statistics.all_rows, list(rules)
+        for at in range(len(rules) - 1):
+            upper, lower = rules[at : at + 2]
+            first, second = (reach & statistics.holding(rule.precondition) for rule in (upper, lower))
+            is_free = upper.outcome.label == lower.outcome.label and not (upper.keep or lower.keep)
+            if is_free and (first & ~second).any() and (second & ~first).any():
+                rate = statistics.rate
+                if rate(second & ~first) > rate(first) and rate(second) > rate(first & ~second):
+                    rules[at : at + 2] = lower, upper
+            reach = reach & ~statistics.holding(rules[at].precondition)
+        if rules == before:
+            break
+    return rules
 
 
 def prune_list(rules: Sequence[Rule], default: Outcome, statistics: RuleStatistics) -> list[Rule]:
@@ -39,20 +57,27 @@ def _sweep(rules: Sequence[Rule], default: Outcome, statistics: RuleStatistics) 
     held = (statistics.holding(rule.precondition) for rule in rules)
     reaching = list(accumulate(held, lambda left, taken: left & ~taken, initial=statistics.all_rows))
     below = statistics.losses(default)
+    labels = (
+        statistics.dataset.encode([default.label, *(rule.outcome.label for rule in rules)])
+        if statistics.ranks
+        else np.zeros(len(rules) + 1)
+    )
+    label_below = np.full(len(below), labels[0])
     kept: list[Rule] = []
     above_policy = False
-    for rule, reach in zip(rules[::-1], reaching[-2::-1], strict=True):
+    for rule, reach, label in zip(rules[::-1], reaching[-2::-1], labels[:0:-1], strict=True):
         losses = statistics.losses(rule.outcome)
         above_policy |= rule.keep
         if not rule.keep:
-            place = _Place(statistics, reach, losses, below)
+            place = _Place(statistics, reach, losses, below, reach & np.packbits(label_below != label))
             # A wider rule could take rows from a `keep` rule below it.
             precondition = rule.precondition if above_policy else place.shortest(rule.precondition)
-            if place.saving(statistics.holding(precondition)) <= place.rounding:
+            bits = statistics.holding(precondition)
+            if place.saving(bits) <= place.rounding and not (bits & place.pinned).any():
                 continue
             rule = rule.model_copy(update={"precondition": precondition})
         rows = statistics.rows(statistics.holding(rule.precondition))
-        below[rows] = losses[rows]
+        below[rows], label_below[rows] = losses[rows], label
         kept.append(rule)
     return kept[::-1]
 
@@ -61,8 +86,15 @@ class _Place:
     """One rule's place in the list."""
 
     def __init__(
-        self, statistics: RuleStatistics, reach: PackedRows, losses: NDArray[np.float64], below: NDArray[np.float64]
+        self,
+        statistics: RuleStatistics,
+        reach: PackedRows,
+        losses: NDArray[np.float64],
+        below: NDArray[np.float64],
+        pinned: PackedRows,
     ) -> None:
+        """The rule may not gain or lose a `pinned` row. Log loss is blind to labels, so a ladder's are pinned."""
+        self.pinned = pinned
         self._evidence, self._reach, self._losses, self._savings = statistics, reach, losses, below - losses
         self.rounding = _ROUNDING * float(np.abs(self._savings).sum())
 
@@ -78,6 +110,8 @@ class _Place:
             best, choice = statistics.estimate(bits, self._losses), None
             needed = self.saving(bits) - self.rounding
             for shorter, rows in self._cuts(precondition):
+                if ((rows ^ bits) & self.pinned).any():
+                    continue
                 if (estimate := statistics.estimate(rows, self._losses)) >= best and self.saving(rows) >= needed:
                     best, choice = estimate, shorter
             if choice is None:

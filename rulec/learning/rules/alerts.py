@@ -34,7 +34,9 @@ def split_at_alert_rate(
     above = np.append(0, np.cumsum(np.bincount(deciders, sample.weights, len(rules) + 1)))
     place, slack = min(int(np.searchsorted(above, budget, side="right")) - 1, len(rules)), config.Alerts.slack * budget
     miss = np.abs(above[:-1] - budget).min()
-    if miss <= slack or len(rules) == limits.max_rules:
+    # With no room for another rule, the part takes the place of the whole.
+    others = [*rules[:place], *rules[place + (len(rules) == limits.max_rules) :]]
+    if miss <= slack or len(others) == limits.max_rules:
         return list(rules)
 
     def size(tests: Tests) -> int:
@@ -42,7 +44,7 @@ def split_at_alert_rate(
 
     room = min(
         limits.max_conditions or math.inf,
-        (limits.max_total_conditions or math.inf) - sum(size(rule.tests) for rule in rules),
+        (limits.max_total_conditions or math.inf) - sum(size(rule.tests) for rule in others),
     )
     parent, rows = rules[place].tests if place < len(rules) else (), sample.take(deciders == place)
     best: tuple[float, float, Tests] | None = None
@@ -51,7 +53,7 @@ def split_at_alert_rate(
         # Of the parts that come near enough, the riskiest. Failing those, the nearest.
         if off < miss and size(tests) <= room and (best is None or (-max(off, slack), rate) > best[:2]):
             best = -max(off, slack), rate, tests
-    return list(rules) if best is None else [*rules[:place], Candidate(best[2], 0, best[1]), *rules[place:]]
+    return list(rules) if best is None else [*others[:place], Candidate(best[2], 0, best[1]), *others[place:]]
 
 
 def _parts(rows: Sample) -> Iterator[tuple[BinTest, float, float]]:
