@@ -9,7 +9,7 @@ from rulec.analysis.logic_checks import logical_faults
 from rulec.analysis.policy_checks import listing_faults, surroundings_of, unused_names
 from rulec.analysis.solver import BUDGET
 from rulec.analysis.surroundings import Surroundings, list_of
-from rulec.analysis.value_checks import long_numbers, unknown_labels, unknown_values
+from rulec.analysis.value_checks import long_numbers, long_results, unknown_labels, unknown_values
 from rulec.ir.policy import Policy, RuleFile, as_policy
 from rulec.ir.rules import RuleList
 from rulec.ir.steps import Collect
@@ -37,6 +37,8 @@ def check_rules(
             *unknown_values(model.written, policy.columns, text, model.header.inputs),
             *faults,
         ]
+    else:
+        faults += long_results(policy)
     if isinstance(model, Policy) or model.version > 1:
         faults += unused_names(policy)
     if isinstance(model, Policy) or gaps or overlaps:

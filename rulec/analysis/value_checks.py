@@ -6,9 +6,11 @@ from rulec.analysis.diagnostics import Diagnostic
 from rulec.dsl.formatting import format_label, format_name
 from rulec.dsl.source_errors import brief
 from rulec.errors import did_you_mean
+from rulec.ir.formulas import Constant, parts_of
 from rulec.ir.policy import Policy, all_written
 from rulec.ir.rules import key_of
 from rulec.ir.schema import Input, Label, Value
+from rulec.ir.steps import listings_of
 from rulec.ir.syntax import Span, Written, leaves
 
 
@@ -59,6 +61,17 @@ def long_numbers(policy: Policy) -> Iterator[Diagnostic]:
                 message = f"{brief(digits)} has more digits than a number holds, so it equals its neighbours too."
                 hint = f'If it is a code, declare the input as `text`, and write "{brief(digits)}".'
                 yield Diagnostic("long-number", span, message, hint)
+
+
+def long_results(policy: Policy) -> Iterator[Diagnostic]:
+    """A plain list keeps such a label whole, but a policy computes in floats."""
+    for listing in (each for step in policy.steps for each in listings_of(step).values()):
+        for branch in listing.branches:
+            parts = (part for result in branch.results for part in parts_of(result))
+            if digits := next((part.digits for part in parts if isinstance(part, Constant) and part.digits), None):
+                message = f"{brief(digits)} has more digits than a number holds, so the result is rounded."
+                hint = f'If it is a code, write "{brief(digits)}".'
+                yield Diagnostic("long-number", listing.written.spans[key_of(branch.name)], message, hint)
 
 
 def _hint(value: Label | Value, known: Sequence[Label | Value], keyword: str | None) -> str:

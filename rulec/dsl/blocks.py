@@ -90,7 +90,8 @@ class _Grouping:
             if not block.rules:
                 self.complain(block.head.span, 'Expected a rule after this, such as: if age < 18 then "minor"')
         elif block:
-            self.complain(Span(end, end), _NO_DEFAULT)
+            is_factor = isinstance(block.head, FactorLine)
+            self.complain(Span(end, end), _NO_DEFAULT.replace('"no"', "0") if is_factor else _NO_DEFAULT)
         if score_too and self._score:
             if not self._score.factors:
                 self.complain(self._score.head.span, 'Expected a factor after this, such as: factor "Age":')

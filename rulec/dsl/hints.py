@@ -97,6 +97,10 @@ def syntax_error(text: str, position: int, expected: Collection[str], recent: Se
     """Parsing stopped at `position`, where only `expected` could stand, after the `recent` tokens."""
     if slip := _slip_in_earlier_token(text, position, recent):
         return slip
+    if "COLON" in expected or "WORD" in expected:
+        for token in list(recent)[-2:]:
+            if token[0].lower() == "require" and not text[: token.start()].rpartition("\n")[2].strip():
+                return SourceError(span_of(token), "Expected a name before the test, as in: require adult: age >= 18")
     wanted = _described(expected)
     match = _FOUND.match(text, position)
     if not match:

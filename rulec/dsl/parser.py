@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from rulec.dsl.assemble import assemble
 from rulec.dsl.formatting import LANGUAGE_VERSION
 from rulec.dsl.hints import syntax_error
-from rulec.dsl.lalr import END, Parse, Unexpected, tokens_in
+from rulec.dsl.lalr import END, Parse, Token, Unexpected, tokens_in
 from rulec.dsl.literals import SURROGATE
 from rulec.dsl.source_errors import LINE_END, FaultyFile, LimitError, Mistakes, SourceError, brief
 from rulec.dsl.statements import Statement, Unparsed
-from rulec.dsl.transformer import StatementBuilder
+from rulec.dsl.transformer import StatementBuilder, span_of
 from rulec.ir.policy import RuleFile
 from rulec.ir.syntax import Span
 
@@ -75,6 +75,12 @@ def _refuse_foreign_text(text: str) -> None:
         raise LimitError(Span(*broken.span()), "This is not a valid Unicode character.")
 
 
+def _ends_unfinished(text: str, sign: Token, word: Token) -> bool:
+    """Keywords are not reserved, so one that starts the next statement is at first taken for the missing value."""
+    following = re.compile(_STATEMENT).search(text, sign.end())
+    return sign[0][-1] in "+-*/=<>" and following is not None and following.end() == word.start()
+
+
 def _statements(text: str, builder: StatementBuilder, comments: list[Span], mistakes: Mistakes) -> list[Statement]:
     statements: list[Statement] = []
     start = 0
@@ -93,6 +99,11 @@ def _statements(text: str, builder: StatementBuilder, comments: list[Span], mist
         statements += parse.values[0] if parse.values else []
         start = max(start, statements[-1].span.end if statements else 0)
         recent = deque(tokens_in(text, start, parse.position), maxlen=3)
+        if not fault and len(recent) > 1 and _ends_unfinished(text, recent[-2], recent[-1]):
+            fault = SourceError(
+                span_of(recent[-2]), f"Expected a value after `{recent[-2][0]}`, but the line ends here."
+            )
+            parse.position = recent[-1].start()
         mistakes.add(fault or syntax_error(text, parse.position, parse.expected(), recent))
         # A whole statement is not at fault for what starts the next line.
         if not fault and recent and END in parse.expected() and LINE_END.search(text, recent[-1].end(), parse.position):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from rulec.analysis.diagnostics import plain_value
 from rulec.analysis.trials import traced
 from rulec.backends.python.row_function import RowFunction
-from rulec.errors import RulecError, did_you_mean, notify
+from rulec.errors import RulecError, did_you_mean, notify, quoted
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
 from rulec.ir.policy import Answer, Example, Policy
-from rulec.ir.schema import Input
+from rulec.ir.schema import USUAL_MARKERS, Input
 from rulec.ir.steps import PROBLEM, Collect, Requirement
 
 if TYPE_CHECKING:
@@ -75,8 +75,13 @@ def _cases(policy: Policy, source: "Source") -> Iterator[Example]:
     ]
     has_names = _NAME_COLUMN in source.names and _NAME_COLUMN not in (*wanted, *policy.columns)
     expected = read_inputs(source, [*kinds, *[Input(name=_NAME_COLUMN, type="text")] * has_names], ())
+    written = read_inputs(source, [Input(name=column, type="text") for column in wanted], ())
     for at in range(source.row_count):
         cells = expected.row(at)
+        # A typing mistake would otherwise expect a missing value, and might pass.
+        for column, text in written.row(at).items():
+            if cells[column] is None and text is not None and str(text).lower() not in (*USUAL_MARKERS, "missing"):
+                raise RulecError(f"The expected {column!r} on {source.place(at)} cannot be read: {quoted(str(text))}.")
         answers: dict[str, Answer] = {name: cells[column] for column, name in wanted.items()}
         if not answers.get(PROBLEM):
             labels = {name: str(answers[name] or "").split(";") for name in collections if name in answers}

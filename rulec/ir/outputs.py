@@ -37,7 +37,7 @@ def probability_column(label: Label) -> str:
 
 def require_classes(program: Program) -> None:
     if not program.classes:
-        raise RulecError("A regression model predicts numbers, so it has no class probabilities.")
+        raise RulecError("This model predicts numbers or has no main output, so it has no class probabilities.")
 
 
 def main_output(steps: Steps) -> str:

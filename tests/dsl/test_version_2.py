@@ -1,6 +1,7 @@
 """The syntax of version 2: what it means, how it is printed, and its mistakes."""
 
 import pickle
+import re
 
 import pytest
 
@@ -219,3 +220,29 @@ otherwise 0
     assert formatted(text) == text
     assert formatted(text.replace('"c"  # since 2024\n    )\n    then 1', '"c")  # since 2024\n then 1')) == text
     assert "# since 2024" in rulec.export(rulec.loads(text), to="python")
+
+
+@pytest.mark.parametrize("line", ["require x > 1", "require 18 <= x"])
+def test_a_requirement_with_no_name_is_shown_one(line):
+    with pytest.raises(FaultyFile, match="3:1: Expected a name before the test"):
+        parse_rules(f"rulec 2\ninput x: number\n{line}\notherwise 0")
+
+
+def test_an_unfinished_line_is_blamed_and_not_the_next():
+    with pytest.raises(FaultyFile) as caught:
+        parse_rules("rulec 2\ninput x: number\nlet a = x +\nlet b = x *\nlet c = x\ndecide d: otherwise c")
+    assert re.findall(r":(\d):\d+: (.{26})", str(caught.value)) == [
+        ("3", "Expected a value after `+`"),
+        ("4", "Expected a value after `*`"),
+    ]
+
+
+def test_an_expected_cell_that_cannot_be_read_is_no_pass():
+    model = rulec.loads("rulec 2 input x: number decide k: if x > 1 then 1 otherwise missing")
+    with pytest.warns(rulec.RulecWarning), pytest.raises(rulec.RulecError, match=r"expected 'k' on row 1 .* 'TBD'"):
+        model.test({"x": [0], "k": ["TBD"]})
+
+
+def test_a_result_too_long_for_a_float_gets_a_warning():
+    model = rulec.loads("rulec 2 input x: number decide k: if x + 1 > 2 then 1234567890123456789 otherwise 7")
+    assert [each["code"] for each in model.check()["diagnostics"]] == ["long-number"]
