@@ -31,7 +31,7 @@ def large(folder: Path, rscript: str, scratch: Path) -> None:
     for training in sorted(folder.glob("*.train.csv")):
         name = training.name.removesuffix(".train.csv")
         test = folder / f"{name}.test.csv"
-        own = median_run(3, *RULEC, "learn", training, "-o", scratch / "rules.dsl")
+        own = median_run(3, *RULEC, "learn", training, "--goal", "accuracy", "-o", scratch / "rules.dsl")
         model = rulec.load(scratch / "rules.dsl")
         accuracy, size = model.evaluate(test)["accuracy"], model.condition_count
         print(f"{name:16}{'rulec':8}{own.seconds:9.2f}{own.megabytes:9.0f}{accuracy:10.2%}{size:12,}", flush=True)

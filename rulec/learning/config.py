@@ -64,12 +64,12 @@ class Length:
     max_conditions = 1_000  # In one rule, where the user sets no limit.
     # The linear price of a comparison. Without a teacher it must also outweigh chance.
     price_taught, price_untaught, price_exact = 0.03, 2.0, 0.2
-    chance_rows, chance_power, max_chance = 30_000, 1 / 3, 1.8  # Chance wins more on more rows, so that price grows.
+    chance_rows, chance_power, max_chance = 30_000, 1 / 3, 2.0  # Chance wins more on more rows, so that price grows.
     # It rises by up to this much where the teacher is unreliable, and where a few rows carry most of the weight.
     surcharge_taught, surcharge_untaught, surcharge_uneven = 0.8, 5.0, 0.4
     # The logarithmic price: the share of all rows that a list must win to grow e-fold.
     log_price, log_offset = 0.012, 2  # The offset keeps the first comparisons from being the dearest by far.
-    log_price_rows, log_price_decay = 1_000, 1 / 3  # Past so many rows, the share falls as this power of their number.
+    log_price_rows, log_price_decay = 1_000, 1 / 2  # Past so many rows, the share falls as this power of their number.
     max_rows_per_error = 20  # Where one class has nearly all rows, the share is of at most so many for each other row.
 
 
