@@ -27,9 +27,9 @@ def main() -> None:
             axes.annotate(name, (size, 100 * accuracy), xytext=(6, -11), textcoords="offset points", color=colour)
     forest = 100 * overall(peers[FOREST], peers[REFERENCE]).accuracy
     axes.axhline(forest, color="#616161", linestyle=":")
-    axes.annotate("random forest of 100 trees", (0.25, forest), (6, 4), textcoords="offset points", color="#616161")
+    axes.annotate("random forest of 100 trees", (0.125, forest), (6, 4), textcoords="offset points", color="#616161")
     axes.set_xscale("log")
-    ticks = [0.25, 0.5, 1, 2, 4]
+    ticks = [0.125, 0.25, 0.5, 1, 2]
     axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()
     axes.set(xlabel="conditions, as a multiple of C5.0's", ylabel="ten-fold accuracy, %")
