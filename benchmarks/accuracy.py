@@ -49,7 +49,9 @@ def read_results(path: Path) -> dict[str, dict[str, Result]]:
 def overall(results: dict[str, Result], reference: dict[str, Result]) -> Result:
     """The mean accuracy, and the geometric mean of the ratios of size to the reference's."""
     sizes = [(result.conditions, reference.get(table, Result(0, None)).conditions) for table, result in results.items()]
-    ratio = geometric_mean(own / other for own, other in sizes) if all(all(pair) for pair in sizes) else None
+    # An empty list counts as one condition, or the mean would be zero.
+    is_known = all(own is not None and other for own, other in sizes)
+    ratio = geometric_mean(max(own, 1) / other for own, other in sizes) if is_known else None
     return Result(fmean(result.accuracy for result in results.values()), ratio)
 
 
