@@ -37,7 +37,9 @@ def run_script(block):
     assert re.fullmatch(r"\d*".join(map(re.escape, shown.split("..."))), python("example.py"))
 
 
-@pytest.mark.parametrize("page", ["code.md", "deployment.md", "evaluation.md", "models.md", "scale.md"])
+@pytest.mark.parametrize(
+    "page", ["code.md", "deployment.md", "evaluation.md", "models.md", "scale.md", "verification.md"]
+)
 def test_the_examples_run(rulec_command, page):
     shutil.copytree(ROOT / "examples", "examples")
     Path("rules.dsl").write_text(blocks("language.md", "rulec")[1][1])
