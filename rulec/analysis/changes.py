@@ -72,6 +72,7 @@ def _headings(policy: Policy) -> dict[str, str]:
                 texts[f"decide {name}"] = ", ".join(map(format_name, part.names))
             case Score():
                 texts[f"score {name}"] = format_start(part)
+                texts |= {f"{part.name}.{each.name}": "keep factor" for each in part.factors if each.keep}
             case Collect():
                 pass
             case _:
@@ -154,6 +155,8 @@ def _settings_of(model: RuleFile) -> dict[str, str]:
         **{f"input {format_name(column.name)}": _reading(column) for column in model.used_inputs},
         "missing": ", ".join(map(format_label, sorted(model.header.missing))) or "none",
         "rank": "none" if model.ranks is None else format_label(model.ranks),
+        "monotone": ", ".join(sorted(f"{format_name(each.column)} {each.direction}" for each in model.header.monotone))
+        or "none",
         "cost": ", ".join(sorted(costs)) or "none",
     }
 

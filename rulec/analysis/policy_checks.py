@@ -63,6 +63,7 @@ def listing_faults(around: Surroundings, text: str, budget: int) -> Iterator[Dia
 
 def unused_names(policy: Policy) -> Iterator[Diagnostic]:
     used = {name for step in policy.steps for name in names_read(step)}
+    used |= {trend.column for trend in policy.header.monotone}
     expressions = (expression for written in all_written(policy) for expression in written.expressions.values())
     used |= {leaf.list_name for expression in expressions for leaf in leaves(expression) if leaf.list_name}
     unused = [("input", each.name, policy.written.spans.get(("input", each.name))) for each in policy.header.inputs]

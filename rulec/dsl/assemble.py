@@ -95,6 +95,10 @@ class _Assembler:
                 is_plain = not scope.inline or bool(self._mistakes.count)
             if not (is_plain and item is main):
                 self._add(item)
+        has_odds = any(isinstance(item, ScoreBlock) and item.head.odds for item in items)
+        for trend in header.trends:
+            with self._mistakes:
+                header.check_trend(trend, has_odds)
         if is_plain and not self._mistakes.count:
             return self._rule_list(branches, written)
         if self._mistakes.count:

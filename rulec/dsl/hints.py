@@ -18,6 +18,7 @@ _STATEMENTS = (
     "MISSING",
     "COST",
     "RANK",
+    "MONOTONE",
     "KEEP",
     "RULE",
     "IF",
@@ -37,6 +38,7 @@ _SIGNS_AFTER_A_VALUE = ("PLUS", "MINUS", "TIMES")
 _KEYWORDS = {
     "TYPE": ("number", "text", "boolean", "date", "timestamp"),
     "MEASURE": ("accuracy", "rmse", "rows", "share"),
+    "DIRECTION": ("up", "down"),
     "SIDE": ("starts with", "ends with"),
 }
 # In the order in which they are listed. Any other terminal is a keyword, spelled as it is named.
@@ -48,6 +50,7 @@ _DESCRIPTIONS = {
     "TYPE": "`number`, `text`, `boolean`, `date`, `timestamp`",
     "EQUAL": "`=`",
     "MEASURE": "`accuracy`, `rmse`, `rows`, `share`",
+    "DIRECTION": "`up`, `down`",
     "ONE": "`one of`",
     "COLON": "`:`",
     "COMMA": "`,`",

@@ -111,7 +111,7 @@ class ListingReader:
             title, (branches, written) = factor.head.name, self.branches(factor, read)
             if title.text in factors:
                 self._mistakes.add(SourceError(title.span, "Another factor of this score has this title."))
-            factors[title.text] = Factor(name=title.text, branches=branches, written=written)
+            factors[title.text] = Factor(name=title.text, branches=branches, keep=factor.head.keep, written=written)
         with self._mistakes:
             odds = head.odds and self._odds(head.odds)
         self._scope.columns[head.name.text] = Input(name=head.name.text, type="number")

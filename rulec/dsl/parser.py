@@ -20,8 +20,8 @@ from rulec.ir.syntax import Span
 _VERSION = re.compile(r"(?:[\s\ufeff]|#[^\r\n]*)*+rulec\s++([1-9][0-9]*)", re.IGNORECASE)
 # A line that starts with a statement's keyword, unless a sign after it shows that the word is a column.
 _STATEMENT = (
-    r"(?i)[\r\n][ \t]*+(?=(?:predict|input|missing|cost|rank|list|let|require|decide|score|factor|collect|test|keep"
-    r"|rule|if|otherwise)\b(?! *[<>=!]))"
+    r"(?i)[\r\n][ \t]*+(?=(?:predict|input|missing|cost|rank|monotone|list|let|require|decide|score|factor|collect"
+    r"|test|keep|rule|if|otherwise)\b(?! *[<>=!]))"
 )
 
 

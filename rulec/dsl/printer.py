@@ -60,6 +60,8 @@ def _header(model: RuleFile) -> Iterator[str]:
         settings.append(line(("cost", cost.actual, cost.predicted), text))
     if model.ranks is not None:
         settings.append(line(("rank",), f"rank {format_label(model.ranks)}"))
+    for trend in header.monotone:
+        settings.append(line(("monotone", trend.column), f"monotone {format_name(trend.column)} {trend.direction}"))
     yield "".join(settings)
 
 
@@ -89,7 +91,8 @@ def format_part(part: Step | ValueList, inline: Inline) -> str:
             return _head(part, f"collect {name}:") + _compact(part, inline, INDENT)
         case Score():
             factors = (
-                _head(each, f"factor {format_label(each.name)}:", INDENT) + _compact(each, inline, INDENT * 2)
+                _head(each, f"{'keep ' * each.keep}factor {format_label(each.name)}:", INDENT)
+                + _compact(each, inline, INDENT * 2)
                 for each in part.factors
             )
             return _head(part, f"score {name} {format_start(part)}:") + "".join(factors)

@@ -14,6 +14,7 @@ from rulec.dsl.statements import (
     InputLine,
     Literal,
     MissingLine,
+    MonotoneLine,
     RankLine,
     Setting,
     Statement,
@@ -23,7 +24,7 @@ from rulec.dsl.statements import (
     VersionLine,
 )
 from rulec.ir.rules import Outcome, unstated_probability
-from rulec.ir.schema import Cost, Input, Label, Schema, Target, missing_markers
+from rulec.ir.schema import Cost, Input, Label, Schema, Target, Trend, missing_markers
 from rulec.ir.syntax import Note, Span, StatementKey
 from rulec.limits import MAX_CLASSES
 
@@ -45,6 +46,7 @@ class Header:
         self._target: Target | None = None
         self._markers: list[str] = []
         self._costs: list[Cost] = []
+        self.trends: list[MonotoneLine] = []
         self._plain: dict[str, Outcome] = {}
         self.ranks: Label | None = None
         self.label: Callable[[Literal], Label] = plain_label
@@ -69,8 +71,26 @@ class Header:
                     )
 
     def schema(self) -> Schema:
-        inputs = self._scope.all_inputs()
-        return Schema(target=self._target, inputs=inputs, missing=tuple(self._markers), costs=tuple(self._costs))
+        return Schema(
+            target=self._target,
+            inputs=self._scope.all_inputs(),
+            missing=tuple(self._markers),
+            costs=tuple(self._costs),
+            monotone=tuple(
+                Trend(column=each.name.text, direction="up" if each.rises else "down") for each in self.trends
+            ),
+        )
+
+    def check_trend(self, line: MonotoneLine, has_odds: bool) -> None:
+        """Once the whole file is read, since the line may name a `let` below it."""
+        column = self._scope.column(line.name)
+        if column.type == "text":
+            advice = "Declare it as `ordered`, with its values from low to high."
+            raise SourceError(line.name.span, f"{shown(column.name)} is text, which has no order. {advice}")
+        if self.ranks is None and not has_odds:
+            raise SourceError(
+                line.span, '`monotone` is about a probability. Add a line such as rank "yes", or odds to a score.'
+            )
 
     def add(self, line: Setting) -> None:
         key: StatementKey
@@ -98,6 +118,9 @@ class Header:
                     raise version_2_only(span, "`rank`")
                 self._require_classes(span, "rank")
                 key, self.ranks = self._claim(("rank",), span, "A file has only one `rank` line."), self.label(label)
+            case MonotoneLine(span, name):
+                key = self._claim(("monotone", name.text), span, f"{shown(name.text)} already has a `monotone` line.")
+                self.trends.append(line)
             case _:
                 assert_never(line)
         self.spans.setdefault(key, line.span)

@@ -116,6 +116,12 @@ class RankLine(NamedTuple):
     label: Literal
 
 
+class MonotoneLine(NamedTuple):
+    span: Span
+    name: Name
+    rises: bool
+
+
 class TargetLine(NamedTuple):
     span: Span
     name: Name
@@ -176,6 +182,7 @@ class ScoreLine(NamedTuple):
 class FactorLine(NamedTuple):
     span: Span
     name: Name
+    keep: bool
 
 
 class CollectLine(NamedTuple):
@@ -206,7 +213,7 @@ class Unparsed(NamedTuple):
     words: list[str]
 
 
-Setting = VersionLine | RankLine | TargetLine | InputLine | MissingLine | CostLine
+Setting = VersionLine | RankLine | MonotoneLine | TargetLine | InputLine | MissingLine | CostLine
 Definition = ListLine | LetLine | RequireLine | DecideLine | ScoreLine | FactorLine | CollectLine | TestLine
 Statement = Setting | Definition | RuleLine | Unparsed
 

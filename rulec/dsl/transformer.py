@@ -23,6 +23,7 @@ from rulec.dsl.statements import (
     ListLine,
     Literal,
     MissingLine,
+    MonotoneLine,
     Name,
     Negation,
     Operand,
@@ -136,6 +137,9 @@ class StatementBuilder:
     def rank(self, keyword: Token, label: Literal) -> RankLine:
         return RankLine(span_of(keyword, label), label)
 
+    def monotone(self, keyword: Token, name: Name, direction: Token) -> MonotoneLine:
+        return MonotoneLine(self._novel(keyword, direction), name, direction[0].lower() == "up")
+
     def value_list(self, keyword: Token, name: Name, _equal: Token, *rest: Any) -> ListLine:
         return ListLine(self._novel(keyword, rest[-1]), name, self.bracketed(*rest))
 
@@ -161,10 +165,11 @@ class StatementBuilder:
             raise SourceError(span_of(doubled_by), "Expected the points that double the odds, such as 20.")
         return StatedOdds(_number(ratio), of, read_points(self.number(at)), step, span_of(open_, close))
 
-    def factor(self, keyword: Token, title: Literal, colon: Token) -> FactorLine:
+    def factor(self, keyword: Token, *rest: Any) -> FactorLine:
+        *after_keep, title, colon = rest
         if not str(title.value).strip():
             raise SourceError(title.span, "Expected the factor's title, which is given as a reason.")
-        return FactorLine(self._novel(keyword, colon), Name(str(title.value), title.span))
+        return FactorLine(self._novel(keyword, colon), Name(str(title.value), title.span), bool(after_keep))
 
     def collect(self, keyword: Token, name: Name, colon: Token) -> CollectLine:
         return CollectLine(self._novel(keyword, colon), name)

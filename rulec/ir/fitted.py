@@ -90,8 +90,9 @@ def are_indices(values: NDArray[Any], count: Any) -> bool:
 
 def _pieces(value: Any, indent: str) -> Iterator[str]:
     if isinstance(value, BaseModel):
-        is_plain_input = isinstance(value, Input) and not value.missing
-        value = {name: each for name, each in fields_of(value).items() if not (is_plain_input and name == "missing")}
+        # Version 1 has neither field, and would refuse even an empty one.
+        newer = "missing" if isinstance(value, Input) else "monotone"
+        value = {name: each for name, each in fields_of(value).items() if name != newer or each}
     if isinstance(value, dict):
         entries, brackets = [(f'"{name}": ', each) for name, each in value.items()], "{}"
     elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel | np.ndarray):

@@ -133,6 +133,17 @@ class Policy:
         yield from (label for cost in self.header.costs for label in (cost.actual, cost.predicted))
         yield from () if self.ranks is None else (self.ranks,)
 
+    @property
+    def scorecard(self) -> Score | None:
+        """The score that states odds."""
+        return next((part for part in self.parts if isinstance(part, Score) and part.odds), None)
+
+    @property
+    def positive(self) -> Label | None:
+        """The class that `rank` names, or else the one that the odds are against."""
+        odds = self.scorecard and self.scorecard.odds
+        return next(each for each in self.classes if each != odds.of) if odds and self.ranks is None else self.ranks
+
     def risk(self, branch: Branch) -> float | None:
         """Its probability of the class that the policy ranks by, if it ranks."""
         if self.ranks is None or branch.outcome is None:

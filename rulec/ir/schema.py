@@ -111,12 +111,28 @@ class Cost(Frozen):
     amount: float = Field(ge=0)
 
 
+Direction = Literal["up", "down"]
+
+
+class Trend(Frozen):
+    """As the column rises, the positive class's probability moves only this way."""
+
+    column: str
+    direction: Direction
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "up" else -1
+
+
 class Schema(Frozen):
     # None in a hand-written file with no `predict` line.
     target: Target | None = None
     inputs: tuple[Input, ...] = ()
     missing: tuple[str, ...] = ()
     costs: tuple[Cost, ...] = ()
+    # Only a rule file has these.
+    monotone: tuple[Trend, ...] = ()
 
     @model_validator(mode="after")
     def _inputs_are_distinct(self) -> Self:

@@ -67,6 +67,7 @@ class Decision(Part):
 @dataclass(frozen=True, kw_only=True)
 class Factor(Part):
     branches: tuple[Branch, ...]
+    keep: bool = False
 
     @property
     def points(self) -> list[float]:
