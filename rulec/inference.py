@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Table
+from rulec.engine.booleans import refuse_booleans
 from rulec.engine.computed import Computed
 from rulec.engine.first_match import first_match
 from rulec.engine.interpreter import run_program
@@ -25,4 +26,6 @@ def apply_policy(policy: Policy, table: Table) -> Computed:
 
 def decide(model: RuleList, table: Table) -> NDArray[np.intp]:
     """For each row, the index in `model.outcomes` of the rule that decides it."""
+    if table.has_booleans:
+        refuse_booleans(lower(model), table)
     return first_match(lower_rules(model.rules), table)

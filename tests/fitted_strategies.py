@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rulec.ir.knn import Knn
 from rulec.ir.schema import Input, Schema, Target, as_number
 from rulec.ir.trees import LEAF, Forest, Nodes, Tree
-from tests.strategies import _LABELS, _MARKERS, JUNK, VALUES, _near, _tuples, names
+from tests.strategies import _LABELS, _MARKERS, JUNK, VALUES, _near, _tuples, names, without_refused
 
 _NUMBERS = (0.1, 0.2, 0.3, -7.0, 1e15, 111.836036, 1 / 3, 0.0)
 
@@ -99,7 +99,8 @@ def fitted_rows(draw, kinds=("tree", "forest", "knn"), count=25):
         column.name: [cell for value in pool for cell in _near(value)]
         for column, pool in zip(inputs, pools, strict=True)
     }
-    return model, [
+    rows = [
         {name: random.choice(cells if random.random() < 0.75 else JUNK) for name, cells in probes.items()}
         for _ in range(count)
     ]
+    return model, without_refused(model, rows)

@@ -5,9 +5,12 @@ from datetime import date, datetime, time, timedelta
 
 from hypothesis import strategies as st
 
+from rulec.data.cells import number_of, text_of
 from rulec.ir.conditions import Bound, Interval, Membership, Presence
 from rulec.ir.rules import OTHERWISE, Outcome, Rule, RuleList
 from rulec.ir.schema import Cost, Input, Schema, Target
+from rulec.ir.tested_text import boolean_refusals
+from rulec.lowering import lower
 
 AWKWARD_NAMES = [
     *("age (years)", "age-years", "age_years", "age_years_2", "a b", "2nd", "x.y", "_", "__debug__", "-"),
@@ -20,12 +23,14 @@ AWKWARD_TEXT = [
     *("a", "A", "b", "NA", "None", "a b", "a, b", "it's", 'say "x"', "back\\", "\\n", "%", "`", "#", "{0}"),
     *("a\nb", "a\r\nb", "\t", "a\0b", "\u2028", "\xa0a", "日本", "é", "e\u0301", "🙂", "\U000e0001"),
     *("5", "5.0", "05", "2.5", "0.3", "1e+20", "1e-07", "inf", "Inf", "true", "1", "-999", "2020-02-29", "", "?"),
+    *("t", "Yes", "false"),
 ]
 JUNK = [
     *(None, math.nan, math.inf, -math.inf, "", " ", "?", " ? ", "NA", "null", "nan", "inf", "12kg", "1,5", "1_0"),
     *("0x10", "1e", "e5", ".", "-", "1e999", "\u0663", "\t1", "1\n", "+5", "5.", ".5", "5e0", "-999", " -999.0", -999),
     *(0, 1, 2, 0.0, 1.0, -999.0, 5.0, 2.5, 0.1 + 0.2, 1e20, 1e-7, 2**53 + 1, "0", "1", "1.0", "TRUE", " false", "yes"),
     *("2021-02-29", "2020-02-29", "2020-2-9", "0000-01-01", "2020-13-01", "20200229", "1900-01-01 00:00", "now"),
+    *(True, False),
 ]
 
 _characters = st.characters(codec="utf-8")
@@ -123,6 +128,17 @@ def _near(value):
     return [value, *beside, datetime.combine(value, time(23, 59)), f" {value}", f"{value}T23:00:00-05:00"]
 
 
+def _is_bit(cell):
+    return number_of(cell.strip() if isinstance(cell, str) else text_of(cell)) in (0, 1)
+
+
+def without_refused(model, rows):
+    """The rows, with None where a target would stop: at a typed boolean, or at what SQLite stores as one."""
+    program = lower(model)
+    refusing = {*boolean_refusals(program), *boolean_refusals(program, ("1", "0"))}
+    return [{name: None if name in refusing and _is_bit(cell) else cell for name, cell in row.items()} for row in rows]
+
+
 @st.composite
 def scored_rows(draw, count=25):
     """A rule list, and rows of raw and typed cells that lie on and beside its values."""
@@ -135,4 +151,4 @@ def scored_rows(draw, count=25):
         {name: random.choice(cells if cells and random.random() < 0.7 else JUNK) for name, cells in probes.items()}
         for _ in range(count)
     ]
-    return model, rows
+    return model, without_refused(model, rows)

@@ -7,7 +7,7 @@ and return None for what they cannot read.
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from datetime import date
 from decimal import Decimal
 
@@ -22,7 +22,7 @@ _BOOLEANS = {"false": False, "true": True, "0": False, "1": True}
 LEADING_ZERO = "^0[0-9]"
 
 
-class _TypedBoolean(str):
+class TypedBoolean(str):
     """The text of a bool, which counts as 1 or 0 in a number column where the mere word does not."""
 
 
@@ -36,7 +36,7 @@ def text_of(value: object) -> str:
     if (numpy := sys.modules.get("numpy")) and isinstance(value, (numpy.bool_, numpy.floating)):
         value = bool(value) if isinstance(value, numpy.bool_) else float(value)
     if isinstance(value, bool):
-        return _TypedBoolean("true" if value else "false")
+        return TypedBoolean("true" if value else "false")
     if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
         return f"{value.to_integral_value():f}"
     if isinstance(value, float | Decimal):
@@ -52,14 +52,19 @@ def text_of(value: object) -> str:
 
 
 def trim(text: str) -> str:
-    return text if isinstance(text, _TypedBoolean) else text.strip(" ")
+    return text if isinstance(text, TypedBoolean) else text.strip(" ")
+
+
+def unmarked(text: str, markers: Container[str]) -> str:
+    """The text to read a number or a date from: blank for a marker. A typed True is 1, which "true" does not mark."""
+    return "" if text in markers and not isinstance(text, TypedBoolean) else text
 
 
 def number_of(text: str) -> float | None:
     if _NUMBER.fullmatch(text):
         number = float(text)
         return number if math.isfinite(number) else None
-    return float(text == "true") if isinstance(text, _TypedBoolean) else None
+    return float(text == "true") if isinstance(text, TypedBoolean) else None
 
 
 def boolean_of(text: str) -> bool | None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rulec.data.arrow import is_text, release_unused
 from rulec.data.casting import cast_days, cast_numbers, cast_seconds
-from rulec.data.cells import LEADING_ZERO, STRICT_READERS, boolean_of, text_of, trim
+from rulec.data.cells import LEADING_ZERO, STRICT_READERS, TypedBoolean, boolean_of, text_of, trim, unmarked
 from rulec.data.distinct import Distinct, distinct_of
 from rulec.data.local_dates import date_form, read_local_dates, read_local_timestamps, time_of_day
 from rulec.data.local_numbers import number_form, points_are_decimal, read_local_numbers
@@ -130,7 +130,7 @@ class ColumnReader:
 
     def forms(self, column_type: ColumnType) -> list[Hashable]:
         """For each text, all that bears on how a column of numbers, dates or booleans is read and reported."""
-        texts, locale = ["" if text in self.markers else text for text in self.texts], self.source.locale
+        texts, locale = [unmarked(text, self.markers) for text in self.texts], self.source.locale
         if locale and column_type != "boolean":
             forms = [number_form(text) if column_type == "number" else date_form(text, locale) for text in texts]
             if column_type == "timestamp":
@@ -156,13 +156,16 @@ class ColumnReader:
         categories = sorted(set(map(str.__str__, self.texts)) - self.markers)
         code_of = {category: code for code, category in enumerate(categories)}
         codes = self.distinct.spread([code_of.get(text, MISSING_CODE) for text in self.texts], np.int32)
-        return Column("text", codes, tuple(categories))
+        return Column("text", codes, tuple(categories), self._has_booleans())
+
+    def _has_booleans(self) -> bool:
+        return TypedBoolean in set(map(type, self.texts))
 
     def _in_order(self, order: Sequence[str]) -> Column:
         code_of = {value: code for code, value in enumerate(order) if value not in self.markers}
         codes = np.array([code_of.get(text, MISSING_CODE) for text in self.texts], np.int32)
         self.report_unreadable((codes == MISSING_CODE) & ~self.absent, "among its ordered values")
-        return Column("ordered", self.distinct.spread(codes, np.int32), tuple(order))
+        return Column("ordered", self.distinct.spread(codes, np.int32), tuple(order), self._has_booleans())
 
     def cast_whole(self, column_type: ColumnType, allow_codes: bool) -> Column | None:
         locale, values = self.source.locale, None
@@ -191,7 +194,7 @@ class ColumnReader:
         """The value of every `step`th text."""
         if column_type == "boolean":
             return Parsed(self._booleans(self.texts))
-        texts = ["" if text in self.markers else text for text in self.texts[::step]]
+        texts = [unmarked(text, self.markers) for text in self.texts[::step]]
         if not self.source.locale:
             return Parsed([STRICT_READERS[column_type](text) for text in texts])
         read_local = _LOCAL_READERS[column_type]

@@ -27,6 +27,8 @@ class Column:
     type: ColumnType
     values: NDArray[Any]
     categories: tuple[str | bool, ...] = ()
+    # Whether some of its text was read from typed booleans.
+    has_booleans: bool = False
 
     @property
     def is_ordered(self) -> bool:
@@ -62,6 +64,10 @@ class Table:
             Input(name=name, type=column.type, values=column.categories if column.type == "ordered" else ())
             for name, column in self.columns.items()
         )
+
+    @property
+    def has_booleans(self) -> bool:
+        return any(column.has_booleans for column in self.columns.values())
 
     def row(self, at: int) -> dict[str, Value | None]:
         return {name: column.value(column.values[at]) for name, column in self.columns.items()}

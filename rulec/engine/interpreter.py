@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Table
+from rulec.engine.booleans import refuse_booleans
 from rulec.engine.computed import Computed
 from rulec.engine.first_match import first_match
 from rulec.engine.matrix import row_blocks
@@ -34,6 +35,7 @@ def run_program(
     output, inputs = program.output, program.inputs
     if isinstance(output, Steps):
         return run_steps(program, output, table)
+    refuse_booleans(program, table)
     if isinstance(output, Lookup):
         return Decided(program, output, decisions_of(output.of, inputs, table))
     match output.of:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column, Table
 from rulec.engine.arithmetic import evaluated
+from rulec.engine.booleans import refuse_booleans
 from rulec.engine.computed import Computed
 from rulec.engine.first_match import first_match, meets
 from rulec.ir.formulas import Formula, names_in
@@ -17,6 +18,7 @@ from rulec.ir.steps import PROBLEM, SEPARATOR, Collect, Decision, Let, Listing, 
 
 
 def run_steps(program: Program, steps: Steps, inputs: Table) -> Computed:
+    refuse_booleans(program, inputs)
     columns = dict(inputs.columns)
     table, fired = Table(columns, inputs.row_count), dict[str, NDArray[np.intp]]()
     broken, requirements = np.full(table.row_count, MISSING_CODE, np.int32), list[str]()

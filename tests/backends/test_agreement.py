@@ -2,15 +2,18 @@
 
 import math
 import re
+import sqlite3
 from datetime import date, datetime
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+import rulec
 from rulec.dsl.parser import parse_rules
-from tests.backends.targets import run_engine, run_sql
+from tests.backends.targets import database, emit_sql, run_engine, run_sql
 from tests.strategies import scored_rows
 
 DECLARATIONS = ["", "TEXT", "TEXT COLLATE NOCASE", "COLLATE RTRIM", "NUMERIC", "REAL"]
@@ -112,3 +115,54 @@ def test_users_text_stays_text(python):
     rows = [{"x": "\n" * 1200}, {"x": "b"}]
     expected = [("'); --", model.names[0], 1, 0), ('"\\', "otherwise", 0, 1)]
     assert python.run(model, rows) == run_sql(model, rows)[1] == expected
+
+
+@pytest.mark.parametrize("markers", ['missing "true", "false"', 'input x: number missing "true", "false" in x'])
+def test_a_typed_boolean_is_a_number_though_its_word_is_a_marker(python, markers):
+    text = f'{markers} if x = 1 then "one" if x = 0 then "zero" otherwise "other"'
+    model, rows = parse_rules(text), [{"x": cell} for cell in (True, "true", False, "false")]
+    expected = ["one", "other", "zero", "other"]
+    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows)[1]):
+        assert [result[0] for result in results] == expected
+    assert [rulec.loads(text).decide(row)["prediction"] for row in rows] == expected
+    assert rulec.loads(text).predict(pa.table({"x": [True, False]})).tolist() == ["one", "zero"]
+
+
+@pytest.mark.filterwarnings("ignore:.*among its ordered values")
+@pytest.mark.parametrize("cell", [True, False])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'if x = "t" then 1 otherwise 0',
+        'if x != "Yes" then 1 otherwise 0',
+        'input x: ordered "no", "yes" if x > "no" then 1 otherwise 0',
+        'input x: text missing "-" in x decide y: if x = "Y" then 1 otherwise 0',
+    ],
+)
+def test_a_typed_boolean_stops_every_target_where_the_model_spells_it_otherwise(python, text, cell):
+    model, rows = rulec.loads(text), [{"x": "t"}, {"x": cell}]
+    runs = [
+        lambda: model.predict(rows),
+        lambda: model.predict(pa.table({"x": [cell]})),
+        lambda: model.decide(rows[1]),
+        lambda: model.diff(model, rows),
+        lambda: python.run(parse_rules(text), rows),
+        lambda: database(rows).execute(emit_sql(parse_rules(text))).fetchall(),
+    ]
+    for run in runs:
+        with pytest.raises((ValueError, sqlite3.Error), match="is boolean, but the model tests it for text such as"):
+            run()
+
+
+def test_sqlite_stops_at_a_stored_boolean_that_the_model_spells_true():
+    model = parse_rules('if x = "true" then 1 otherwise 0')
+    assert run_engine(model, [{"x": True}])[0][0] == run_sql(model, [{"x": "true"}])[1][0][0] == 1
+    with pytest.raises(sqlite3.Error, match="is boolean"):
+        run_sql(model, [{"x": True}])
+
+
+def test_a_typed_boolean_is_text_where_the_model_knows_its_spelling(python):
+    model = parse_rules('input x: one of "yes", "true", "1" if x = "yes" then 1 otherwise 0')
+    rows = [{"x": True}, {"x": "yes"}]
+    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows)[1]):
+        assert [result[0] for result in results] == [0, 1]

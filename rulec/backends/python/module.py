@@ -20,6 +20,7 @@ from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.rules import Outcome, probabilities
 from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Input, Label, literal_type, missing_markers
 from rulec.ir.steps import MOST_DOUBLINGS, listings_of
+from rulec.ir.tested_text import boolean_refusals
 
 # A variable must not hide what the deciding function itself uses.
 _RESERVED = (*keyword.kwlist, "inputs", "date", "Decision", "MISSING")
@@ -67,6 +68,7 @@ def emit_python(program: Program) -> str:
             for each in program.inputs
         ]
     markers, target = missing_markers(program.header.missing), program.header.target
+    refusals = boolean_refusals(program)
     template = templates().get_template(f"python/{name}.py.j2")
     return template.render(
         fingerprint=program.fingerprint(),
@@ -86,12 +88,13 @@ def emit_python(program: Program) -> str:
         types=types,
         has_ordered=any(column.type == "ordered" for column in program.inputs),
         has_column_markers=any(column.missing for column in program.inputs),
+        refuses_booleans=bool(refusals),
         output_name=python_literal(target.name if target else DEFAULT_OUTPUT_COLUMN) if program.version > 1 else None,
         is_steps=name == "steps",
         inputs=[
             _Input(
                 python_literal(each.name),
-                _reader(each),
+                _reader(each, refusals.get(each.name)),
                 variables[each.name],
                 comments_on(program, ("input", each.name)),
             )
@@ -111,12 +114,13 @@ def _decision(name: str, outcome: Outcome, classes: Sequence[Label]) -> str:
     return f"Decision({', '.join(arguments)})"
 
 
-def _reader(column: Input) -> str:
+def _reader(column: Input, refusal: str | None) -> str:
     reader = f"_read_{column.type}"
     if column.type == "ordered":
         reader = f"_among({listed([python_literal(value) for value in column.values], '{}', 4)})"
     markers = [python_literal(marker.strip(" ")) for marker in column.missing]
-    return f"_marked({reader}, {listed(markers, '{}', 4)})" if markers else reader
+    reader = f"_marked({reader}, {listed(markers, '{}', 4)})" if markers else reader
+    return f"_unless_boolean({reader}, {python_literal(refusal)})" if refusal else reader
 
 
 def _steps_context(program: Program, steps: Steps) -> dict[str, Any]:

@@ -6,10 +6,11 @@ from datetime import date, datetime
 from typing import Any
 
 from rulec.backends.python.step_source import steps_source
-from rulec.data.cells import STRICT_READERS, boolean_of, marker_values, text_of, trim
+from rulec.data.cells import STRICT_READERS, TypedBoolean, boolean_of, marker_values, text_of, trim, unmarked
 from rulec.errors import RulecError, did_you_mean
 from rulec.ir.program import Program, Steps
 from rulec.ir.schema import Input, as_value, missing_markers
+from rulec.ir.tested_text import boolean_refusals
 from rulec.resources import read_resource
 
 # The named values, with None for missing; and for each list, the name of the rule that held, or a `collect`'s names.
@@ -23,7 +24,8 @@ def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFun
     source = read_resource("templates/python/operations.py.j2") + steps_source(program, steps, names)
     exec(compile(source, "<rules>", "exec"), module)
     run, missing = module["_run"], module["MISSING"]
-    readers = [(each.name, _reader(each, program.header.missing, missing)) for each in program.inputs]
+    refusals, markers = boolean_refusals(program), program.header.missing
+    readers = [(each.name, _reader(each, markers, missing, refusals.get(each.name))) for each in program.inputs]
 
     def trace(row: Mapping[str, Any]) -> Trace:
         inputs = {}
@@ -45,14 +47,16 @@ def _similar_key(name: str, row: Mapping[Any, Any]) -> Any:
     return keys[0]
 
 
-def _reader(column: Input, general: Sequence[str], missing: object) -> Callable[[Any], Any]:
+def _reader(column: Input, general: Sequence[str], missing: object, refusal: str | None) -> Callable[[Any], Any]:
     kind, markers = column.type, frozenset(missing_markers((*general, *column.missing)))
     hidden = frozenset(marker_values(kind, markers))
     allowed = frozenset(column.values) - markers
 
     def read_text(cell: Any) -> Any:
-        text = cell.strip(" ") if type(cell) is str else str.__str__(trim(text_of(cell)))
-        return missing if text in markers else text
+        text = cell.strip(" ") if type(cell) is str else trim(text_of(cell))
+        if refusal and type(text) is TypedBoolean:
+            raise RulecError(refusal)
+        return missing if text in markers else str.__str__(text)
 
     def read_ordered(cell: Any) -> Any:
         return text if (text := read_text(cell)) in allowed else missing
@@ -62,8 +66,7 @@ def _reader(column: Input, general: Sequence[str], missing: object) -> Callable[
         return missing if value is None else value
 
     def read_any(cell: Any) -> Any:
-        text = trim(text_of(cell))
-        number = None if text in markers else STRICT_READERS[kind](text)
+        number = STRICT_READERS[kind](unmarked(trim(text_of(cell)), markers))
         return missing if number is None or (value := as_value(number, kind)) in hidden else value
 
     def read_number(cell: Any) -> Any:

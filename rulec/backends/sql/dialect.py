@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.errors import RulecError, did_you_mean
+from rulec.ir.tested_text import BOOLEAN_TEXTS
 
 Replacements = tuple[tuple[str, str], ...]
 
@@ -52,6 +53,8 @@ class Dialect:
 
     true: str = "TRUE"
     false: str = "FALSE"
+    # What a stored boolean reads as in a text input.
+    boolean_texts: tuple[str, str] = BOOLEAN_TEXTS
     infinity: str = "CAST('Infinity' AS DOUBLE)"
     # What makes a literal a double and not a decimal.
     doubles: Literal["always", "exponent", "cast"] = "exponent"

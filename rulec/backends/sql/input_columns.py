@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,15 +10,13 @@ from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operand, quote_name
 from rulec.data.cells import marker_values
 from rulec.errors import RulecError
-from rulec.ir.program import FirstMatch, Program, Steps
-from rulec.ir.schema import Value, literal_type, missing_markers
-from rulec.ir.steps import preconditions_of
+from rulec.ir.program import Program
+from rulec.ir.schema import literal_type, missing_markers
+from rulec.ir.tested_text import boolean_refusals, mentioned_text
 
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # Whatever an engine might print for a float.
 _FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf", re.IGNORECASE)
-# What a file may say where a table holds a boolean: PostgreSQL writes t and f, and DuckDB reads yes and no as such.
-_TRUTH_WORDS = frozenset(("t", "f", "y", "n", "yes", "no", "true", "false", "1", "0"))
 
 # The alias of the scored table.
 SOURCE = "source"
@@ -57,7 +54,7 @@ def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict
     _require_expressible(names, dialect)
     aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
     macros = macros_of(dialect)
-    mentioned = _mentioned_text(program)
+    mentioned, refusals = mentioned_text(program), boolean_refusals(program, dialect.boolean_texts)
     inputs = {}
     for column in program.inputs:
         markers, kind = missing_markers((*program.header.missing, *column.missing)), literal_type(column.type)
@@ -71,9 +68,9 @@ def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict
         if column.type == "ordered":
             values = listed([literal(value, dialect) for value in column.values], "()", 6)
             expression = f"CASE WHEN {expression} IN {values} THEN {expression} END"
-        if kind == "text" and (word := _truth_word(mentioned[column.name])):
-            message = f"rulec: {column.name!r} is boolean, but the model tests it for text such as {word!r}."
-            expression = str(macros["unless_boolean"](arguments["cell"], literal(message, dialect), expression))
+        if column.name in refusals:
+            message = literal(f"rulec: {refusals[column.name]}", dialect)
+            expression = str(macros["unless_boolean"](arguments["cell"], message, expression))
         comments = comment_lines(comments_on(program, ("input", column.name)), dialect)
         inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
     return inputs
@@ -117,30 +114,6 @@ def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
                 f"{dialect.title} {habit}, so it cannot tell the inputs {other!r} and {name!r} apart. "
                 "Rename one of them."
             )
-
-
-def _mentioned_text(program: Program) -> defaultdict[str, list[str]]:
-    """By input, the text that it is compared with. Trees and stored rows can name any of its declared values."""
-    decider, mentioned = program.decider, defaultdict[str, list[str]](list)
-    uses: Iterable[tuple[str, Sequence[Value]]] = ((each.name, each.values) for each in program.inputs)
-    if isinstance(decider, FirstMatch | Steps):
-        preconditions = (
-            decider.preconditions
-            if isinstance(decider, FirstMatch)
-            else [each for step in decider.steps for each in preconditions_of(step)]
-        )
-        uses = [(each.column, each.listed) for terms in preconditions for term in terms for each in term]
-        uses = [*uses, *((each.name, each.values) for each in program.inputs if each.type == "ordered")]
-    for name, values in uses:
-        mentioned[name] += [value for value in values if isinstance(value, str)]
-    return mentioned
-
-
-def _truth_word(texts: Sequence[str]) -> str | None:
-    """A word for true or false that a stored boolean, which reads as "true" or "false", could never match."""
-    if "true" in texts or "false" in texts:
-        return None
-    return next((text for text in texts if text.lower() in _TRUTH_WORDS), None)
 
 
 def _float_spellings(texts: Iterable[str], dialect: Dialect) -> list[tuple[str, str]] | None:

@@ -39,6 +39,7 @@ DIALECT: Dialect = Dialect(
     # TRUE would mean a column of that name, where there is one.
     true="1",
     false="0",
+    boolean_texts=("1", "0"),
     infinity="9e999",
     doubles="always",
     date="'{}'",
