@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, assert_never
 
 from rulec.errors import counted
 from rulec.ir.policy import Policy
-from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Steps, Vote
+from rulec.ir.program import (
+    Aggregate,
+    Descend,
+    FirstMatch,
+    Lookup,
+    Margins,
+    Mean,
+    MeanShares,
+    Nearest,
+    Program,
+    Steps,
+    Vote,
+)
 from rulec.ir.rules import Rule
 from rulec.ir.syntax import StatementKey
 
@@ -37,6 +49,9 @@ def lower(model: AnyModel) -> Program:
             else:
                 output = Vote(trees) if model.classes else Mean(trees, model.sum_block)
             title = f"An ensemble of {counted(len(model.trees), 'tree')}"
+        case "boosted":
+            output = Margins(Descend(model.trees, model.coded, model.zero_is_missing), model.margins, model.link)
+            title, how_to_change = f"A sum of {counted(len(model.trees), 'boosted tree')}", "import it anew"
         case "knn":
             euclidean, weighted = model.distance == "euclidean", model.votes == "distance"
             nearest = Nearest(model.k, euclidean, weighted, model.factors, model.columns, model.answers)

@@ -40,7 +40,7 @@ class Model:
 
     @property
     def kind(self) -> str:
-        """rules, policy, tree, bagging, forest or knn."""
+        """rules, policy, tree, bagging, forest, boosted or knn."""
         return self._ir.kind
 
     @property

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TARGETS = ("python", "sql")
 DEFAULT_TABLE = "data"
 
-# Targets compute a score's odds with their own `pow`, whose last digit may differ.
+# Targets compute a score's odds and a margin's link with their own `pow` and `exp`, whose last digit may differ.
 ODDS_TOLERANCE = 1e-12
 
 ResultRows = Sequence[Sequence[Any]]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.data.table import Table
 from rulec.engine.matrix import cells_of
-from rulec.ir.program import Descend
+from rulec.ir.program import NEAR_ZERO, Descend
 from rulec.ir.schema import Input
 from rulec.ir.trees import LEAF, Nodes
 from rulec.jit import kernel
@@ -25,7 +25,18 @@ def leaves_reached(
 ) -> Iterator[NDArray[np.uint32]]:
     """For each tree, the node at which each of these rows ends."""
     cells = cells_of(table, inputs, rows)
+    for at in descend.zero_is_missing:
+        cells[np.abs(cells[:, at]) <= NEAR_ZERO, at] = np.nan
+    for at in descend.coded:
+        cells[:, at] = _places(cells[:, at], np.array(inputs[at].values))
     return (_reached(nodes, inputs, cells) for nodes in descend.trees)
+
+
+def _places(numbers: NDArray[np.float64], known: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each number's place among those known, or one past them."""
+    order = known.argsort()
+    nearest = order[known.searchsorted(numbers, sorter=order).clip(max=len(known) - 1)]
+    return np.where(np.isnan(numbers), np.nan, np.where(known[nearest] == numbers, nearest, len(known)))
 
 
 def _reached(nodes: Nodes, inputs: Sequence[Input], cells: NDArray[np.float64]) -> NDArray[np.uint32]:

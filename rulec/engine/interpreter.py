@@ -13,8 +13,20 @@ from rulec.engine.first_match import first_match
 from rulec.engine.matrix import row_blocks
 from rulec.engine.predictions import Decided, Voted
 from rulec.engine.stepping import run_steps
-from rulec.engine.sums import ordered_sum
-from rulec.ir.program import Aggregate, Descend, FirstMatch, Lookup, Mean, MeanShares, Nearest, Program, Steps, Vote
+from rulec.engine.sums import interleaved_sums, ordered_sum
+from rulec.ir.program import (
+    Aggregate,
+    Descend,
+    FirstMatch,
+    Lookup,
+    Margins,
+    Mean,
+    MeanShares,
+    Nearest,
+    Program,
+    Steps,
+    Vote,
+)
 from rulec.ir.schema import Input
 from rulec.workers import in_parallel
 
@@ -83,6 +95,9 @@ def _aggregate(
         case MeanShares():
             pairs = zip(output.tables, ballots, strict=True)
             return ordered_sum((shares[row.astype(np.intp)] for shares, (row, _) in pairs), output.block) / total_weight
+        case Margins():
+            sums = interleaved_sums((answer for answer, _ in ballots), output.sums)
+            return np.column_stack([-sums[0], sums[0]] if classes > len(sums) else sums)
         case Vote():
             votes, first_of_row = np.zeros(rows * classes), np.arange(rows) * classes
             for answer, weight in ballots:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.engine.links import linked
 from rulec.engine.sums import ordered_sum
 from rulec.ir.outputs import require_classes
-from rulec.ir.program import Lookup, MeanShares, Program
+from rulec.ir.program import Lookup, Margins, MeanShares, Program
 from rulec.ir.rules import probabilities
 
 
@@ -43,17 +44,21 @@ class Voted:
     """The result of an `Aggregate`."""
 
     program: Program
-    # A column for each class or, for regression, one with the mean.
+    # A column for each class or, for regression, one with the mean or the margin.
     votes: NDArray[np.float64]
 
     def predicted(self) -> NDArray[Any]:
-        return self.votes.argmax(axis=1) if self.program.classes else self.votes[:, 0]
+        output, classes = self.program.output, self.program.classes
+        numbers = linked(self.votes, output.link) if isinstance(output, Margins) and not classes else self.votes
+        return numbers.argmax(axis=1) if classes else numbers[:, 0]
 
     def labels(self) -> NDArray[Any]:
         return _typed(list(self.program.classes))[self.predicted()] if self.program.classes else self.predicted()
 
     def probabilities(self) -> NDArray[np.float64]:
         require_classes(self.program)
+        if isinstance(self.program.output, Margins):
+            return linked(self.votes, self.program.output.link)
         if isinstance(self.program.output, MeanShares):
             return self.votes
         return self.votes / ordered_sum(self.votes.T)[:, None]

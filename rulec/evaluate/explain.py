@@ -18,7 +18,7 @@ from rulec.errors import RulecError, counted
 from rulec.ir.conditions import Condition, Membership, Presence, Term
 from rulec.ir.formulas import Constant, Operation, is_relation
 from rulec.ir.outputs import RULE_COLUMN, OutputColumn, about_list
-from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program, Steps, Vote
+from rulec.ir.program import Descend, FirstMatch, Lookup, Margins, Nearest, Program, Steps, Vote
 from rulec.ir.schema import Input
 from rulec.ir.steps import PROBLEM, Collect, Decision, Let, Score, listings_of
 
@@ -185,11 +185,12 @@ def cell_text(column: Column, value: Any) -> str:
 
 def _votes(program: Program, count: int, table: Table, jobs: int) -> Texts:
     trees, answers = counted(count, "tree"), run_program(program, table, jobs)
+    is_sum = isinstance(program.output, Margins)
     if not program.classes:
-        return np.full(table.row_count, f"the mean of {trees}", object)
+        return np.full(table.row_count, f"{'from the sum' if is_sum else 'the mean'} of {trees}", object)
     labels = [format_label(label) for label in program.classes]
     tallies, places = np.unique(answers.probabilities(), axis=0, return_inverse=True)
-    opening, style = f"averaged over {trees}", ".3g"
+    opening, style = f"{'from the sum of' if is_sum else 'averaged over'} {trees}", ".3g"
     if isinstance(program.output, Vote):
         opening, style, tallies = f"of {trees}", ".0f", np.rint(tallies * count)
     texts = (

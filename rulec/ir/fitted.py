@@ -13,7 +13,7 @@ from rulec.ir.arrays import spelled
 from rulec.ir.schema import Frozen, Input, Label, Schema
 from rulec.limits import MAX_CLASSES, MAX_TARGET
 
-# Version 2 adds markers for one input. A file states the lowest version that holds it.
+# Version 2 adds markers for one input, and boosted trees. A file states the lowest version that holds it.
 FORMAT_VERSION = 2
 
 
@@ -45,6 +45,10 @@ class Fitted(Frozen):
         return self.header.inputs
 
     @property
+    def format_version(self) -> int:
+        return 2 if any(column.is_new for column in self.header.inputs) else 1
+
+    @property
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for piece in self.json_pieces():
@@ -57,8 +61,7 @@ class Fitted(Frozen):
 
     def json_pieces(self) -> Iterator[str]:
         """The text of model.json, an array at a time, so that a forest's is never in memory whole."""
-        version = 2 if any(column.is_new for column in self.header.inputs) else 1
-        yield from _pieces({"rulec": version, **fields_of(self)}, "")
+        yield from _pieces({"rulec": self.format_version, **fields_of(self)}, "")
         yield "\n"
 
     def require_answers(self, answers: NDArray[np.float64]) -> None:

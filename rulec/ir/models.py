@@ -7,18 +7,20 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from rulec.errors import RulecError
+from rulec.ir.boosted import Boosted
 from rulec.ir.fitted import FORMAT_VERSION
 from rulec.ir.knn import Knn
 from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 
-AnyModel = RuleList | Policy | Tree | Forest | Knn
+JsonModel = Tree | Forest | Boosted | Knn
+AnyModel = RuleList | Policy | JsonModel
 
-_KINDS: dict[Any, type[Tree | Forest | Knn]] = {"tree": Tree, "bagging": Forest, "forest": Forest, "knn": Knn}
+_KINDS: dict[Any, type[JsonModel]] = {"tree": Tree, "bagging": Forest, "forest": Forest, "boosted": Boosted, "knn": Knn}
 
 
-def parse_model(content: bytes, origin: str) -> Tree | Forest | Knn:
+def parse_model(content: bytes, origin: str) -> JsonModel:
     """The model in a JSON file, checked so well that nothing which runs it can loop or read out of bounds."""
     try:
         fields = from_json(content.decode(json.detect_encoding(content)), allow_inf_nan=False)

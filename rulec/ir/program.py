@@ -1,14 +1,14 @@
 """What runs: inputs to read, and a tree of operations on them. Every model is lowered to this.
 
-`FirstMatch`, `Descend` and `Nearest` decide which rule, leaves or neighbours a row gets. `Lookup`, `Vote`, `Mean` and
-`MeanShares` aggregate those into an output. `Steps` computes named values one after another, some of which are outputs.
-Nothing here imports NumPy, so that exporting rules does not either.
+`FirstMatch`, `Descend` and `Nearest` decide which rule, leaves or neighbours a row gets. `Lookup`, `Vote`, `Mean`,
+`MeanShares` and `Margins` aggregate those into an output. `Steps` computes named values one after another, some of
+which are outputs. Nothing here imports NumPy, so that exporting rules does not either.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import Constant
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 SUM_BLOCK = 256
 # A weighted vote counts 1 / distance². The square is held between these, so exact matches outvote all others.
 NEAREST, FARTHEST = 2.0**-200, 2.0**200
+# An exponent is held within this of zero, since some engines fail on an overflow or an underflow.
+MOST_EXPONENT = 700.0
+# Where zero is missing, so is any number no further from it than this: LightGBM's 1e-35, as a float32.
+NEAR_ZERO = 1.0000000180025095e-35
+
+Link = Literal["identity", "exp", "logistic", "softmax"]
 
 
 class FirstMatch(NamedTuple):
@@ -39,6 +45,10 @@ class Descend(NamedTuple):
     """The leaf that a row reaches in each tree, and that leaf's answer."""
 
     trees: tuple[Nodes, ...]
+    # The number inputs that are read as text is: by their place among the input's `values`, or as unseen.
+    coded: tuple[int, ...] = ()
+    # The number inputs that are missing where they are within NEAR_ZERO of zero.
+    zero_is_missing: tuple[int, ...] = ()
 
 
 class Nearest(NamedTuple):
@@ -83,7 +93,21 @@ class MeanShares(NamedTuple):
     block: int
 
 
-Aggregate = Vote | Mean | MeanShares
+class Margins(NamedTuple):
+    """Sums of the trees' answers, each added in blocks of SUM_BLOCK. Tree i belongs to sum i % sums.
+
+    The label is the class with the greatest sum, and a tie goes to the earliest. With two classes and one sum m, their
+    sums are -m and m. The link gives the probabilities or, for regression, the number: m itself, exp(m),
+    1 / (1 + exp(-m)), or exp(m - the greatest m) over the total of those. No label depends on it, since each target
+    has its own exp(), whose last digit may differ.
+    """
+
+    of: Descend
+    sums: int
+    link: Link
+
+
+Aggregate = Vote | Mean | MeanShares | Margins
 
 
 class Steps(NamedTuple):

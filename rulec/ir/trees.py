@@ -97,11 +97,12 @@ class Nodes(Frozen):
             node = parent
         return tuple(reversed(path))
 
-    def require_fit(self, model: Fitted) -> None:
+    def require_fit(self, model: Fitted, coded: Sequence[int] = ()) -> None:
+        """`coded` are the number inputs that are tested by lists."""
         inputs, inner = model.header.inputs, self.feature != LEAF
         feature, threshold, lists = self.feature[inner], self.threshold[inner], self.listed_count[inner]
         require(are_indices(feature, len(inputs)) and not self.listed_count[~inner].any(), "an input is out of range")
-        ordered = np.array([column.is_ordered for column in inputs], np.bool_)[feature]
+        ordered = np.array([column.is_ordered for column in inputs], np.bool_)[feature] & ~np.isin(feature, coded)
         is_cut = ~np.isnan(threshold)
         require(not np.where(ordered, lists > 0, is_cut).any(), "a test does not fit its input's type")
         require((is_cut | (lists > 0) | self.missing_left[inner]).all(), "a node sends nothing left")
@@ -214,6 +215,6 @@ class Forest(Fitted):
         """For each tree, a row for each of its answers and a column for each class. Empty where trees vote."""
         return tuple(shares.reshape(-1, len(self.classes)) for shares in self.shares)
 
-    @property
-    def leaf_count(self) -> int:
-        return sum(len(nodes.feature) + 1 for nodes in self.trees) // 2
+
+def leaf_count(trees: Sequence[Nodes]) -> int:
+    return sum(len(nodes.feature) + 1 for nodes in trees) // 2

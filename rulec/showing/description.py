@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, assert_never
 
 from rulec.errors import counted
+from rulec.ir.boosted import Boosted
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
-from rulec.ir.trees import Forest, Tree
+from rulec.ir.trees import Forest, Tree, leaf_count
 
 
 def describe(model: AnyModel) -> dict[str, Any]:
@@ -21,12 +22,14 @@ def describe(model: AnyModel) -> dict[str, Any]:
     }
     if isinstance(model, Policy):
         facts |= {"outputs": list(model.outputs), "tests": len(model.tests)}
-    if isinstance(model, Tree | Forest):
+    if isinstance(model, Tree | Forest | Boosted):
         facts["importance"] = {"gain": _ranked(model, model.gain_importance)}
     if isinstance(model, Forest):
         if len(model.permutation_importance) == len(model.header.inputs):
             facts["importance"]["permutation"] = _ranked(model, model.permutation_importance)
         facts["out_of_bag"] = model.out_of_bag
+    if isinstance(model, Boosted):
+        facts |= {"origin": model.origin, "link": model.link}
     return facts
 
 
@@ -51,12 +54,16 @@ def size_of(model: AnyModel) -> Size:
             figures, leaves = {"leaves": len(model.names), "depth": max(depths)}, _leaves(len(model.names))
             return Size(figures, f"a tree of {leaves}, {max(depths)} deep", f"A tree with {leaves}")
         case Forest():
-            trees, leaves = counted(len(model.trees), "tree"), _leaves(model.leaf_count)
+            trees, leaves = counted(len(model.trees), "tree"), _leaves(leaf_count(model.trees))
             return Size(
-                {"trees": len(model.trees), "leaves": model.leaf_count},
+                {"trees": len(model.trees), "leaves": leaf_count(model.trees)},
                 f"{'a forest' if model.kind == 'forest' else 'a bag'} of {trees}, with {leaves}",
                 f"{trees} {'whose probabilities are averaged' if model.shares else 'that vote'}, with {leaves} in all",
             )
+        case Boosted():
+            figures = {"trees": len(model.trees), "leaves": leaf_count(model.trees)}
+            phrase = f"{counted(len(model.trees), 'boosted tree')}, with {_leaves(figures['leaves'])}"
+            return Size(figures, phrase, f"{phrase} in all")
         case Knn():
             nearest = f"{model.k} nearest of {counted(len(model.answers), 'stored row')}"
             votes = "weighted" if model.votes == "distance" else "plain"
@@ -73,6 +80,6 @@ def _leaves(count: int) -> str:
     return f"{count:,} {'leaf' if count == 1 else 'leaves'}"
 
 
-def _ranked(model: Tree | Forest, amounts: Sequence[float]) -> dict[str, float]:
+def _ranked(model: Tree | Forest | Boosted, amounts: Sequence[float]) -> dict[str, float]:
     pairs = zip((column.name for column in model.header.inputs), amounts, strict=True)
     return dict(sorted(pairs, key=lambda pair: -pair[1]))

@@ -6,6 +6,7 @@ from rulec.backends.source_text import comment_text
 from rulec.dsl.formatting import format_name
 from rulec.dsl.printer import print_rules
 from rulec.errors import RulecError
+from rulec.ir.boosted import Boosted
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
@@ -29,6 +30,8 @@ def view(model: AnyModel, dot: bool = False, max_depth: int | None = None) -> st
             lines = _outline(model, max_depth)
         case Forest():
             lines = _importance(model)
+        case Boosted():
+            lines = _gains(model)
         case Knn():
             lines = _scales(model)
         case _:
@@ -74,6 +77,12 @@ def _importance(model: Forest) -> list[str]:
         harms = ((name, gains[name], format(harm, "z" + style)) for name, harm in importance["permutation"].items())
         rows = [(*rows[0], f"{measure} lost when shuffled"), *harms]
     return [f"Out-of-bag {measure}: {score}", "", *_table(rows)]
+
+
+def _gains(model: Boosted) -> list[str]:
+    types = {each.name: each.type for each in model.header.inputs}
+    rows = [(name, types[name], f"{share:.1%}") for name, share in describe(model)["importance"]["gain"].items()]
+    return [comment_text(f"Imported from {model.origin}"), "", *_table([("input", "type", "share of gain"), *rows])]
 
 
 def _scales(model: Knn) -> list[str]:

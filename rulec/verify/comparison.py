@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulec.analysis.space import Row
-from rulec.backends.registry import Run
+from rulec.backends.registry import ODDS_TOLERANCE, Run
 from rulec.data.columns import ColumnReader
 from rulec.data.inputs import read_inputs
 from rulec.data.opening import open_source
@@ -21,7 +21,7 @@ from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided, Voted
 from rulec.errors import ExportMismatch, RulecWarning, counted
-from rulec.ir.program import FirstMatch, Program, Steps
+from rulec.ir.program import FirstMatch, Margins, Program, Steps
 from rulec.verify.probes import probes_for
 from rulec.workers import core_count
 
@@ -98,6 +98,7 @@ def _arrow(column: Column) -> pa.Array:
 
 
 def _compare(expected: Decided | Voted | Computed, run: Run, rows: pa.Table, source: Source) -> None:
+    tolerance = run.tolerance
     if isinstance(expected, Computed):
         columns = [[None if cell != cell else cell for cell in expected.cells(each).tolist()] for each in run.columns]
         is_exact = [each.kind != "probability" for each in run.columns]
@@ -105,12 +106,15 @@ def _compare(expected: Decided | Voted | Computed, run: Run, rows: pa.Table, sou
         columns = [expected.labels().tolist()]
         columns += [expected.names().tolist()] if run.explain and isinstance(expected, Decided) else []
         is_exact = [True] * len(columns)
+        if isinstance(output := expected.program.output, Margins) and output.link != "identity":
+            # What has been through the target's own exp(). A class never has.
+            tolerance, is_exact = max(tolerance, ODDS_TOLERANCE), [bool(expected.program.classes)]
         columns += expected.probabilities().T.tolist() if run.proba else []
         is_exact += [False] * (len(columns) - len(is_exact))
 
     def agree(got: Sequence[Any], wanted: Sequence[Any]) -> bool:
         return len(got) == len(wanted) and all(
-            a == b or (not exact and None not in (a, b) and math.isclose(a, b, rel_tol=run.tolerance))
+            a == b or (not exact and None not in (a, b) and math.isclose(a, b, rel_tol=tolerance))
             for a, b, exact in zip(got, wanted, is_exact, strict=True)
         )
 

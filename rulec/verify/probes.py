@@ -14,7 +14,7 @@ from rulec.analysis.space import BoxedList, Row, Space, Undecided
 from rulec.backends.python.row_function import row_function
 from rulec.data.cells import marker_values
 from rulec.ir.conditions import Condition
-from rulec.ir.program import Descend, FirstMatch, Lookup, Nearest, Program, Steps
+from rulec.ir.program import NEAR_ZERO, Descend, FirstMatch, Lookup, Nearest, Program, Steps
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Input, Schema, Value, as_date
 from rulec.ir.steps import Requirement, listings_of
@@ -24,6 +24,7 @@ from rulec.ir.trees import Nodes
 MOST_TESTS = 5000
 _TRAINING_ROWS = 100
 _UNSEEN = "never seen"
+_ZEROS = (0.0, NEAR_ZERO, -NEAR_ZERO, math.nextafter(NEAR_ZERO, 1), math.nextafter(-NEAR_ZERO, -1))
 
 
 class Probes(NamedTuple):
@@ -47,10 +48,12 @@ def probes_for(program: Program, reaching: Sequence[Row] = ()) -> Probes:
         rows = [row for row, _ in probed]
     for row, test in probed:
         rows += ({**row, test.column: value} for value in (*_edges(test), None))
-    for column in inputs.values():
+    zeroed = program.decider.zero_is_missing if isinstance(program.decider, Descend) else ()
+    for at, column in enumerate(inputs.values()):
         # Where the column is first tested, so that its odd values can make a difference.
         row = next((row for row, test in tests if test.column == column.name), rows[0])
-        rows += ({**row, column.name: value} for value in _oddities(column, program.header.missing))
+        odd = [*_oddities(column, program.header.missing), *(_ZEROS if at in zeroed else ())]
+        rows += ({**row, column.name: value} for value in odd)
     whole = (tuple(row.get(name) for name in inputs) for row in (*rows, {}))
     return Probes([dict(zip(inputs, cells, strict=True)) for cells in dict.fromkeys(whole)], len(tests) - len(probed))
 

@@ -1,4 +1,4 @@
-"""Trees, forests and neighbours give the same answer in the engine, in generated Python and in generated SQL."""
+"""Trees, ensembles and neighbours give the same answer in the engine, in generated Python and in generated SQL."""
 
 import math
 import random
@@ -13,7 +13,7 @@ from rulec.ir.knn import Knn
 from rulec.ir.schema import Input, Schema, Target
 from tests.backends.targets import emit_sql, run_engine, run_sql
 from tests.backends.test_agreement import DECLARATIONS, within_sqlite_precision
-from tests.fitted_strategies import fitted_rows, forest_of, leaf, nodes_of, tree_of
+from tests.fitted_strategies import assert_same_answer, fitted_rows, forest_of, leaf, nodes_of, tree_of
 
 INPUTS = (Input(name="x", type="number"), Input(name="c", type="text", values=tuple("abcdefgh")))
 CLASSES = Schema(target=Target(name="y", classes=("no", "yes", "maybe")), inputs=INPUTS)
@@ -25,7 +25,8 @@ ROWS = [{"x": x, "c": c} for x, c in zip([None, *range(0, 260, 7)], [*"abcdefghz
 def test_python_agrees_with_the_engine(python, case):
     model, rows = case
     results, expected = python.run(model, rows), run_engine(model, rows)
-    assert results == expected
+    for result, wanted in zip(results, expected, strict=True):
+        assert_same_answer(model, result, wanted)
     assert type(results[0][0]) is type(expected[0][0])
 
 
@@ -39,8 +40,7 @@ def test_sql_agrees_with_the_engine(case, declaration):
     tolerance = 1e-13 if getattr(model, "votes", "") == "distance" else 0
     for row, result, expected in zip(stored, results, run_engine(model, stored), strict=True):
         if all(within_sqlite_precision(row[name]) for name in numbers):
-            assert result[:2] == expected[:2], row
-            assert result[2:] == pytest.approx(expected[2:], rel=tolerance, abs=0)
+            assert_same_answer(model, result, expected, tolerance)
 
 
 def bushy(leaves, answers, seed, even=False):

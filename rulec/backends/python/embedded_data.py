@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any, assert_never
 from rulec.backends.size_limits import require_few_cells, require_few_leaves
 from rulec.ir.program import (
     FARTHEST,
+    MOST_EXPONENT,
+    NEAR_ZERO,
     NEAREST,
     SUM_BLOCK,
     Aggregate,
     Descend,
     FirstMatch,
     Lookup,
+    Margins,
     Mean,
     MeanShares,
     Nearest,
@@ -30,7 +33,7 @@ _MOST_LEAVES, _MOST_CELLS = 5_000_000, 50_000_000
 
 def embedded_data(program: Program, output: Lookup | Aggregate) -> tuple[str, dict[str, Any]]:
     """The template's name and what it needs. The JSON holds only numbers, so no user's text can break out of it."""
-    common = {"sum_block": SUM_BLOCK, "shares": None, "decider": None}
+    common: dict[str, Any] = {"sum_block": SUM_BLOCK, "shares": None, "decider": None, "margins": None, "coded": ()}
     match output.of:
         case Nearest() as nearest:
             require_few_cells(nearest, _MOST_CELLS, "Python")
@@ -44,6 +47,9 @@ def embedded_data(program: Program, output: Lookup | Aggregate) -> tuple[str, di
             }
         case Descend() as descend:
             require_few_leaves(descend, _MOST_LEAVES, "Python")
+            if isinstance(output, Margins):
+                common |= {"margins": output, "coded": descend.coded}
+                return "margins", common | _trees(descend, output, program.classes)
             return "trees", common | _trees(descend, output, program.classes)
         case FirstMatch():
             raise AssertionError("rules are written as code")
@@ -62,6 +68,8 @@ def _trees(descend: Descend, output: Lookup | Aggregate, classes: Sequence[Label
     match output:
         case Vote():
             return {"data": data}
+        case Margins():
+            return {"data": data, "most_exponent": MOST_EXPONENT, "near_zero": NEAR_ZERO}
         case Mean():
             return {"data": data, "sum_block": output.block}
         case MeanShares():

@@ -7,6 +7,7 @@ from rulec.backends.registry import ExportOptions
 from rulec.backends.source_text import listed, templates
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import SOURCE, CleanInput
+from rulec.backends.sql.link_stages import linked_sql
 from rulec.backends.sql.quoting import float_literal, join_operands, literal, quote_name
 from rulec.backends.sql.rule_case import deciding_case
 from rulec.backends.sql.tallies import (
@@ -19,7 +20,7 @@ from rulec.backends.sql.tallies import (
     voter_count,
     winner_sql,
 )
-from rulec.ir.program import FARTHEST, NEAREST, Aggregate, Descend, Lookup, MeanShares, Nearest, Program
+from rulec.ir.program import FARTHEST, NEAREST, Aggregate, Descend, Lookup, Margins, MeanShares, Nearest, Program
 from rulec.ir.rules import Outcome, probabilities
 from rulec.ir.schema import Label
 
@@ -92,11 +93,14 @@ def _vote_subquery(
     """A subquery that gives the label or, for `proba`, JSON with the winner's number and each class's votes."""
     tallies, classes = tallies_of(output, len(program.classes), dialect), range(len(program.classes))
     votes = [f"votes_{code}" for code in classes]
+    shares, steps = votes, list[dict[str, str]]()
+    if isinstance(output, Margins) and (proba or not classes):
+        steps, shares = linked_sql(votes or ["votes_0"], output.link, dialect)
     if not classes:
-        result = tallies.pop()
+        result = shares[0] if shares else tallies.pop()
     elif proba:
         cells = [winner_sql(votes, [str(code) for code in classes], dialect)]
-        cells += [f"printf('%!.17g', {each})" for each in votes] if has_fractional_votes(output) else votes
+        cells += [f"printf('%!.17g', {each})" for each in shares] if has_fractional_votes(output) else votes
         joined = join_operands([f"{cell} || ','" for cell in cells], " || ", dialect)
         result = f"'[[' || {joined} || '0]]'"
     else:
@@ -109,14 +113,14 @@ def _vote_subquery(
         case _:
             assert_never(output.of)
     template = templates().get_template(f"sql/{name}.sql.j2")
-    return template.render(result=result, tallies=tallies, inputs=list(inputs.values()), **own)
+    return template.render(result=result, tallies=tallies, steps=steps, inputs=list(inputs.values()), **own)
 
 
 def _outputs_of_votes(program: Program, output: Aggregate, dialect: Dialect) -> list[str]:
     """The label and the probabilities, from the JSON."""
     winner, *votes = (f"json_extract(decided.value, '$[{at}]')" for at in range(len(program.classes) + 1))
     labels = "".join(f" WHEN {code} THEN {literal(label, dialect)}" for code, label in enumerate(program.classes))
-    total = "1.0" if isinstance(output, MeanShares) else f"{voter_count(output)}.0"
+    total = "1.0" if isinstance(output, MeanShares | Margins) else f"{voter_count(output)}.0"
     if is_weighted(output):
         total = "(SELECT total(value) FROM json_each(decided.value) WHERE key > 0)"
     return [f"CASE {winner}{labels} END", *(f"{each} / {total}" for each in votes)]

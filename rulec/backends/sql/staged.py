@@ -7,6 +7,7 @@ from rulec.backends.registry import ExportOptions
 from rulec.backends.source_text import listed, templates
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import SOURCE, WORKING_PREFIX, CleanInput, Stages, require_unused, working_column
+from rulec.backends.sql.link_stages import linked_sql
 from rulec.backends.sql.quoting import literal, looked_up, macros_of, quote_name
 from rulec.backends.sql.rule_case import deciding_case
 from rulec.backends.sql.tallies import (
@@ -19,7 +20,7 @@ from rulec.backends.sql.tallies import (
     voter_count,
     winner_sql,
 )
-from rulec.ir.program import FARTHEST, NEAREST, Aggregate, Descend, Lookup, MeanShares, Nearest, Program
+from rulec.ir.program import FARTHEST, NEAREST, Aggregate, Descend, Lookup, Margins, MeanShares, Nearest, Program
 from rulec.ir.rules import probabilities
 
 
@@ -93,13 +94,22 @@ def _vote_stages(
         case _:
             assert_never(output.of)
     tallies = tallies_of(output, len(program.classes), dialect, WORKING_PREFIX)
-    if not program.classes:
+    if not program.classes and not isinstance(output, Margins):
         return stages, tallies
     stages["tallies"] = [working_column(f"votes_{code}", tally) for code, tally in enumerate(tallies)]
     votes = [column.alias for column in stages["tallies"]]
-    outputs = [winner_sql(votes, [literal(label, dialect) for label in program.classes], dialect)]
-    if not proba:
+    labels = [literal(label, dialect) for label in program.classes]
+    outputs = [winner_sql(votes, labels, dialect)] if labels else []
+    if labels and not proba:
         return stages, outputs
+    if isinstance(output, Margins):
+        steps, results = linked_sql(votes, output.link, dialect, WORKING_PREFIX)
+        for at, step in enumerate(steps, 1):
+            # A lateral stage sees only the last one, and a chained stage has all their columns already.
+            kept = [each.alias for each in stages[next(reversed(stages))]] if dialect.layout == "lateral" else []
+            columns = {**{name: name for name in kept}, **step}
+            stages[f"link_{at}"] = [CleanInput(name, [], each) for name, each in columns.items()]
+        return stages, outputs + results
     if isinstance(output, MeanShares):
         return stages, outputs + votes
     total = literal(float(voter_count(output)), dialect)

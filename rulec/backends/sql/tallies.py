@@ -10,7 +10,7 @@ from rulec.backends.sql.input_columns import CleanInput
 from rulec.backends.sql.quoting import literal, looked_up, operand
 from rulec.backends.sql.tree_case import tree_cases
 from rulec.errors import RulecError
-from rulec.ir.program import SUM_BLOCK, Aggregate, Descend, Mean, MeanShares, Nearest, Program, Vote
+from rulec.ir.program import SUM_BLOCK, Aggregate, Descend, Margins, Mean, MeanShares, Nearest, Program, Vote
 from rulec.ir.schema import Input
 
 
@@ -23,11 +23,11 @@ def is_weighted(output: Aggregate) -> bool:
 
 
 def has_fractional_votes(output: Aggregate) -> bool:
-    return is_weighted(output) or isinstance(output, MeanShares)
+    return is_weighted(output) or isinstance(output, MeanShares | Margins)
 
 
 def tallies_of(output: Aggregate, classes: int, dialect: Dialect, prefix: str = "") -> list[str]:
-    """Each class's votes or mean share or, for regression, just the mean. Reads the columns answer_N and weight_N."""
+    """Each class's votes, mean share or margin. Regression has just one. Reads the columns answer_N and weight_N."""
     count = voter_count(output)
     answers, weights = ([f"{prefix}{name}_{at}" for at in range(1, count + 1)] for name in ("answer", "weight"))
     match output:
@@ -41,6 +41,9 @@ def tallies_of(output: Aggregate, classes: int, dialect: Dialect, prefix: str = 
                 [_share(table[:, at].tolist(), answer, dialect) for table, answer in pairs] for at in range(classes)
             )
             return [_mean(each, output.block, dialect) for each in terms]
+        case Margins():
+            sums = [sql_sum(answers[at :: output.sums]) for at in range(output.sums)]
+            return [f"-{sums[0]}", *sums] if classes > len(sums) else sums
         case Vote():
             voters = list(zip(answers, weights if is_weighted(output) else ["1"] * count, strict=True))
             return [
@@ -61,12 +64,16 @@ def _share(shares: list[float], answer: str, dialect: Dialect) -> str:
 
 def winner_sql(votes: list[str], results: Sequence[str], dialect: Dialect) -> str:
     """The first WHEN that matches is the earliest class."""
-    most, size = votes, dialect.max_chain
+    arms = "".join(f"\n      WHEN {each} THEN {result}" for each, result in zip(votes, results, strict=True))
+    return f"CASE {greatest_sql(votes, dialect)}{arms}\n    END"
+
+
+def greatest_sql(numbers: Sequence[str], dialect: Dialect) -> str:
+    most, size = numbers, dialect.max_chain
     while len(most) > 1:
         groups = (most[start : start + size] for start in range(0, len(most), size))
         most = [dialect.greatest.format(", ".join(group)) if len(group) > 1 else group[0] for group in groups]
-    arms = "".join(f"\n      WHEN {each} THEN {result}" for each, result in zip(votes, results, strict=True))
-    return f"CASE {most[0]}{arms}\n    END"
+    return most[0]
 
 
 def sql_sum(terms: Sequence[str], block: int = SUM_BLOCK) -> str:
@@ -127,7 +134,8 @@ def distance_sql(
 
 
 def _answers(program: Program, answers: list[float], dialect: Dialect) -> list[str]:
-    return [str(int(answer)) if program.classes else literal(answer, dialect) for answer in answers]
+    are_places = program.classes and not isinstance(program.output, Margins)
+    return [str(int(answer)) if are_places else literal(answer, dialect) for answer in answers]
 
 
 def _stored(column: Input, cell: float, dialect: Dialect) -> str:

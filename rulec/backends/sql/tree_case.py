@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from rulec.backends.size_limits import require_few_leaves
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import CleanInput
-from rulec.backends.sql.quoting import join_operands, sql_notation
+from rulec.backends.sql.quoting import join_operands, operand, sql_notation
 from rulec.errors import RulecError
 from rulec.ir.conditions import Condition, Membership
-from rulec.ir.program import Descend
+from rulec.ir.program import NEAR_ZERO, Descend
 from rulec.ir.schema import Input
 
 if TYPE_CHECKING:
@@ -30,6 +30,9 @@ def tree_cases(
     """An expression for each tree, given a result for each of its leaves."""
     require_few_leaves(descend, dialect.max_leaves, dialect.title)
     use_lists = sum(int((nodes.listed_count > 1).sum()) for nodes in descend.trees) <= _MOST_LISTS
+    cells = {name: each.alias for name, each in inputs.items()}
+    for name in (columns[at].name for at in descend.zero_is_missing):
+        cells[name] = f"CASE WHEN abs({cells[name]}) > {operand(NEAR_ZERO, dialect)} THEN {cells[name]} END"
     for nodes, own in zip(descend.trees, results, strict=True):
         by_node = dict(zip(nodes.leaves.tolist(), own, strict=True))
         arms, nesting = _arms(nodes)
@@ -41,7 +44,7 @@ def tree_cases(
         tests = {}
         for node, (nested, _) in arms.items():
             condition = nodes.condition(node, columns, left=bool(nested == nodes.left[node]))
-            tests[node] = _test(condition, inputs[condition.column].alias, use_lists, dialect, indent)
+            tests[node] = _test(condition, cells[condition.column], use_lists, dialect, indent)
         yield _case(0, arms, tests, by_node, "\n" + " " * indent)
 
 

@@ -11,6 +11,7 @@ from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
 from rulec.engine.interpreter import run_program
 from rulec.errors import RulecError
+from rulec.ir.boosted import Boosted
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
@@ -52,7 +53,7 @@ def _rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mappin
             if source is not None:
                 return _pruned(model, read_validation(source, model.header, model.used_inputs))
             return formula_per_class(equivalent_rules(model)) if dnf else equivalent_rules(model)
-        case Forest() | Knn():
+        case Forest() | Boosted() | Knn():
             if source is None or not source.row_count:
                 raise RulecError(
                     f"A {model.kind} model has no exact rules. Give DATA, rows on which a list can imitate it."

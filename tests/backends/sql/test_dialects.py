@@ -19,7 +19,7 @@ from rulec.lowering import lower
 from tests.backends.servers import connected, connection_for
 from tests.backends.targets import emit_sql, run_engine
 from tests.backends.test_fitted import CLASSES, NUMBERS, ROWS, bushy
-from tests.fitted_strategies import fitted_rows, forest_of, leaf, nodes_of, tree_of
+from tests.fitted_strategies import assert_same_answer, fitted_rows, forest_of, leaf, nodes_of, tree_of
 from tests.strategies import AWKWARD_NAMES, AWKWARD_TEXT, JUNK, scored_rows
 
 _STORED = {"number": (float, pa.float64()), "boolean": (bool, pa.bool_()), "date": (date, pa.date32())}
@@ -49,7 +49,8 @@ def assert_agrees(model, rows, dialect, *, as_text=False, expression=False):
         (label,) if expression else (label, *([rule] if more["explain"] else []), *shares)
         for label, rule, *shares in run_engine(model, table.to_pylist())
     ]
-    assert answers.results == expected
+    for result, wanted in zip(answers.results, expected, strict=True):
+        assert_same_answer(model, result, wanted)
     assert {type(cell) for row in answers.results for cell in row} == {type(cell) for row in expected for cell in row}
 
 
