@@ -40,8 +40,11 @@ def _computed_above(policy: Policy) -> list[Input]:
 
 def computed_source(policy: Policy, source: Source, *, every_input: bool = False) -> tuple[Source, Computed]:
     """The rows that meet the requirements, with what the main list can test already typed. The result has all rows."""
+    used = {each.name: each for each in policy.used_inputs}
     inputs = [
-        each for each in policy.header.inputs if each in policy.used_inputs or (every_input and source.has(each.name))
+        used.get(each.name, each)
+        for each in policy.header.inputs
+        if each.name in used or (every_input and source.has(each.name))
     ]
     result = apply_policy(policy, read_inputs(source.require_rows(), inputs, policy.header.missing))
     if broken := int((~result.valid).sum()):

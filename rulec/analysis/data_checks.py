@@ -56,7 +56,7 @@ def _unreadable(model: Policy, column: Input, tests: list[Leaf], source: Source)
     except RulecError as error:
         yield Diagnostic("absent-column", span, str(error), "Correct the name, here or in the table.")
         return
-    reader = ColumnReader(source, name, (*model.header.missing, *column.missing))
+    reader = ColumnReader.of_input(source, name, model.header.missing, column)
     filled = int(reader.distinct.counts[~reader.absent].sum())
     if column.type == "text":
         # Codes such as "12" are text that looks like numbers, so the look alone is no fault.

@@ -7,11 +7,12 @@ and return None for what they cannot read.
 import math
 import re
 import sys
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from datetime import date
 from decimal import Decimal
+from numbers import Number
 
-from rulec.ir.schema import DAY_SECONDS, ColumnType, Value, as_number, as_value, missing_markers
+from rulec.ir.schema import DAY_SECONDS, NUMERAL, ColumnType, Input, Value, as_number, as_value, missing_markers
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -49,6 +50,24 @@ def text_of(value: object) -> str:
     text = str(value)
     # The nulls of pandas and NumPy, known by their spelling so that pandas need not be imported.
     return "" if text in ("<NA>", "NaT") else text
+
+
+def number_spellings(column: Input, missing: Iterable[str]) -> dict[str, str]:
+    """For a text input: from a typed number's text to the model's own way to write it, such as "1.0" or "01234".
+
+    Where the model has several ways, the usual one wins, and else the first in sorted order.
+    """
+    known = {*column.values, *column.numerals, *missing_markers((*missing, *column.missing))}
+    numerals = sorted((each for each in known if isinstance(each, str) and NUMERAL.fullmatch(each)), reverse=True)
+    spellings = {text_of(float(each)): each for each in numerals if abs(float(each)) < 2**53}
+    is_text = column.type in ("text", "ordered")
+    return {usual: own for usual, own in spellings.items() if is_text and usual not in known}
+
+
+def spelled(spellings: Mapping[str, str], value: object) -> str:
+    """`text_of`, with the `number_spellings`."""
+    text = text_of(value)
+    return spellings.get(text, text) if isinstance(value, Number) else text
 
 
 def trim(text: str) -> str:

@@ -1,9 +1,9 @@
 """One column of cells becomes a typed Column, of a given type or of the type that it looks like."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 
 from rulec.data.arrow import is_text, release_unused
 from rulec.data.casting import cast_days, cast_numbers, cast_seconds
-from rulec.data.cells import LEADING_ZERO, STRICT_READERS, TypedBoolean, boolean_of, text_of, trim, unmarked
+from rulec.data.cells import (
+    LEADING_ZERO,
+    STRICT_READERS,
+    TypedBoolean,
+    boolean_of,
+    number_spellings,
+    spelled,
+    text_of,
+    trim,
+    unmarked,
+)
 from rulec.data.distinct import Distinct, distinct_of
 from rulec.data.local_dates import date_form, read_local_dates, read_local_timestamps, time_of_day
 from rulec.data.local_numbers import number_form, points_are_decimal, read_local_numbers
@@ -46,11 +56,20 @@ class ColumnReader:
         self.cells = source.cells(name)
         self.markers = frozenset(missing_markers(missing))
         self.notices: list[str] = []
+        self._spell: Callable[[object], str] = text_of
+
+    @classmethod
+    def of_input(cls, source: Source, name: str, missing: Sequence[str], wanted: Input) -> "ColumnReader":
+        """One that knows the input's own markers, and how the model writes numbers in it."""
+        reader = cls(source, name, (*missing, *wanted.missing))
+        if spellings := number_spellings(wanted, missing):
+            reader._spell = partial(spelled, spellings)
+        return reader
 
     @cached_property
     def distinct(self) -> Distinct:
         try:
-            return self._given or distinct_of(self.cells)
+            return self._given or distinct_of(self.cells, self._spell)
         except (pa.ArrowException, ValueError, OverflowError) as error:
             raise RulecError(self.about(f"its values cannot be read ({error}).")) from error
 
@@ -264,7 +283,7 @@ def read_columns(
         if source.row_count > _LONG_ROWS:
             release_unused()
         if isinstance(column_type, Input):
-            reader = ColumnReader(source, name, (*missing, *column_type.missing))
+            reader = ColumnReader.of_input(source, name, missing, column_type)
             return reader.read(column_type.type, column_type.values), reader.notices
         reader = ColumnReader(source, name, (*missing, *(own_markers or {}).get(name, ())))
         column = reader.read(column_type) if column_type else reader.guess()

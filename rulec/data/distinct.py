@@ -1,6 +1,6 @@
 """A column as its distinct texts, so that each is read once however many rows hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -34,11 +34,11 @@ class Distinct:
         return np.asarray(per_text, dtype).take(self.codes)
 
 
-def distinct_of(cells: Cells) -> Distinct:
+def distinct_of(cells: Cells, spell: Callable[[object], str] = text_of) -> Distinct:
     if not len(cells):
         return Distinct([], np.empty(0, np.int32))
     if isinstance(cells, list):
-        return _of_values(cells)
+        return _of_values(cells, spell)
     if pa.types.is_dictionary(cells.type) and cells.num_chunks == 1:
         # A frame's categories may be in no row, so its codes are encoded afresh.
         encoded = pa.chunked_array([cells.chunks[0].indices]).dictionary_encode(null_encoding="encode")
@@ -47,14 +47,14 @@ def distinct_of(cells: Cells) -> Distinct:
         cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         encoded = cells.dictionary_encode(null_encoding="encode")
         values = encoded.chunks[-1].dictionary.to_pylist()
-    texts = values if is_text(cells.type) and not cells.null_count else [text_of(value) for value in values]
+    texts = values if is_text(cells.type) and not cells.null_count else [spell(value) for value in values]
     return Distinct(texts, to_numpy(pa.chunked_array([chunk.indices for chunk in encoded.chunks]), np.int32))
 
 
-def _of_values(values: list[Any]) -> Distinct:
+def _of_values(values: list[Any], spell: Callable[[object], str]) -> Distinct:
     all_text = set(map(type, values)) == {str}
     # Beside its text goes its type, which keeps True apart from "true".
-    keys: list[Any] = values if all_text else [(text, type(text)) for text in map(text_of, values)]
+    keys: list[Any] = values if all_text else [(text, type(text)) for text in map(spell, values)]
     code_of = {key: code for code, key in enumerate(dict.fromkeys(keys))}
     codes = np.fromiter(map(code_of.__getitem__, keys), np.int32, len(keys))
     return Distinct(list(code_of) if all_text else [text for text, _ in code_of], codes)

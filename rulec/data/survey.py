@@ -66,7 +66,7 @@ class _Survey:
         self.needs_second_look = False
 
     def look(self, source: Source) -> None:
-        reader, kind = ColumnReader(source, self.name, self.missing), self.wanted.type
+        reader, kind = ColumnReader.of_input(source, self.name, self.missing, self.wanted), self.wanted.type
         if self.is_clean:
             self.is_clean = reader.cast_whole(kind, allow_codes=True) is not None
             self.needs_second_look = not self.is_clean
@@ -86,7 +86,7 @@ class _Survey:
         self.examples.add(reader, reader.forms(self.wanted.type))
 
     def read(self, source: Source) -> Column:
-        reader = ColumnReader(source, self.name, self.missing)
+        reader = ColumnReader.of_input(source, self.name, self.missing, self.wanted)
         if self.needs_second_look:
             reader = ColumnReader(source, self.name, self.missing, self.examples.before(reader.distinct))
         return reader.read(self.wanted.type, self.wanted.values)

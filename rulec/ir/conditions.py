@@ -1,12 +1,12 @@
 """Tests on one column. None holds on a missing value, unless it is a Presence or has `or_missing`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from rulec.ir.schema import ColumnType, Frozen, Value, literal_type, type_of
+from rulec.ir.schema import NUMERAL, ColumnType, Frozen, Input, Value, literal_type, type_of
 
 
 class Bound(Frozen):
@@ -91,3 +91,12 @@ def without_order(condition: Condition, order: Sequence[Value]) -> Condition:
     inside = tuple(order[start : order.index(high.value) + high.inclusive if high else None])
     values = inside or tuple(order)
     return Membership(column=condition.column, values=values, negated=not inside, or_missing=condition.or_missing)
+
+
+def with_numerals(inputs: Iterable[Input], conditions: Iterable[Condition]) -> tuple[Input, ...]:
+    """The inputs, each with the numerals among the text that these conditions compare it with."""
+    found: dict[str, set[str]] = {}
+    for condition in conditions:
+        numerals = (each for each in condition.listed if isinstance(each, str) and NUMERAL.fullmatch(each))
+        found.setdefault(condition.column, set()).update(numerals)
+    return tuple(each.model_copy(update={"numerals": tuple(sorted(found.get(each.name, ())))}) for each in inputs)

@@ -79,7 +79,7 @@ class Fitted(Frozen):
 
 def fields_of(model: BaseModel) -> dict[str, Any]:
     """Without the cached properties that `dict(model)` would add."""
-    return {name: getattr(model, name) for name in type(model).model_fields}
+    return {name: getattr(model, name) for name, field in type(model).model_fields.items() if not field.exclude}
 
 
 def require(holds: Any, problem: str) -> None:

@@ -1,5 +1,6 @@
 """What a model reads and what it predicts."""
 
+import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import Literal, Self
@@ -17,6 +18,8 @@ USUAL_MARKERS = ("na", "n/a", "null", "nan", "none", "#n/a")
 # Types whose values lie on a line, and which a column holds as numbers.
 CONTINUOUS = ("number", "date", "timestamp")
 DAY_SECONDS = 86_400
+# A number as a decimal column or a code is written.
+NUMERAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _FIRST_SECOND = datetime(1970, 1, 1)
 _EPOCH = _FIRST_SECOND.toordinal()
 
@@ -70,6 +73,8 @@ class Input(Frozen):
     values: tuple[Value, ...] = ()
     # Markers for this column alone, beside the schema's.
     missing: tuple[str, ...] = ()
+    # Text such as "1.0" that rules test it for. `used_inputs` fills this in for the readers of cells. It is not saved.
+    numerals: tuple[str, ...] = Field((), exclude=True)
 
     @model_validator(mode="after")
     def _values_fit_type(self) -> Self:

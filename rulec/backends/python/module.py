@@ -8,6 +8,7 @@ from rulec.backends.python.embedded_data import embedded_data
 from rulec.backends.python.spelling import python_literal, test_lines
 from rulec.backends.python.step_source import steps_source
 from rulec.backends.source_text import branch_comments, comments_on, general_comments, identifiers, listed, templates
+from rulec.data.cells import number_spellings
 from rulec.ir.outputs import (
     DEFAULT_OUTPUT_COLUMN,
     RULE_COLUMN,
@@ -69,6 +70,7 @@ def emit_python(program: Program) -> str:
         ]
     markers, target = missing_markers(program.header.missing), program.header.target
     refusals = boolean_refusals(program)
+    spellings = {each.name: number_spellings(each, program.header.missing) for each in program.inputs}
     template = templates().get_template(f"python/{name}.py.j2")
     return template.render(
         fingerprint=program.fingerprint(),
@@ -88,13 +90,14 @@ def emit_python(program: Program) -> str:
         types=types,
         has_ordered=any(column.type == "ordered" for column in program.inputs),
         has_column_markers=any(column.missing for column in program.inputs),
+        spells_numbers=any(spellings.values()),
         refuses_booleans=bool(refusals),
         output_name=python_literal(target.name if target else DEFAULT_OUTPUT_COLUMN) if program.version > 1 else None,
         is_steps=name == "steps",
         inputs=[
             _Input(
                 python_literal(each.name),
-                _reader(each, refusals.get(each.name)),
+                _reader(each, refusals.get(each.name), spellings[each.name]),
                 variables[each.name],
                 comments_on(program, ("input", each.name)),
             )
@@ -114,12 +117,14 @@ def _decision(name: str, outcome: Outcome, classes: Sequence[Label]) -> str:
     return f"Decision({', '.join(arguments)})"
 
 
-def _reader(column: Input, refusal: str | None) -> str:
+def _reader(column: Input, refusal: str | None, spellings: dict[str, str]) -> str:
     reader = f"_read_{column.type}"
     if column.type == "ordered":
         reader = f"_among({listed([python_literal(value) for value in column.values], '{}', 4)})"
     markers = [python_literal(marker.strip(" ")) for marker in column.missing]
     reader = f"_marked({reader}, {listed(markers, '{}', 4)})" if markers else reader
+    pairs = [f"{python_literal(usual)}: {python_literal(own)}" for usual, own in spellings.items()]
+    reader = f"_spelled({reader}, {listed(pairs, '{}', 4)})" if pairs else reader
     return f"_unless_boolean({reader}, {python_literal(refusal)})" if refusal else reader
 
 

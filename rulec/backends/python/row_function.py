@@ -6,7 +6,17 @@ from datetime import date, datetime
 from typing import Any
 
 from rulec.backends.python.step_source import steps_source
-from rulec.data.cells import STRICT_READERS, TypedBoolean, boolean_of, marker_values, text_of, trim, unmarked
+from rulec.data.cells import (
+    STRICT_READERS,
+    TypedBoolean,
+    boolean_of,
+    marker_values,
+    number_spellings,
+    spelled,
+    text_of,
+    trim,
+    unmarked,
+)
 from rulec.errors import RulecError, did_you_mean
 from rulec.ir.program import Program, Steps
 from rulec.ir.schema import Input, as_value, missing_markers
@@ -50,10 +60,10 @@ def _similar_key(name: str, row: Mapping[Any, Any]) -> Any:
 def _reader(column: Input, general: Sequence[str], missing: object, refusal: str | None) -> Callable[[Any], Any]:
     kind, markers = column.type, frozenset(missing_markers((*general, *column.missing)))
     hidden = frozenset(marker_values(kind, markers))
-    allowed = frozenset(column.values) - markers
+    allowed, spellings = frozenset(column.values) - markers, number_spellings(column, general)
 
     def read_text(cell: Any) -> Any:
-        text = cell.strip(" ") if type(cell) is str else trim(text_of(cell))
+        text = cell.strip(" ") if type(cell) is str else trim(spelled(spellings, cell))
         if refusal and type(text) is TypedBoolean:
             raise RulecError(refusal)
         return missing if text in markers else str.__str__(text)

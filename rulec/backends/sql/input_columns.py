@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rulec.backends.source_text import comments_on, identifiers, listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operand, quote_name
-from rulec.data.cells import marker_values
+from rulec.data.cells import marker_values, number_spellings
 from rulec.errors import RulecError
 from rulec.ir.program import Program
 from rulec.ir.schema import literal_type, missing_markers
@@ -65,6 +65,9 @@ def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict
             "floats": _float_spellings([*mentioned[column.name], *markers], dialect) if kind == "text" else None,
         }
         expression = str(macros[kind](**arguments))
+        if spellings := number_spellings(column, program.header.missing):
+            number = str(macros["stored_number"](arguments["cell"]))
+            expression = _respelled(number, spellings, markers, expression, dialect)
         if column.type == "ordered":
             values = listed([literal(value, dialect) for value in column.values], "()", 6)
             expression = f"CASE WHEN {expression} IN {values} THEN {expression} END"
@@ -74,6 +77,16 @@ def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict
         comments = comment_lines(comments_on(program, ("input", column.name)), dialect)
         inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
     return inputs
+
+
+def _respelled(number: str, spellings: dict[str, str], markers: Sequence[str], text: str, dialect: Dialect) -> str:
+    """The model's own spelling of a stored `number`, where it has one, and else the cell's `text`."""
+    own = {operand(float(usual), dialect): each for usual, each in sorted(spellings.items())}
+    whens = "".join(
+        f"\n        WHEN {value} THEN {literal(each, dialect)}" for value, each in own.items() if each not in markers
+    )
+    spelled = f"CASE {number}{whens}\n      END" if whens else "NULL"
+    return f"CASE WHEN {number} IN {listed([*own], '()', 8)} THEN {spelled} ELSE {text} END"
 
 
 def _aliases(names: Sequence[str], dialect: Dialect, beside_table: bool) -> dict[str, str]:

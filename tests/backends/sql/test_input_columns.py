@@ -3,14 +3,17 @@
 import math
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import rulec
 from rulec.dsl.parser import parse_rules
 from tests.backends.servers import connected
-from tests.backends.targets import emit_sql, run_engine
+from tests.backends.targets import emit_sql, run_engine, run_sql
 
 _TENTH = float(np.float32(0.1))
 _NUMBER_TESTS = ["= 0.1", f"= {_TENTH}", "= 1", "= 9007199254740992", "= 111.836036", "in (0, 2, 3, 4, 6, 7, 8, 9)"]
@@ -100,3 +103,45 @@ def test_a_boolean_column_is_an_error_where_the_model_spells_it_otherwise(dialec
         engine.load(["data"], pa.table({"x": [True]}))
         with pytest.raises(engine.error, match=f"'x' is boolean, but the model tests it for text such as '{word}'"):
             engine.run(query)
+
+
+SPELLED = parse_rules("""rulec 2 input x: text missing "-9.0"
+    if x = "1.0" then "one"  if x = "2.50" then "half"  if x = "007" then "code"  if x = "0.00001" then "tiny"
+    if x = "3.0" then "long"  if x = "3" then "short"  if x is missing then "missing"  otherwise "other"
+""")
+SPELLINGS = {"1": "one", "2.5": "half", "7": "code", "0.00001": "tiny", "3": "short", "-9": "missing", "4": "other"}
+
+
+@pytest.mark.parametrize("kind", [Decimal, float, int, np.int64])
+def test_a_typed_number_is_the_text_that_the_model_has_for_it(python, kind):
+    wanted = {kind(text): label for text, label in SPELLINGS.items() if kind in (Decimal, float) or "." not in text}
+    rows, model = [{"x": cell} for cell in (*wanted, "1")], rulec.Model(SPELLED)
+    assert model.predict(pa.table({"x": [*wanted]})).tolist() == [*wanted.values()]
+    runs = [run_engine(SPELLED, rows), [[*model.decide(row).values()] for row in rows]]
+    runs += [python.run(SPELLED, rows)] if kind is not np.int64 else []
+    runs += [run_sql(SPELLED, rows)[1]] if kind in (float, int) else []
+    for results in runs:
+        assert [result[0] for result in results] == [*wanted.values(), "other"]
+
+
+def test_a_numeric_column_is_the_text_that_the_model_has_for_it(dialect):
+    expression = emit_sql(SPELLED, dialect=dialect, expression=True)
+    whole = {text: label for text, label in SPELLINGS.items() if "." not in text}
+    cases = {"DECIMAL(9, 5)": SPELLINGS, "DOUBLE": SPELLINGS, "SMALLINT": whole, "CASELESS": {"1": "other"}}
+    cells = [(kind, text) for kind, labels in cases.items() for text in labels]
+    with connected(dialect) as engine:
+        engine.load(["texts"], pa.table({"kind": [kind for kind, _ in cells], "t": [text for _, text in cells]}))
+        if dialect in _SETUP:
+            engine.run(_SETUP[dialect])
+        for kind, labels in cases.items():
+            cast = _CASTS[dialect].get(kind, f"CAST({{}} AS {kind})").format("t")
+            rows = f"SELECT t, {cast} AS x FROM texts WHERE kind = '{kind}'"
+            assert dict(engine.run(f"SELECT t, {expression} FROM ({rows}) AS data")) == labels
+
+
+def test_an_ordered_input_of_a_policy_is_read_from_decimals(rulec_command):
+    Path("rules.dsl").write_text("""input g: ordered "1.0", "1.5", "2.0" input x: text
+        decide a, b: if g >= "2.0" and x = "01" then 1, x otherwise 0, g""")
+    pq.write_table(pa.table({"g": [Decimal("1.0"), Decimal("2.0")], "x": [1, 1]}), "rows.parquet")
+    result = rulec_command("predict", "rules.dsl", "rows.parquet")
+    assert [line.split(",")[2:] for line in result.out.splitlines()[1:]] == [["0", "1.0"], ["1", "01"]]
