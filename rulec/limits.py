@@ -22,3 +22,4 @@ MAX_POINTS = 1e11
 # Mistakes in a rule file after which the rest is not read.
 MAX_MISTAKES = 50
 MAX_REASONS = 100
+MAX_TABLE_CELLS = 2_000_000

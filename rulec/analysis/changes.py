@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, assert_never
 
 from rulec.dsl.formatting import format_formula, format_label, format_name, format_precondition
 from rulec.dsl.printer import format_answer_of, format_results, format_start
-from rulec.ir.conditions import Precondition
+from rulec.ir.conditions import Condition, Interval, Precondition
 from rulec.ir.policy import Policy, RuleFile, ValueList, as_policy
 from rulec.ir.rules import OTHERWISE, RuleList
 from rulec.ir.schema import Input
@@ -17,9 +17,11 @@ class _Entry(NamedTuple):
     """A rule, or the default."""
 
     name: str
-    precondition: Precondition
+    precondition: frozenset[frozenset[Condition]]
     results: str
     text: str
+    # All that the text says besides the precondition.
+    answer: tuple[bool, str]
 
 
 _Change = tuple[str, str, Any, Any]
@@ -86,8 +88,19 @@ def _entries(policy: Policy, branches: Sequence[Branch]) -> list[_Entry]:
         results, answer = format_results(branch), format_answer_of(policy, branch)
         test = format_precondition(branch.precondition, policy.inline_formulas)
         text = f"{'keep ' * branch.keep}if {test} then {answer}" if test else answer
-        entries.append(_Entry(branch.name, branch.precondition, results, text))
+        entries.append(_Entry(branch.name, _unordered(branch.precondition), results, text, (branch.keep, answer)))
     return entries
+
+
+def _unordered(precondition: Precondition) -> frozenset[frozenset[Condition]]:
+    """To put a rule's conditions in another order, or two bounds in one range, does not change it."""
+    return frozenset(frozenset(end for each in term for end in _ends(each)) for term in precondition)
+
+
+def _ends(condition: Condition) -> list[Condition]:
+    if isinstance(condition, Interval) and condition.low and condition.high:
+        return [condition.model_copy(update={end: None}) for end in ("low", "high")]
+    return [condition]
 
 
 def _list_changes(old: list[_Entry], new: list[_Entry], prefix: str) -> Iterator[_Change]:
@@ -106,7 +119,7 @@ def _list_changes(old: list[_Entry], new: list[_Entry], prefix: str) -> Iterator
             yield "renamed", name, prefix + before.name, name
         if sources[at] not in unmoved:
             yield "moved", name, sources[at] + 1, at + 1
-        if before.text != rule.text:
+        if (before.precondition, before.answer) != (rule.precondition, rule.answer):
             yield "changed", name, before.text, rule.text
     if (was := defaults[0]) != (now := defaults[1]):
         yield "added" if was is None else "removed" if now is None else "changed", prefix + OTHERWISE, was, now

@@ -22,6 +22,7 @@ from rulec.lowering import lower
 if TYPE_CHECKING:
     from rulec.analysis.space import Row
     from rulec.data.opening import Data
+    from rulec.tables.sheets import Sheets
 
 
 @documents(ExportOptions)
@@ -43,7 +44,7 @@ def export(
 
     Args:
         model: A model, or its file.
-        to: python or sql.
+        to: python or sql, or table for the CSV text of a decision table.
         verify: Rows on which to run the text first, with generated ones. A difference raises ExportMismatch.
     """
     given = {name: value for name, value in locals().items() if name in ExportOptions.model_fields}
@@ -59,6 +60,10 @@ def export_and_report(
     model: Model | FilePath, to: str, options: ExportOptions, verify: Data | None, report: Callable[[str], None]
 ) -> str:
     """`report` is told what was verified."""
+    if to == "table":
+        from rulec.tables.sheets import csv_text
+
+        return csv_text(decision_tables(model, options, verify))
     backend = backend_named(to)
     backend.check(options, verify is not None)
     ir = (load(model) if isinstance(model, str | os.PathLike) else model)._ir
@@ -79,6 +84,16 @@ def export_and_report(
             "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."
         )
     return code
+
+
+def decision_tables(model: Model | FilePath, options: ExportOptions, verify: Data | None) -> Sheets:
+    from rulec.tables.tabulating import tabulated
+
+    if verify is not None or options.model_dump(exclude_defaults=True):
+        raise RulecError(
+            "--to table writes the whole rule file, and takes no other option. To check it, use import and diff."
+        )
+    return tabulated((load(model) if isinstance(model, str | os.PathLike) else model)._ir)
 
 
 def tested_rows(policy: Policy) -> list[Row]:

@@ -163,14 +163,16 @@ def _answer_lines(margin: str, keyword: str, branch: Branch) -> str:
     line = f"{margin}{keyword} {_outcome(branch)}"
     if len(line) <= WIDTH or not branch.outcome or branch.outcome.probability is None:
         return wrapped(line)
-    return wrapped(f"{margin}{keyword} {format_results(branch)}") + wrapped(INDENT + _facts(branch.outcome).lstrip())
+    return wrapped(f"{margin}{keyword} {format_results(branch)}") + wrapped(
+        INDENT + format_facts(branch.outcome).lstrip()
+    )
 
 
 def _outcome(branch: Branch) -> str:
-    return format_results(branch) + (_facts(branch.outcome) if branch.outcome else "")
+    return format_results(branch) + (format_facts(branch.outcome) if branch.outcome else "")
 
 
-def _facts(outcome: Outcome) -> str:
+def format_facts(outcome: Outcome) -> str:
     facts = []
     for name in ("accuracy", "probability", "share", "rmse", "rows", "counts"):
         if isinstance(fact := getattr(outcome, name), tuple):

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.api.exporting import export_and_report, refuse_url
+from rulec.api.exporting import decision_tables, export_and_report, refuse_url
 from rulec.backends.registry import TARGETS, ExportOptions
 from rulec.cli.arguments import (
     ModelFile,
@@ -29,7 +29,7 @@ CONTEXT_SETTINGS = {"allow_extra_args": True}
 def export(
     context: typer.Context,
     model: ModelFile,
-    to: Annotated[str, cli_option("The language to write.", metavar="|".join(TARGETS))],
+    to: Annotated[str, cli_option("The language to write.", metavar="|".join((*TARGETS, "table")))],
     output: Output = None,
     verify: Annotated[
         str | None,
@@ -37,7 +37,7 @@ def export(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write a model as a standalone Python module or one SQL query."""
+    """Write a model as a standalone Python module, one SQL query or a decision table."""
     if context.args:
         raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
     if verify is None and given_flags(ReadOptions, options):
@@ -46,6 +46,15 @@ def export(
         )
     refuse_url(verify)
     refuse_overwrite(output, model, verify)
+    if to == "table":
+        from rulec.tables.sheets import file_content
+
+        content = file_content(
+            decision_tables(model, ExportOptions(**given_flags(ExportOptions, options)), verify), output
+        )
+        with destination(output) as stream:
+            stream.write(content)
+        return
     try:
         code = export_and_report(
             model, to, ExportOptions(**given_flags(ExportOptions, options)), optional_data(verify, options), say

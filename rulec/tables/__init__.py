@@ -1,0 +1,1 @@
+"""Decision tables: a rule file as sheets of cells, and back."""

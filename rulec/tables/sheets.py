@@ -1,0 +1,203 @@
+"""Grids of text, to and from CSV and Excel. Nothing is ever written as a formula."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from datetime import datetime, time
+from pathlib import PurePath
+from types import ModuleType
+from typing import Any, Literal, NamedTuple
+
+from rulec.data.csv_syntax import find_syntax, lines_of
+from rulec.data.read_options import ReadOptions
+from rulec.errors import RulecError, did_you_mean, quoted
+from rulec.files import decode
+from rulec.limits import MAX_TABLE_CELLS
+
+# What a spreadsheet would run. In CSV an apostrophe goes before it, and one more where it has some already.
+_FORMULA = re.compile(r"['\s]*[-+=@]")
+_INERT = re.compile(r"-|-?[0-9.]+(e[-+]?[0-9]+)?")
+# Those that Excel holds exactly, and shows as they are written.
+_SHORT_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,6}|-?(0|[1-9][0-9]{0,4})\.[0-9]{0,3}[1-9]")
+# Excel reads _x0041_ as the character with that code.
+_NEEDS_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_LONGEST_CELL, _LONGEST_TITLE, _WIDEST_COLUMN = 32_767, 31, 100
+_COLOURS = {"if": "DDEBF7", "then": "FCE4D6"}
+
+
+class Line(NamedTuple):
+    """A row to write."""
+
+    cells: Sequence[str]
+    style: Literal["plain", "title", "header"] = "plain"
+
+
+class Cell(NamedTuple):
+    """One that was read, and is not empty. A merged one stands in each of its places."""
+
+    text: str
+    address: str
+
+
+# By column, from 0.
+Row = dict[int, Cell]
+Sheets = dict[str, list[Line]]
+
+
+class Book(NamedTuple):
+    sheets: dict[str, list[Row]]
+    # Whether it was saved where a comma is the decimal mark.
+    has_semicolons: bool = False
+
+
+def csv_text(sheets: Sheets) -> str:
+    """One sheet below another, with an empty row between them."""
+    rows = [cells for lines in sheets.values() for cells in ((), *(line.cells for line in lines))][1:]
+    width, text = max(map(len, rows)), io.StringIO()
+    for cells in rows:
+        safe = ["'" * bool(_FORMULA.match(each) and not _INERT.fullmatch(each)) + each for each in cells]
+        # A reader drops the spaces that start a cell, unless it is in quotes.
+        quoting: Any = csv.QUOTE_ALL if any(each.startswith(" ") for each in safe) else csv.QUOTE_MINIMAL
+        csv.writer(text, quoting=quoting).writerow(safe + [""] * (width - len(safe)))
+    return text.getvalue()
+
+
+def sheet_title(name: str, sheets: Sheets) -> str:
+    """One that Excel takes, and that no other sheet has."""
+    plain = re.sub(r"[][:*?/\\'\x00-\x1f]", " ", name)[:_LONGEST_TITLE].strip() or "rules"
+    title, number = plain, 1
+    while title.lower() in ("history", *map(str.lower, sheets)):
+        number += 1
+        title = f"{plain[: _LONGEST_TITLE - 6]} {number}"
+    return title
+
+
+def file_content(sheets: Sheets, path: str | None) -> bytes:
+    """A workbook or CSV, by the file's name."""
+    suffix = PurePath(path or "").suffix.lower()
+    if suffix in (".xls", ".xlsm", ".xlsb", ".ods"):
+        raise RulecError(f"A decision table is written as .xlsx or .csv, not as {suffix}.")
+    if suffix != ".xlsx":
+        text = csv_text(sheets)
+        # Without the mark, Excel does not take the file for UTF-8.
+        return text.encode("utf-8-sig" if suffix and not text.isascii() else "utf-8")
+    book = _openpyxl().Workbook()
+    book.remove(book.active)
+    for title, lines in sheets.items():
+        _fill(book.create_sheet(title), lines)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def _fill(sheet: Any, lines: Sequence[Line]) -> None:
+    styles, widths = _openpyxl().styles, dict[str, int]()
+    wrapped, bold = styles.Alignment(horizontal="left", vertical="top", wrap_text=True), styles.Font(bold=True)
+    for number, (texts, style) in enumerate(lines, 1):
+        for column, text in ((at, text) for at, text in enumerate(texts, 1) if text):
+            cell, escaped = sheet.cell(number, column), _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+            if len(escaped) > _LONGEST_CELL:
+                raise RulecError(
+                    f"{sheet.title}!{cell.coordinate} would pass Excel's limit of {_LONGEST_CELL:,} characters. "
+                    "Give its values a name with `list`, or write a .csv file."
+                )
+            if _SHORT_NUMBER.fullmatch(text):
+                cell.value = float(text)
+            else:
+                # The format keeps it text when someone edits it, too.
+                cell.value, cell.data_type, cell.number_format = escaped, "s", "@" if len(text) < 256 else "General"
+            cell.alignment = wrapped
+            if style != "plain":
+                cell.font = bold
+            if style == "header":
+                cell.fill = styles.PatternFill("solid", fgColor=_COLOURS.get(text.split()[0], "EDEDED"))
+                sheet.freeze_panes = f"A{number + 1}" if number < 4 else None
+            widths[cell.column_letter] = max(widths.get(cell.column_letter, 8), *map(len, text.split("\n")))
+    for letter, width in widths.items():
+        sheet.column_dimensions[letter].width = min(width + 3, _WIDEST_COLUMN)
+
+
+def read_book(content: bytes, options: ReadOptions, origin: str) -> Book:
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise RulecError(f"{origin} is an old or encrypted Excel file. Save it as .xlsx or .csv, with no password.")
+    if content.startswith(b"PK\x03\x04"):
+        return Book(_read_workbook(content, options.sheet, origin))
+    if options.sheet is not None:
+        raise RulecError(f"--sheet is for a workbook, and {origin} is text.")
+    content = decode(content, origin, options.encoding).encode(errors="replace")
+    syntax, skipped = find_syntax(content, options, origin)
+    rows, count = list[Row](), 0
+    for number, (_, _, texts) in enumerate(syntax.rows(list(lines_of(content))[skipped:]), 1):
+        _limit(count := count + len(texts), origin)
+        texts = [each.removeprefix("'") if _FORMULA.match(each) else each for each in texts]
+        rows.append({at: Cell(each, address(at, number)) for at, each in enumerate(texts) if each.strip()})
+    return Book({"": list(filter(None, rows))}, syntax.separator == ";")
+
+
+def address(column: int, row: int | str) -> str:
+    """As a spreadsheet shows it. Columns count from 0."""
+    return (address(column // 26 - 1, "") if column >= 26 else "") + chr(ord("A") + column % 26) + str(row)
+
+
+def address_in(row: Row, column: int) -> str:
+    """Of an empty cell."""
+    sheet, mark, _ = row[min(row)].address.rpartition("!")
+    return sheet + mark + address(column, max(int(re.split(r"\D", cell.address)[-1]) for cell in row.values()))
+
+
+def _read_workbook(content: bytes, only: str | None, origin: str) -> dict[str, list[Row]]:
+    load = _openpyxl().load_workbook
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            typed, computed = (load(io.BytesIO(content), data_only=each) for each in (False, True))
+    except Exception as error:
+        # A damaged file fails in the zip, XML or Excel layer, each with errors of its own.
+        raise RulecError(f"{origin} is not a readable .xlsx workbook: {error}") from error
+    if only is not None and only not in typed.sheetnames:
+        raise RulecError(f"{origin} has no sheet {quoted(only)}.{did_you_mean(only, typed.sheetnames)}")
+    chosen = [sheet for sheet in typed.worksheets if only in (None, sheet.title)]
+    # Unlike `iter_rows`, `_cells` does not make every empty cell up to the last that has a format.
+    _limit(sum(len(sheet._cells) for sheet in chosen), origin)
+    return {sheet.title: _rows(sheet, computed[sheet.title], origin) for sheet in chosen}
+
+
+def _rows(typed: Any, computed: Any, origin: str) -> list[Row]:
+    cells = {}
+    for place, cell in typed._cells.items():
+        result, where = computed.cell(*place), f"{typed.title}!{cell.coordinate}"
+        if result.data_type == "e" or (cell.data_type == "f" and result.value is None and result.data_type == "n"):
+            fault = f"shows the error {result.value}" if result.value else "is a formula with no saved value"
+            raise RulecError(f"{origin}, {where}: This cell {fault}. Type what it should say.")
+        cells[place] = Cell(_text(result.value), where)
+    for merged in typed.merged_cells.ranges:
+        cells |= dict.fromkeys(merged.cells, cells[merged.min_row, merged.min_col])
+    rows: dict[int, Row] = {}
+    for (row, column), cell in sorted(cells.items()):
+        if cell.text.strip():
+            rows.setdefault(row, {})[column - 1] = cell
+    return list(rows.values())
+
+
+def _text(value: object) -> str:
+    if isinstance(value, datetime):
+        return (value.date() if value.time() == time() else value.replace(microsecond=0)).isoformat()
+    if isinstance(value, float):
+        # The digits that Excel shows: 0.1 + 0.2 is 0.3 there.
+        return f"{value:.15g}"
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return re.sub("_x(005F|00[01][0-9A-F]|FFF[EF])_", lambda found: chr(int(found[1], 16)), text)
+
+
+def _limit(cells: int, origin: str) -> None:
+    if cells > MAX_TABLE_CELLS:
+        raise RulecError(f"{origin} has more than {MAX_TABLE_CELLS:,} cells, the limit for a decision table.")
+
+
+def _openpyxl() -> ModuleType:
+    try:
+        import openpyxl
+    except ImportError as error:
+        raise RulecError("A workbook needs an extra package: pip install openpyxl. A .csv file needs none.") from error
+    module: ModuleType = openpyxl
+    return module

@@ -1,0 +1,182 @@
+"""Finds the tables and the definitions on a sheet, and what each column of a table is for."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rulec.errors import RulecError, notify, quoted
+from rulec.tables.sheets import Cell, Row
+
+_HEADING = re.compile(r'(decide|collect|(?:keep +)?factor +".*"):?', re.IGNORECASE)
+_ROLES = {
+    "if": "if|when|inputs?|conditions?",
+    "then": "then|outputs?|actions?|results?",
+    "comment": "comments?|notes?|annotations?|remarks?|description",
+    "rule": r"rules?|rule[ _]?(name|id|no\.?|number|#)|#|n[or]\.?",
+}
+_MARKED = re.compile(r"(?:(if|when|then)\s|(input|output) ?:)\s*(\S.*)", re.IGNORECASE | re.DOTALL)
+# DMN's hit policies, which stand in the corner above the rules' numbers.
+_HIT_POLICY = re.compile(r"(?:hit policy:? *)?([fuacpro]|c[-+<>#]|first|unique|any|collect|priority)", re.IGNORECASE)
+_LIKE_A_TEST = re.compile(r"[-<>≤≥\[]|[\d.]+$|not\(")
+
+
+class CellError(RulecError):
+    def __init__(self, address: str, message: str) -> None:
+        super().__init__(message)
+        self.address = address
+
+
+class Heading(NamedTuple):
+    """Of a column."""
+
+    # rule, if, then, keep, facts or comment.
+    role: str
+    name: str
+    address: str
+
+
+class Definitions(NamedTuple):
+    """Statements of the rule language, in the given column, with comments to their right."""
+
+    column: int
+    rows: list[Row]
+
+
+class Table(NamedTuple):
+    # decide, collect or a factor's line, if a cell above the table says so.
+    kind: Cell | None
+    comments: list[str]
+    columns: dict[int, Heading]
+    rows: list[Row]
+
+    def headings(self, role: str) -> dict[int, Heading]:
+        return {at: each for at, each in self.columns.items() if each.role == role}
+
+
+def blocks_of(rows: Sequence[Row], sheet: str) -> Iterator[Definitions | Table]:
+    runs: list[list[Row]] = [[]]
+    # Whether a header that comes now belongs to the rows above it.
+    is_open = True
+    for row in rows:
+        is_header = _is_header(row)
+        if _starts_definitions(row) or _kind(row) or (is_header and not is_open):
+            runs.append([])
+            is_open = not _starts_definitions(row)
+        is_open &= not is_header
+        runs[-1].append(row)
+    for run in filter(None, runs):
+        if _starts_definitions(run[0]):
+            yield Definitions(min(run[0]), run[1:])
+        elif _kind(run[0]) or any(map(_is_header, run)) or sum(len(_texts(row)) > 1 for row in run) > 1:
+            yield _table(run)
+        elif len(runs) == 1 and sheet:
+            notify(f"The sheet {quoted(sheet)} holds no table, and was left out.")
+
+
+def _texts(row: Row) -> list[str]:
+    """A merged cell counts once."""
+    return [cell.text.strip() for cell in dict.fromkeys(row.values())]
+
+
+def _starts_definitions(row: Row) -> bool:
+    first, *others = (text.lower() for text in _texts(row))
+    return first in ("definition", "definitions") and [_role(each) for each in others] in ([], ["comment"])
+
+
+def _kind(row: Row) -> Cell | None:
+    first = row[min(row)]
+    found = _HEADING.fullmatch(first.text.strip()) if set(row) <= {min(row), min(row) + 1} else None
+    return first._replace(text=found[1]) if found else None
+
+
+def _is_header(row: Row) -> bool:
+    """Beyond doubt: a rule's comment may start with `then`, too."""
+    marks = [(found[1] or found[2]).lower() if (found := _MARKED.match(text)) else _role(text) for text in _texts(row)]
+    named = any(map(_MARKED.match, _texts(row)))
+    return named and len(marks) > 1 and marks[0] is not None and not {"then", "output"}.isdisjoint(marks[1:])
+
+
+def _role(text: str) -> str | None:
+    return next((role for role, words in _ROLES.items() if re.fullmatch(f"({words}):?", text.strip(), re.I)), None)
+
+
+def _table(run: list[Row]) -> Table:
+    kind, comments = _kind(run[0]), []
+    if kind:
+        comments, run = [cell.text for cell in run[0].values()][1:], run[1:]
+        if not run:
+            raise CellError(kind.address, "Expected a table below this.")
+    at = _header_place(run)
+    band = run[at - 1] if at and _is_band(run[at - 1], run[at]) else {}
+    comments += (" ".join(_texts(row)) for row in run[: at - bool(band)])
+    # The corner may stand in either row.
+    header, rows = {at: cell for at, cell in band.items() if at < min(run[at])} | run[at], run[at + 1 :]
+    first = header[min(header)]
+    if not rows:
+        raise CellError(first.address, "This table has no rules below its header.")
+    if (policy := _HIT_POLICY.fullmatch(first.text.strip())) and (
+        len(policy[1]) > 2 or _are_numbered(rows, min(header))
+    ):
+        if policy[1].lower() not in ("f", "u", "a", "c", "first", "unique", "any", "collect"):
+            raise CellError(
+                first.address, f"The hit policy {policy[1]} is not supported. Use F (first) or C (collect)."
+            )
+        kind = kind or (first._replace(text="collect") if policy[1][0] in "cC" else None)
+        header[min(header)] = first._replace(text="rule")
+    elif min(header) and _are_numbered(rows, min(header) - 1):
+        header = {min(header) - 1: first._replace(text="rule")} | header
+    return Table(kind, comments, _columns(header, band), rows)
+
+
+def _are_numbered(rows: Sequence[Row], column: int) -> bool:
+    return [row[column].text.strip(" .") for row in rows[:2] if column in row] == ["1", "2"][: len(rows)]
+
+
+def _header_place(run: list[Row]) -> int:
+    """Below any titles, and below a row that marks the inputs and the outputs."""
+    places = range(len(run))
+    marked = (
+        at + _is_band(*run[at : at + 2]) for at in places[:-1] if _is_header(run[at]) or _is_band(*run[at : at + 2])
+    )
+    filled = Counter(column for row in run for column in row)
+    # The corner above the rules' numbers may be empty.
+    usual = sorted(column for column, rows in filled.items() if 2 * rows > len(run))[1:]
+    wide = (at for at in places if len(_texts(run[at])) > 1 and run[at].keys() >= set(usual))
+    return next(marked, next(wide, 0))
+
+
+def _is_band(row: Row, below: Row) -> bool:
+    roles = {_role(text) for text in _texts(row) if not _HIT_POLICY.fullmatch(text)}
+    is_header = len(below) == 2 and _texts(row)[0].lower() == "condition"
+    return None not in roles and roles >= {"if", "then"} and not is_header
+
+
+def _columns(header: Row, band: Row) -> dict[int, Heading]:
+    columns, unmarked = dict[int, Heading](), []
+    for at, (text, address) in header.items():
+        text, own = text.strip(), _role(text)
+        above = next((_role(band[each].text) for each in sorted(band, reverse=True) if each <= at), None)
+        if found := _MARKED.match(text):
+            role, text = _role(found[1] or found[2]), found[3]
+        elif _LIKE_A_TEST.match(text):
+            raise CellError(address, f"Expected a header row that names each column, but found {quoted(text)}.")
+        elif at == min(header) and (own == "rule" or text.lower() in ("name", "id")) and above != "if":
+            role = "rule"
+        elif own == "comment" and not (at in band and above in ("if", "then")):
+            role = own
+        elif text.lower() in ("keep", "facts") and any(each.role == "then" for each in columns.values()):
+            role = text.lower()
+        elif (role := above) is None:
+            unmarked.append(at)
+        columns[at] = Heading(role or "if", text, address)
+    if not any(each.role == "then" for each in columns.values()):
+        if not unmarked:
+            raise CellError(header[min(header)].address, "This table has no output. Head its column `then NAME`.")
+        output = columns[unmarked[-1]] = columns[unmarked[-1]]._replace(role="then")
+        inputs = ", ".join(each.name for each in columns.values() if each.role == "if") or "nothing"
+        notify(
+            f"{output.address}: {output.name} is taken to be the output, decided by {inputs}. For other outputs, "
+            "head each of their columns `then NAME`."
+        )
+    return columns

@@ -1,0 +1,152 @@
+"""Export, then import."""
+
+import csv
+import io
+import zipfile
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+
+import rulec
+from rulec.api.model import Model
+from rulec.data.read_options import ReadOptions
+from rulec.errors import RulecError
+from rulec.ir.policy import all_written, as_policy
+from rulec.tables.sheets import file_content
+from rulec.tables.table_reading import read_tables
+from rulec.tables.tabulating import tabulated
+from tests.random_policies import RandomPolicy
+from tests.samples import ROOT
+from tests.strategies import rule_lists
+
+BOTH = pytest.mark.parametrize("name", ["policy.csv", "policy.xlsx"])
+SCORECARD = """rulec 2
+predict default: one of "no", "yes"
+input debt: number
+# By law.
+monotone debt up
+score points from 612 [odds 50 of "no" at 600, doubled by 20]:
+    # Agreed in May.
+    keep factor "Debt: all/any?":
+        if debt >= 10 and debt < 20 then -140
+        otherwise 0
+    factor "Debt  all any":
+        otherwise 5
+decide default:
+    if points < 487 then "yes"  [counts {"no": 1, "yes": 9}]
+    otherwise "no"
+"""
+HOSTILE = """# =cmd|' /C calc'!A0
+input `=1+1`: text
+input null: number
+input Order_x0020_ID: number
+input any: number
+input `two
+lines`: boolean
+#   @SUM(A1), indented
+# '+1
+rule `=HYPERLINK("x")`: if `=1+1` = "=2+2" and null in (-5, 3) then "+A1", -any
+# then call the branch
+rule `12`: if any = null and Order_x0020_ID = 12345678901234567890 then "-", null
+# -1+1 \x07
+rule decide: if `two
+lines` = true and any != 1 and any != 2 then "#N/A", 0.1234567890123456
+# definition
+otherwise "@", 1 - 2
+""".replace("#   @", "decide a, b:\n#   @")
+
+
+def saved(model, name):
+    return file_content(tabulated(model._ir), name)
+
+
+def assert_comes_back(model, name):
+    again = Model(read_tables(saved(model, name), name, ReadOptions()))
+    report = model.diff(again)
+    assert (report["verdict"], report["changes"]) == ("same", [])
+    assert _details(again._ir) == _details(model._ir)
+    return again
+
+
+def _details(model):
+    policy = as_policy(model)
+    rules = [(name, b.name, b.keep, b.outcome) for name, each in policy.listings.items() for b in each.branches]
+    comments = [{key: lines for key, lines in each.comments.items() if lines} for each in all_written(model)]
+    return type(model), model.header, model.ranks, policy.tests, [part.name for part in policy.parts], rules, comments
+
+
+@BOTH
+def test_a_whole_policy_comes_back_to_the_letter(name):
+    model = rulec.load(ROOT / "examples/lending.dsl")
+    assert str(assert_comes_back(model, name)) == str(model)
+
+
+@BOTH
+def test_a_list_keeps_its_facts_and_comments(name):
+    assert_comes_back(rulec.load(ROOT / "tests/dsl/credit.dsl"), name)
+
+
+@BOTH
+def test_a_scorecard_keeps_its_constraints(name):
+    text = str(assert_comes_back(rulec.loads(SCORECARD), name))
+    assert "# By law.\nmonotone debt up" in text
+    assert 'keep factor "Debt: all/any?":\n        if 10 <= debt < 20 then -140' in text
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_random_policies(seed):
+    assert_comes_back(rulec.loads(RandomPolicy(seed).text), "policy.csv" if seed % 6 else "policy.xlsx")
+
+
+@settings(max_examples=40)
+@given(rule_lists())
+def test_random_lists(rules):
+    assert_comes_back(rulec.loads(str(Model(rules))), "policy.csv")
+
+
+@BOTH
+def test_text_stays_text(name):
+    assert "12345678901234567890" in str(assert_comes_back(rulec.loads(HOSTILE), name))
+
+
+def test_no_cell_is_a_formula():
+    model = rulec.loads(HOSTILE)
+    cells = [cell for row in csv.reader(io.StringIO(rulec.export(model, to="table"))) for cell in row]
+    assert {cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))} == {"-"}
+    assert "'-5, 3" in cells
+    content = io.BytesIO(saved(model, "policy.xlsx"))
+    kinds = {cell.data_type for sheet in openpyxl.load_workbook(content) for row in sheet for cell in row}
+    assert kinds == {"s", "n"}
+    with zipfile.ZipFile(content) as archive:
+        assert not any(b"<f>" in archive.read(each) for each in archive.namelist())
+
+
+def test_a_workbook_has_a_sheet_for_each_list(rulec_command):
+    assert rulec_command("export", "lending.dsl", "--to", "table", "-o", "policy.xlsx").status == 0
+    book = openpyxl.load_workbook("policy.xlsx")
+    factors = ["Credit grade", "Debt against income", "Missed payments", "Time as a customer"]
+    assert book.sheetnames == ["definitions", *factors, "flags", "decision", "rate", "tests"]
+    assert [*book["Credit grade"].values][1:4] == [
+        ("rule", "if grade", "then points", "comment"),
+        ("r1", '>= "B"', 60, None),
+        ("r2", '"C"', 10, None),
+    ]
+
+
+def test_a_long_list_of_values_is_split_among_rows():
+    values = ", ".join(f'"value {at}"' for at in range(4000))
+    assert_comes_back(rulec.loads(f"input x: text list many = ({values}) if x in many then 1 otherwise 0"), "a.xlsx")
+    with pytest.raises(RulecError, match=r"prediction!B2 would pass Excel's limit"):
+        saved(rulec.loads(f"if x in ({values}) then 1 otherwise 0"), "a.xlsx")
+
+
+def test_what_cannot_be_a_table_is_refused(rulec_command):
+    for arguments, message in [
+        (["lending.dsl", "--proba"], "takes no other option"),
+        (["lending.dsl", "-o", "old.xls"], "not as .xls"),
+        ([ROOT / "tests/backends/models/plain-knn.json"], "no rules to put in a table"),
+    ]:
+        status, _, err = rulec_command("export", "--to", "table", *arguments)
+        assert status == 2
+        assert message in err
