@@ -26,9 +26,9 @@ def shortened(text: str, most: int = 60) -> str:
     return text if len(text) <= most else text[:most] + "..."
 
 
-def quoted(text: str) -> str:
-    """A user's text for a message: in quotes, and cut short where it is long."""
-    return repr(shortened(text))
+def quoted(value: object) -> str:
+    """A user's text or value for a message, cut short where it is long. Text stands in quotes."""
+    return repr(shortened(value)) if isinstance(value, str) else shortened(repr(value))
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

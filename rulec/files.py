@@ -21,7 +21,7 @@ def decode(content: bytes, origin: str, encoding: str | None = None) -> str:
         try:
             return content.decode(encoding).removeprefix("\ufeff")
         except LookupError as error:
-            raise RulecError(f"--encoding {encoding!r} is not a known text encoding.") from error
+            raise RulecError(f"--encoding {quoted(encoding)} is not a known text encoding.") from error
         except ValueError as error:
             raise RulecError(f"{origin} is not {encoding} text. Check --encoding.") from error
     import charset_normalizer

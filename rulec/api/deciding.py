@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rulec.backends.python.row_function import row_function
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.outputs import reason_columns
 from rulec.ir.policy import RuleFile, as_policy
 from rulec.ir.rules import RuleList
@@ -35,7 +35,7 @@ def decider_of(model: RuleFile) -> Decider:
     def decide(row: Mapping[str, Any], reasons: int | None) -> dict[str, Any]:
         outputs, rules = run(row)
         if has_problem and outputs[PROBLEM] is not None:
-            raise RulecError(f"The row breaks the requirement {outputs[PROBLEM]!r}.")
+            raise RulecError(f"The row breaks the requirement {quoted(outputs[PROBLEM])}.")
         if labels:
             outputs[main] = labels[rules[main]]
         if reasons is not None:

@@ -12,7 +12,7 @@ from rulec.api.model import Model, opened
 from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, backend_named
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.declarations import documents
-from rulec.errors import ExportMismatch, RulecError, counted, notify
+from rulec.errors import ExportMismatch, RulecError, counted, notify, quoted
 from rulec.files import FilePath
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
 from rulec.ir.policy import Policy
@@ -102,7 +102,7 @@ def tested_rows(policy: Policy) -> list[Row]:
     from rulec.evaluate.examples import run_examples
 
     if failed := [test["name"] for test in run_examples(policy)["tests"] if not test["passed"]]:
-        raise ExportMismatch(f"The file's test {failed[0]!r} fails, so no export can pass it. See rulec test.")
+        raise ExportMismatch(f"The file's test {quoted(failed[0])} fails, so no export can pass it. See rulec test.")
     trials = Trials(policy)
     rows = [trials.run(dict(test.given)) for test in policy.tests] + trials.varied
     return [trial.row for trial in sorted(rows, key=lambda trial: trial.problem is not None)]

@@ -11,7 +11,7 @@ from rulec.api.model import Model
 from rulec.cli.arguments import Command, given_flags, reads_data, with_flags
 from rulec.cli.terminal import destination, progress, say
 from rulec.declarations import declared
-from rulec.errors import RulecError, notify
+from rulec.errors import RulecError, notify, quoted
 from rulec.learning.options import LearnOptions
 from rulec.progress import listening
 from rulec.storage import write_model
@@ -59,7 +59,7 @@ def pairs(texts: list[str], flag: str, example: str) -> dict[str, str]:
     parted = {text: text.partition("=") if flag == "--ordered" else text.rpartition("=") for text in texts}
     for text, (name, _, _) in parted.items():
         if not name:
-            raise RulecError(f"{flag} takes {form}, such as {example}, not {text!r}.")
+            raise RulecError(f"{flag} takes {form}, such as {example}, not {quoted(text)}.")
     return {name: value.strip() for name, _, value in parted.values()}
 
 

@@ -28,7 +28,7 @@ from rulec.data.local_numbers import number_form, points_are_decimal, read_local
 from rulec.data.locales import Parsed
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column
-from rulec.errors import RulecError, counted, notify
+from rulec.errors import RulecError, counted, notify, quoted, shortened
 from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, ColumnType, Input, Value, missing_markers
 
 _CODE = re.compile(LEADING_ZERO)
@@ -84,7 +84,7 @@ class ColumnReader:
         return np.array([text in self.markers or text.lower() in USUAL_MARKERS for text in self.texts], np.bool_)
 
     def about(self, remark: str) -> str:
-        return f"Column {self.name!r} of {self.source.origin}: {remark}"
+        return f"Column {quoted(self.name)} of {self.source.origin}: {remark}"
 
     def read(self, column_type: ColumnType, order: Sequence[Value] = ()) -> Column:
         """`order` lists the values of an ordered column."""
@@ -127,12 +127,14 @@ class ColumnReader:
         sample = [text for text in self.texts[:_SAMPLE_TEXTS] if text not in self.markers]
         matches = [_WITH_UNIT.fullmatch(text) for text in sample if text.lower() not in USUAL_MARKERS]
         if len(matches) > MANY_VALUES and all(matches) and len({match[1] for match in matches if match}) == 1:
-            remark = f"read as text, since its numbers have a unit, as in {sample[0]!r}. To compare them, remove it."
+            remark = (
+                f"read as text, since its numbers have a unit, as in {quoted(sample[0])}. To compare them, remove it."
+            )
             self.notices.append(self.about(remark))
 
     @property
     def how_to_keep_text(self) -> str:
-        return f" To keep such cells, pass --type {self.name}=text."
+        return f" To keep such cells, pass --type {shortened(self.name)}=text."
 
     def looks_boolean(self) -> bool:
         if len(self.texts) >= _SAMPLE_TEXTS or not any(text.lower() in ("true", "false") for text in self.texts):
@@ -162,7 +164,7 @@ class ColumnReader:
         """The first cell that holds a flagged text, and where it is."""
         row = int(self.distinct.spread(flagged, np.bool_).argmax())
         text = self.texts[self.distinct.codes[row]]
-        return f"{text if len(text) <= 40 else text[:40] + '...'!r} on {self.source.place(row)}"
+        return f"{quoted(text)} on {self.source.place(row)}"
 
     def report_unreadable(self, flagged: NDArray[np.bool_], expected: str, advice: str = "") -> None:
         if count := self._rows(flagged):
@@ -230,7 +232,7 @@ class ColumnReader:
         """Whether these are numbers, or dates. A column that narrowly is not gets a notice."""
         readable, unreadable = parsed.readable, ~parsed.readable & ~self.absent
         good, bad, is_varied = self._rows(readable), self._rows(unreadable), readable.sum() > MANY_VALUES
-        option = f"pass --type {self.name}={column_type}."
+        option = f"pass --type {shortened(self.name)}={column_type}."
         if column_type == "number" and (codes := readable & self._have_leading_zeros()).any():
             if is_varied and self._rows(codes) <= _RARE_SHARE * good:
                 remark = f"read as text, since {self.describe(codes)} has a leading zero. For quantities, {option}"

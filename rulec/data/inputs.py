@@ -9,7 +9,7 @@ from rulec.data.columns import read_columns
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError, counted, quoted
 from rulec.ir.schema import Input
 
 
@@ -38,9 +38,9 @@ def read_weights(source: Source, name: str | None) -> NDArray[np.float64] | None
 def weights_of(column: Column, name: str) -> NDArray[np.float64]:
     unusable = int(np.count_nonzero(~(column.values >= 0)))
     if unusable:
-        raise RulecError(f"The weight {name!r} is missing or negative in {counted(unusable, 'row')}.")
+        raise RulecError(f"The weight {quoted(name)} is missing or negative in {counted(unusable, 'row')}.")
     if not column.values.any():
-        raise RulecError(f"The weight {name!r} is 0 in every row.")
+        raise RulecError(f"The weight {quoted(name)} is 0 in every row.")
     # Only ratios matter, and sums of these cannot overflow.
     relative: NDArray[np.float64] = column.values / column.values.max()
     return relative

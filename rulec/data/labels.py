@@ -10,7 +10,7 @@ from rulec.data.cells import boolean_of, number_of
 from rulec.data.columns import MANY_VALUES, ColumnReader
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.table import MISSING_CODE
-from rulec.errors import RulecError, counted, did_you_mean, notify
+from rulec.errors import RulecError, counted, did_you_mean, notify, quoted, shortened
 from rulec.ir.outputs import label_text
 from rulec.ir.schema import USUAL_MARKERS, ColumnType, Label
 from rulec.limits import MAX_CLASSES
@@ -56,7 +56,7 @@ def encode_labels(
         notify(notice)
     if len(new) > MAX_CLASSES:
         raise RulecError(
-            f"The target {reader.name!r} has {counted(len(new), 'new class' if known else 'class')}; "
+            f"The target {quoted(reader.name)} has {counted(len(new), 'new class' if known else 'class')}; "
             f"the limit is {MAX_CLASSES:,}. If it is the wrong column, name the right one with --target. "
             "If it is a quantity, pass --task regression."
         )
@@ -106,12 +106,12 @@ def class_named(name: Label, classes: Sequence[Label], flag: str) -> Label:
     by_text = {label_text(label): label for label in classes}
     text = label_text(name).lower() if isinstance(classes[0], bool) else label_text(name)
     if text not in by_text:
-        hint = did_you_mean(text, by_text) or f" The classes are {', '.join(list(by_text)[:20])}."
-        raise RulecError(f"{flag} names {name!r}, which is not a class of the target.{hint}")
+        hint = did_you_mean(text, by_text) or f" The classes are {', '.join(map(shortened, list(by_text)[:20]))}."
+        raise RulecError(f"{flag} names {quoted(name)}, which is not a class of the target.{hint}")
     return by_text[text]
 
 
 def positive_index(name: Label | None, classes: Sequence[Label], target: str) -> int | None:
     if name is not None and len(classes) != 2:
-        raise RulecError(f"--positive needs two classes, and {target!r} has {len(classes):,}.")
+        raise RulecError(f"--positive needs two classes, and {quoted(target)} has {len(classes):,}.")
     return None if name is None else classes.index(class_named(name, classes, "--positive"))

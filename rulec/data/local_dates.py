@@ -7,6 +7,7 @@ from datetime import datetime
 
 from rulec.data.cells import calendar_day, day_of, second_of
 from rulec.data.locales import CompetingReadings, Locale, Parsed
+from rulec.errors import quoted
 from rulec.ir.schema import DAY_SECONDS, as_number
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -45,7 +46,7 @@ def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale
         day_first.append(one)
         month_first.append(other)
     notice = short and (
-        f"two-digit years, as in {short!r}, were read as 1969 to 2068. "
+        f"two-digit years, as in {quoted(short)}, were read as 1969 to 2068. "
         "If the year comes first, pass a --date-format such as '%y/%m/%d'."
     )
     readings = CompetingReadings(texts, counts, day_first, month_first)
@@ -56,15 +57,15 @@ def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale
         # A rare date the other way round is a slip, and is reported as unreadable.
         if against >= max(fitting, 1) or (against > 1 and 20 * against > fitting):
             example = readings.examples[1 - stated]
-            problem = f"{example!r} does not fit --date-format {locale.date_format!r}. Swap %d and %m, or leave it out."
-            return Parsed(readings.either, problem=problem)
+            problem = f"{quoted(example)} does not fit --date-format {quoted(locale.date_format)}."
+            return Parsed(readings.either, problem=f"{problem} Swap %d and %m, or leave it out.")
         return Parsed(values, notice=notice)
     if readings.clash:
         day, month = readings.examples
-        problem = f"it mixes day-first and month-first dates, as in {day!r} and {month!r}. {_advice(day)}"
+        problem = f"it mixes day-first and month-first dates, as in {quoted(day)} and {quoted(month)}. {_advice(day)}"
         return Parsed(readings.either, problem=problem)
     if readings.ambiguous and not any(readings.votes):
-        problem = f"{readings.ambiguous!r} could have the day or the month first. {_advice(readings.ambiguous)}"
+        problem = f"{quoted(readings.ambiguous)} could have the day or the month first. {_advice(readings.ambiguous)}"
         return Parsed(day_first, problem=problem)
     return Parsed(readings.winner, notice=notice)
 

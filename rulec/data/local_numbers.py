@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from rulec.data.cells import number_of
 from rulec.data.locales import CompetingReadings, Locale, Parsed
+from rulec.errors import quoted
 
 # A word must stand apart from the digits that follow it, since EUR12 may be a code.
 _UNIT = (
@@ -72,7 +73,9 @@ def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Loca
     advice = "Pass --decimal '.' or --decimal ','."
     if readings.clash:
         point, comma = readings.examples
-        return Parsed(readings.either, problem=f"it mixes decimal marks, as in {point!r} and {comma!r}. {advice}")
+        return Parsed(
+            readings.either, problem=f"it mixes decimal marks, as in {quoted(point)} and {quoted(comma)}. {advice}"
+        )
     if any(readings.votes) or readings.ambiguous is None:
         return Parsed(readings.winner, notice=notice)
     has_commas = any("," in digits for digits, _ in bare)
@@ -80,11 +83,11 @@ def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Loca
         return Parsed(by_point, notice=notice)
     if has_commas and not locale.decimal_hint:
         return Parsed(
-            by_point, problem=f"the mark in {readings.ambiguous!r} could be for decimals or thousands. {advice}"
+            by_point, problem=f"the mark in {quoted(readings.ambiguous)} could be for decimals or thousands. {advice}"
         )
     values, word, other = (by_comma, "comma", ".") if locale.decimal_hint == "," else (by_point, "point", ",")
     example = values[texts.index(readings.ambiguous)]
-    guess = f"{readings.ambiguous!r} was read as {example:.15g}, assuming a decimal {word}."
+    guess = f"{quoted(readings.ambiguous)} was read as {example:.15g}, assuming a decimal {word}."
     guess += f" If not, pass --decimal {other!r}."
     return Parsed(values, notice=f"{notice} Also, {guess}" if notice else guess)
 

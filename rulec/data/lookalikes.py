@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from decimal import Decimal
 
-from rulec.errors import notify
+from rulec.errors import notify, quoted
 
 # A column with more values than this holds identifiers, in which case may well matter.
 MOST_COMPARED = 20_000
@@ -24,19 +24,19 @@ def warn_of_lookalikes(values: Collection[object], name: str, origin: str, known
             continue
         key = _meaning(value)
         if key in seen:
-            twin = f"the model's {seen[key]!r}" if known else repr(seen[key])
+            twin = f"the model's {quoted(seen[key])}" if known else quoted(seen[key])
             if _fold(value) == _fold(seen[key]):
                 remark = "differ only in case, accents or spacing, and count as different values"
             else:
                 remark = "may mean the same, but the column is text, so they count as different values"
-            notify(f"Column {name!r} of {origin}: {value!r} and {twin} {remark}.")
+            notify(f"Column {quoted(name)} of {origin}: {quoted(value)} and {twin} {remark}.")
             return
         if not known:
             seen[key] = value
     if seen and known and len(values) > 1 and exact.isdisjoint(values):
         notify(
-            f"Column {name!r} of {origin} has none of the model's values: it has {next(iter(values))!r}, "
-            f"where the model has {next(iter(known))!r}. They must be spelled alike."
+            f"Column {quoted(name)} of {origin} has none of the model's values: it has {quoted(next(iter(values)))}, "
+            f"where the model has {quoted(next(iter(known)))}. They must be spelled alike."
         )
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from rulec.declarations import Option, option
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.schema import Frozen
 
 _reading = partial(Option, panel="Reading the file, where its look is not enough")
@@ -32,15 +32,17 @@ class ReadOptions(Frozen):
         """Not a validator, since pydantic would wrap these messages in its own."""
         separator = self.separator_character
         if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
-            raise RulecError(f"--separator takes one ASCII character, such as ';', or 'tab', not {self.separator!r}.")
+            raise RulecError(
+                f"--separator takes one ASCII character, such as ';', or 'tab', not {quoted(self.separator)}."
+            )
         if self.quote not in (None, '"', "'") or (self.quote and self.quote == separator):
-            raise RulecError(f"--quote takes \" or ', and not the separator. It was given {self.quote!r}.")
+            raise RulecError(f"--quote takes \" or ', and not the separator. It was given {quoted(self.quote)}.")
         if self.header_line is not None and (self.header_line < 1 or not self.header):
             raise RulecError("--header-line counts from 1, and cannot go with --no-header.")
         if self.decimal not in (None, ".", ","):
-            raise RulecError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+            raise RulecError(f"--decimal takes '.' or ',', not {quoted(self.decimal)}.")
         if self.date_format is not None and not _is_date_format(self.date_format):
-            raise RulecError(f"--date-format takes a pattern such as '%d/%m/%Y', not {self.date_format!r}.")
+            raise RulecError(f"--date-format takes a pattern such as '%d/%m/%Y', not {quoted(self.date_format)}.")
 
 
 def _is_date_format(pattern: str) -> bool:

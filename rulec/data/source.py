@@ -13,7 +13,7 @@ from rulec.data.distinct import Cells
 from rulec.data.frames import KeyedCells, as_cells
 from rulec.data.locales import Locale
 from rulec.data.table import Column
-from rulec.errors import RulecError, did_you_mean
+from rulec.errors import RulecError, did_you_mean, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +51,13 @@ class Source:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            raise RulecError(f"{self.origin} has no column {name!r}, and both {matches[0]!r} and {matches[1]!r} fit.")
-        listed = ", ".join(map(repr, self.names[:8])) + (" and more" if len(self.columns) > 8 else "")
+            raise RulecError(
+                f"{self.origin} has no column {quoted(name)}, "
+                f"and both {quoted(matches[0])} and {quoted(matches[1])} fit."
+            )
+        listed = ", ".join(map(quoted, self.names[:8])) + (" and more" if len(self.columns) > 8 else "")
         hint = did_you_mean(name, self.columns) or (f" It has {listed}." if listed else "")
-        raise RulecError(f"{self.origin} has no column {name!r}.{hint}")
+        raise RulecError(f"{self.origin} has no column {quoted(name)}.{hint}")
 
     def has(self, name: str) -> bool:
         return name in self.columns or len(self._names_by_key.get(_key(name), [])) == 1
@@ -70,7 +73,7 @@ class Source:
         for name in filter(self.has, names):
             if isinstance(cells := self.columns[self.find(name)], KeyedCells) and cells.first_absent is not None:
                 place = self.place(cells.first_absent)
-                return f"In {self.origin}, {place} has no {name!r}. For a missing value, give None."
+                return f"In {self.origin}, {place} has no {quoted(name)}. For a missing value, give None."
         return None
 
     def require_rows(self) -> "Source":

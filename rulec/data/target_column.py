@@ -14,7 +14,7 @@ from rulec.data.labels import encode_labels, label_type
 from rulec.data.source import Source
 from rulec.data.survey import distinct_cells, input_reader
 from rulec.data.table import MISSING_CODE, Table
-from rulec.errors import RulecError, counted, notify
+from rulec.errors import RulecError, counted, notify, quoted
 from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema
 from rulec.limits import MAX_TARGET
 
@@ -63,14 +63,14 @@ class TargetColumn:
         kind = type(known[0]) if known else label_type(reader, stated)
         if kind is float and not task:
             notify(
-                f"The target {self.name!r} has fractional numbers, so this is a regression. "
+                f"The target {quoted(self.name)} has fractional numbers, so this is a regression. "
                 "For classes, pass --task classification."
             )
             return None
         self.classes, codes = encode_labels(reader, kind, known)
         if kind is int and not task and len(self.classes) > MANY_VALUES:
             notify(
-                f"The target {self.name!r} has {len(self.classes)} whole numbers, each taken as a class. "
+                f"The target {quoted(self.name)} has {len(self.classes)} whole numbers, each taken as a class. "
                 "If they are quantities, pass --task regression."
             )
         return (lambda batch: codes[rows_of(batch)]) if self.classes else lambda batch: np.full(batch.row_count, np.nan)
@@ -86,16 +86,20 @@ class TargetColumn:
         for batch in self._batches:
             labelled, y = self.read(batch)
             if (np.abs(y) > MAX_TARGET).any():
-                raise RulecError(f"The target {name!r} has a number beyond the limit of {MAX_TARGET:g}. Rescale it.")
+                raise RulecError(
+                    f"The target {quoted(name)} has a number beyond the limit of {MAX_TARGET:g}. Rescale it."
+                )
             usable, familiar = usable + len(y), familiar + int(np.count_nonzero(y < known))
             unusable += len(labelled) - len(y)
             first = first or (batch.place(int(labelled.argmin())) if unusable else "")
         if not usable:
-            raise RulecError(f"The target {name!r} has no usable value in {origin}. Choose another with --target.")
+            raise RulecError(
+                f"The target {quoted(name)} has no usable value in {origin}. Choose another with --target."
+            )
         if known and not familiar:
-            raise RulecError(f"No value of {name!r} in {origin} is a class of the model. Check --target.")
+            raise RulecError(f"No value of {quoted(name)} in {origin} is a class of the model. Check --target.")
         if unusable:
-            notify(f"Left out {counted(unusable, 'row')} of {origin} with no {name!r}, from {first}.")
+            notify(f"Left out {counted(unusable, 'row')} of {origin} with no {quoted(name)}, from {first}.")
 
 
 def model_target(data: Source | Batches, header: Schema, classes: Sequence[Label], named: str | None) -> TargetColumn:

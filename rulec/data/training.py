@@ -9,7 +9,7 @@ from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.data.target_column import TargetColumn
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.schema import ColumnType, Input
 
 
@@ -35,20 +35,20 @@ def read_training(
         raise RulecError(f"{source.origin} has no columns to learn from.")
     target = names[-1] if target is None else source.find(target)
     if target in ignored:
-        raise RulecError(f"The target {target!r} cannot also be ignored.")
+        raise RulecError(f"The target {quoted(target)} cannot also be ignored.")
     if len(source.names) == 1:
         hint = " If its cells should be split, pass --separator." if source.position_word == "line" else ""
-        raise RulecError(f"{source.origin} has only the column {target!r}, and learning needs inputs too.{hint}")
+        raise RulecError(f"{source.origin} has only the column {quoted(target)}, and learning needs inputs too.{hint}")
     names.remove(target)
 
     if task == "regression" and stated.get(target, "number") != "number":
         raise RulecError(
-            f"--task regression predicts a number, so the target {target!r} cannot have --type {stated[target]}."
+            f"--task regression predicts a number, so the target {quoted(target)} cannot have --type {stated[target]}."
         )
     own_markers, declared = own_markers or {}, dict[str, Input | ColumnType](stated)
     for name, values in (orders or {}).items():
         if name == target or name in stated:
-            raise RulecError(f"--ordered is for an input with no --type, unlike {name!r}.")
+            raise RulecError(f"--ordered is for an input with no --type, unlike {quoted(name)}.")
         declared[name] = Input(name=name, type="ordered", values=tuple(values), missing=own_markers.get(name, ()))
     answers = TargetColumn(
         Batches(source), target, (*missing, *own_markers.get(target, ())), task, stated=stated.get(target)
@@ -73,4 +73,6 @@ def _require_unicode(name: str, values: Sequence[object]) -> None:
     try:
         "".join([name, *map(str, values)]).encode()
     except UnicodeEncodeError:
-        raise RulecError(f"Column {name!r} holds broken Unicode. Decode its text with the right encoding.") from None
+        raise RulecError(
+            f"Column {quoted(name)} holds broken Unicode. Decode its text with the right encoding."
+        ) from None

@@ -44,10 +44,10 @@ def _values(content: bytes, sheet: str | None, origin: str) -> list[list[object]
                 return []
             # A cover sheet has a single row or column.
             sheet = next((each for each in used if min(each.height, each.width) > 1), used[0]).name
-            if others := ", ".join(repr(each.name) for each in used if each.name != sheet):
-                notify(f"{origin}: reading the sheet {sheet!r}. Pass --sheet for {others}.")
+            if others := ", ".join(quoted(each.name) for each in used if each.name != sheet):
+                notify(f"{origin}: reading the sheet {quoted(sheet)}. Pass --sheet for {others}.")
         elif sheet not in book.sheet_names:
-            hint = did_you_mean(sheet, book.sheet_names) or f" It has {', '.join(map(repr, book.sheet_names))}."
+            hint = did_you_mean(sheet, book.sheet_names) or f" It has {', '.join(map(quoted, book.sheet_names))}."
             raise RulecError(f"{origin} has no sheet {quoted(sheet)}.{hint}")
         return [list(row) for row in book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)]
     except CalamineError as error:

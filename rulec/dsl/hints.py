@@ -92,12 +92,15 @@ _HABITS = {
 _OPERATORS = {"==": "=", "===": "=", "<>": "!=", "!==": "!=", "=>": ">=", "=<": "<="}
 _SEPARATED_NUMBER = re.compile(r"[+-]?[0-9]+(?:[,_' ][0-9]+)+(?:\.[0-9]+)?")
 _LOCAL_DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}")
+_FENCE = re.compile(r"(?m)[ \t\ufeff]*((?:```+|~~~+) ?[\w-]*)[ \t\r]*$")
 _SIGNS = re.compile("[<>=!]+")
 _LONG_NAME = re.compile(r"(\w[\w .()/%-]{1,60}?) *(?:[<>=!:]|\b(?:is|in|not)\b)", re.IGNORECASE)
 
 
 def syntax_error(text: str, position: int, expected: Collection[str], recent: Sequence[Token]) -> SourceError:
     """Parsing stopped at `position`, where only `expected` could stand, after the `recent` tokens."""
+    if fence := _FENCE.match(text, text.rfind("\n", 0, position) + 1):
+        return SourceError(Span(*fence.span(1)), "This line is a Markdown fence, and no part of the rules. Delete it.")
     if slip := _slip_in_earlier_token(text, position, recent):
         return slip
     if "COLON" in expected or "WORD" in expected:

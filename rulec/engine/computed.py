@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulec.data.table import MISSING_CODE, Table
 from rulec.engine.first_match import meets
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.outputs import OutputColumn, branch_probabilities, main_output, require_probabilities, scorecard_of
 from rulec.ir.program import Program, Steps
 from rulec.ir.steps import MOST_DOUBLINGS, PROBLEM, SEPARATOR, listings_of
@@ -89,10 +89,12 @@ class Computed:
         column = self.table.columns[name := main_output(self.steps)]
         answered: NDArray[np.bool_] = self.valid & ~column.missing()
         if not self.program.classes and column.type != "number":
-            raise RulecError(f"To score {name!r}, list its classes in a `predict` line.")
+            raise RulecError(f"To score {quoted(name)}, list its classes in a `predict` line.")
         if self.program.classes and (strange := answered & (self.predicted() == MISSING_CODE)).any():
             label = self.labels()[strange].tolist()[0]
-            raise RulecError(f"{name!r} gives {label!r}, which is not among the classes of the `predict` line.")
+            raise RulecError(
+                f"{quoted(name)} gives {quoted(label)}, which is not among the classes of the `predict` line."
+            )
         return answered
 
     def probabilities(self) -> NDArray[np.float64]:

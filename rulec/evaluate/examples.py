@@ -81,7 +81,9 @@ def _cases(policy: Policy, source: "Source") -> Iterator[Example]:
         # A typing mistake would otherwise expect a missing value, and might pass.
         for column, text in written.row(at).items():
             if cells[column] is None and text is not None and str(text).lower() not in (*USUAL_MARKERS, "missing"):
-                raise RulecError(f"The expected {column!r} on {source.place(at)} cannot be read: {quoted(str(text))}.")
+                raise RulecError(
+                    f"The expected {quoted(column)} on {source.place(at)} cannot be read: {quoted(str(text))}."
+                )
         answers: dict[str, Answer] = {name: cells[column] for column, name in wanted.items()}
         if not answers.get(PROBLEM):
             labels = {name: str(answers[name] or "").split(";") for name in collections if name in answers}
@@ -103,7 +105,10 @@ def _expected_columns(policy: Policy, source: "Source") -> Mapping[str, str]:
         if (key := column.strip(" ").lower()) in known and key not in inputs:
             wanted[column] = known[key]
         elif key not in (*inputs, _NAME_COLUMN):
-            notify(f"Column {column!r} of {source.origin} is no input or output.{did_you_mean(column, known.values())}")
+            notify(
+                f"Column {quoted(column)} of {source.origin} is no input or "
+                f"output.{did_you_mean(column, known.values())}"
+            )
     if not wanted:
         raise RulecError(f"{source.origin} expects nothing. Add a column for an output: {', '.join(policy.outputs)}.")
     return wanted

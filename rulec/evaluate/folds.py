@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError, counted, quoted
 from rulec.learning.sampling import stratified_folds, stratified_share
 
 RowNumbers = NDArray[np.intp]
@@ -30,7 +30,7 @@ def deal_folds(dataset: Dataset, count: Any, seed: int) -> Folds:
     """Each class is spread evenly, as is each stretch of a regression's range. Times are never parted."""
     rows = len(dataset)
     if not isinstance(count, int | np.integer) or count < 2:
-        raise RulecError(f"--folds should be a whole number from 2, not {count!r}.")
+        raise RulecError(f"--folds should be a whole number from 2, not {quoted(count)}.")
     _require_one_way_to_split(dataset)
     if dataset.times is not None:
         return Folds(_periods(dataset.times, count + 1) - 1, int(count), "time")
@@ -53,7 +53,7 @@ def single_rows(dataset: Dataset) -> Folds:
 def set_aside(dataset: Dataset, share: Any, seed: int) -> tuple[RowNumbers, RowNumbers]:
     """The rows to work with, and the test rows, which are the latest where there are times."""
     if not isinstance(share, float) or not 0 < share < 1:
-        raise RulecError(f"--test-share should be between 0 and 1, not {share!r}.")
+        raise RulecError(f"--test-share should be between 0 and 1, not {quoted(share)}.")
     if dataset.times is None:
         aside = stratified_share(_strata(dataset), share, np.random.default_rng([seed, 5]), dataset.groups)
     else:

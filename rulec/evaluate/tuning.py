@@ -7,7 +7,7 @@ from typing import Any
 from rulec.data.dataset import Dataset
 from rulec.data.source import Source
 from rulec.declarations import declared
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.evaluate.cross_validation import compare_learners, describe_folds, read_shared
 from rulec.evaluate.folds import deal_folds, set_aside
 from rulec.evaluate.held_out import held_out_scores
@@ -96,7 +96,7 @@ def _measure(asked: str | None, dataset: Dataset, candidates: Sequence[LearnOpti
         goals = (Learner(dataset, each).goal for each in candidates[:1] if not priced or each.goal or each.alert_rate)
         return "auc" if any(goal and goal.name == "rank" for goal in goals) else offered[0]
     if (measure := str(asked).lower().replace("-", "_")) not in offered:
-        raise RulecError(f"--measure takes one of {', '.join(offered).replace('_', '-')} here, not {asked!r}.")
+        raise RulecError(f"--measure takes one of {', '.join(offered).replace('_', '-')} here, not {quoted(asked)}.")
     return measure
 
 

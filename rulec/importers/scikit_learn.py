@@ -11,7 +11,7 @@ from rulec.data.columns import ColumnReader
 from rulec.data.estimators import fitted_columns, labels_of, unused_name
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS
-from rulec.errors import RulecError, notify
+from rulec.errors import RulecError, notify, quoted
 from rulec.ir.schema import Input, Schema, Target
 from rulec.ir.trees import LEAF, Forest, Nodes, Tree
 
@@ -22,7 +22,7 @@ _PARTS = 10**9
 def imported(estimator: Any, source: Source | None, target: str) -> Tree | Forest:
     _require_importable(estimator)
     if not isinstance(target, str) or not target.strip():
-        raise RulecError(f"target takes a name for what the model predicts, not {target!r}.")
+        raise RulecError(f"target takes a name for what the model predicts, not {quoted(target)}.")
     is_forest = hasattr(estimator, "estimators_")
     trees = [each.tree_ for each in (estimator.estimators_ if is_forest else [estimator])]
     used = np.unique(np.concatenate([tree.feature[tree.children_left >= 0] for tree in trees]))
@@ -106,7 +106,7 @@ def _nodes(tree: Any, header: Schema, used: NDArray[np.intp], answer: NDArray[An
     by_truth = is_cut & np.array([*(column.type == "boolean" for column in header.inputs), False])[feature]
     for node in np.flatnonzero(by_truth & ((threshold < 0) | (threshold >= 1))):
         name = header.inputs[feature[node]].name
-        raise RulecError(f"The data has booleans in {name!r}, where the estimator was fitted on other numbers.")
+        raise RulecError(f"The data has booleans in {quoted(name)}, where the estimator was fitted on other numbers.")
     return Nodes(
         feature=feature,
         left=np.where(by_presence, tree.children_right, tree.children_left) * inner,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, model_validator
 
+from rulec.errors import quoted
 from rulec.ir.arrays import spelled
 from rulec.ir.schema import Frozen, Input, Label, Schema
 from rulec.limits import MAX_CLASSES, MAX_TARGET
@@ -31,7 +32,7 @@ class Fitted(Frozen):
         priced = {label for cost in self.header.costs for label in (cost.actual, cost.predicted)}
         require(priced <= set(self.classes), "a cost names an unknown class")
         for column in self.header.inputs:
-            require(len(set(column.values)) == len(column.values), f"{column.name!r} lists a value twice")
+            require(len(set(column.values)) == len(column.values), f"{quoted(column.name)} lists a value twice")
             require(column.type not in ("timestamp", "ordered"), f"only rules can read a {column.type} input")
         return self
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from rulec.errors import quoted
 from rulec.ir.arrays import Numbers
 from rulec.ir.fitted import Fitted, are_indices, require
 from rulec.limits import MAX_NEIGHBOURS
@@ -38,7 +39,7 @@ class Knn(Fitted):
         require(len(self.factors) == len(inputs) and (self.factors > 0).all(), "each input needs a positive factor")
         for column, cells, factor in zip(inputs, self.columns, self.factors, strict=True):
             fits = column.is_ordered or (factor == 1 and are_indices(cells[~np.isnan(cells)], len(column.values)))
-            require(fits, f"a value of {column.name!r} is out of range")
+            require(fits, f"a value of {quoted(column.name)} is out of range")
         return self
 
     @property

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.program import Lookup, Program, Steps
 from rulec.ir.rules import probabilities
 from rulec.ir.schema import Label
@@ -155,11 +155,11 @@ def require_free(program: Program, names: Sequence[str], taken: Iterable[str]) -
     for name in names:
         if (clash := inputs.get(name.strip(" ").lower())) is not None:
             raise RulecError(
-                f"The output column {name!r} clashes with the input column {clash!r}. "
+                f"The output column {quoted(name)} clashes with the input column {quoted(clash)}. "
                 "Choose another name with --output-column."
             )
     # Labels that differ only in case are a plain model's own affair.
     if isinstance(program.output, Steps):
         name, count = Counter(name.strip(" ").lower() for name in names).most_common(1)[0]
         if count > 1:
-            raise RulecError(f"Two output columns would be called {name!r}. Rename that output.")
+            raise RulecError(f"Two output columns would be called {quoted(name)}. Rename that output.")

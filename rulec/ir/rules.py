@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
+from rulec.errors import quoted
 from rulec.ir.conditions import Condition, Term, fits, with_numerals
 from rulec.ir.schema import Frozen, Input, Label, Schema, type_of
 from rulec.ir.syntax import StatementKey, Written
@@ -66,7 +67,7 @@ class RuleList(Frozen):
         for rule in self.rules:
             for condition in rule.conditions:
                 if condition.column not in types or not fits(condition, types[condition.column]):
-                    raise ValueError(f"rule {rule.name!r} does not fit the input {condition.column!r}")
+                    raise ValueError(f"rule {quoted(rule.name)} does not fit the input {quoted(condition.column)}")
         label_types = {type(label) for label in self._labels()}
         if len(label_types) > 1 or (self.header.is_regression and type_of(self.otherwise.label) != "number"):
             raise ValueError("labels must share one type, which is a number for regression")

@@ -7,6 +7,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from rulec.errors import quoted
+
 ColumnType = Literal["number", "text", "boolean", "date", "timestamp", "ordered"]
 Value = bool | float | str | date | datetime
 Label = bool | int | float | str
@@ -79,7 +81,7 @@ class Input(Frozen):
     @model_validator(mode="after")
     def _values_fit_type(self) -> Self:
         if any(type_of(value) != literal_type(self.type) for value in self.values):
-            raise ValueError(f"the values of {self.name!r} are not all of type {self.type}")
+            raise ValueError(f"the values of {quoted(self.name)} are not all of type {self.type}")
         return self
 
     @property

@@ -43,7 +43,7 @@ def boolean_refusals(program: Program, boolean_texts: Sequence[str] = BOOLEAN_TE
             continue
         if word := next((text for text in texts if text.lower() in _TRUTH_WORDS), None):
             refusals[column.name] = (
-                f"{quoted(column.name)} is boolean, but the model tests it for text such as {word!r}. "
+                f"{quoted(column.name)} is boolean, but the model tests it for text such as {quoted(word)}. "
                 "Give it as that text."
             )
     return refusals

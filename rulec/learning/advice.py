@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulec.data.dataset import Dataset
-from rulec.errors import counted, notify
+from rulec.errors import counted, notify, quoted
 from rulec.inference import decide
 from rulec.ir.formulas import names_in
 from rulec.ir.models import AnyModel
@@ -24,17 +24,17 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
     read_from = {each.name: names_in(each.formula)[0] for each in dataset.inline}
     for name in leaking_columns(dataset):
         notify(
-            f"{name!r} alone gives {dataset.target!r} away. If it is known only after the fact, "
-            f"leave it out with --ignore '{read_from.get(name, name)}'."
+            f"{quoted(name)} alone gives {quoted(dataset.target)} away. If it is known only after the fact, "
+            f"leave it out with --ignore {quoted(read_from.get(name, name))}."
         )
     if options.model != "knn":
         _note_rare_values(dataset)
     classes, noun = dataset.classes, "list" if options.model == "rules" else "model"
     outcomes = output.outcomes if isinstance(output := lower(model).output, Lookup) else ()
-    answer = repr(label_text(outcomes[-1].label)) if outcomes else "the same"
+    answer = quoted(label_text(outcomes[-1].label)) if outcomes else "the same"
     if not np.ptp(dataset.y):
         only = label_text(classes[0] if classes else float(dataset.y[0]))
-        notify(f"Every row's {dataset.target!r} is {only!r}, so there is nothing to learn. Check --target.")
+        notify(f"Every row's {quoted(dataset.target)} is {quoted(only)}, so there is nothing to learn. Check --target.")
     elif not dataset.table.columns:
         notify(f"No input column is left, so the {noun} always answers {answer}.")
     elif not model.used_inputs:
@@ -45,7 +45,7 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
     elif outcomes and (unused := set(classes) - {outcome.label for outcome in outcomes}):
         counts = np.bincount(dataset.labels)
         named = [
-            f"{label_text(label)!r} ({counted(counts[at], 'row')})"
+            f"{quoted(label_text(label))} ({counted(counts[at], 'row')})"
             for at, label in enumerate(classes)
             if label in unused
         ]
@@ -58,7 +58,8 @@ def _note_labels_of_ladder(model: RuleList, dataset: Dataset, options: LearnOpti
     if not options.alert_rate:
         if not flags.any():
             notify(
-                f"No rule's probability is high enough to label its rows {model.ranks!r}, so the list only ranks them. "
+                f"No rule's probability is high enough to label its rows {quoted(model.ranks)}, "
+                "so the list only ranks them. "
                 "To flag some, pass --alert-rate, --error-cost or --class-weight balanced."
             )
         return
@@ -80,7 +81,8 @@ def _note_rare_values(dataset: Dataset) -> None:
             counts = np.sort(np.bincount(column.values[~column.missing()]))
             if (share := counts[:-MOST_CATEGORIES].sum() / len(dataset)) >= _NOTABLE_SHARE:
                 notify(
-                    f"{name!r} has {len(column.categories):,} values, and only the {MOST_CATEGORIES} commonest can be "
+                    f"{quoted(name)} has {len(column.categories):,} values, "
+                    f"and only the {MOST_CATEGORIES} commonest can be "
                     f"told apart. The others, in {share:.0%} of the rows, count as one. A coarser column may do better."
                 )
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset, rarer_of
 from rulec.data.table import Rows
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError, counted, quoted
 from rulec.ir.outputs import label_text
 from rulec.learning import config
 from rulec.learning.binning import Binned, bin_table
@@ -28,7 +28,7 @@ def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
     if options.goal == "rank" or options.alert_rate:
         if len(dataset.classes) != 2:
             asked = "--alert-rate" if options.alert_rate else "--goal rank"
-            raise RulecError(f"{asked} needs two classes, and {dataset.target!r} has {len(dataset.classes):,}.")
+            raise RulecError(f"{asked} needs two classes, and {quoted(dataset.target)} has {len(dataset.classes):,}.")
         return Goal("rank", f"by the risk of {label_text(dataset.classes[dataset.positive_class])}, as asked")
     if options.goal == "accuracy":
         return Goal("accuracy", "as asked")

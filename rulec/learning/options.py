@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, get
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from rulec.declarations import Option, declared, option
-from rulec.errors import RulecError, did_you_mean
+from rulec.errors import RulecError, did_you_mean, quoted
 from rulec.ir.schema import ALWAYS_MISSING, Label
 from rulec.limits import MAX_NEIGHBOURS, MAX_TREES
 from rulec.workers import core_count
@@ -181,20 +181,22 @@ class LearnOptions(BaseModel):
     @classmethod
     def _parsed(cls, given: Mapping[str, Any]) -> Self:
         for name in sorted(given.keys() - cls.model_fields.keys()):
-            raise RulecError(f"There is no learning option {name!r}.{did_you_mean(name, cls.model_fields)}")
+            raise RulecError(f"There is no learning option {quoted(name)}.{did_you_mean(name, cls.model_fields)}")
         try:
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
             name, problem = str(first["loc"][0]), first["msg"].removeprefix("Input ")
             problem = "should be all, or a whole number from 2" if name == "bins" else problem
-            raise RulecError(f"{flag(name)} {problem}, not {first['input']!r}.") from None
+            raise RulecError(f"{flag(name)} {problem}, not {quoted(first['input'])}.") from None
 
     def _require_agreement(self) -> None:
         for name, values in self.ordered.items():
             trimmed = {value.strip(" ") for value in values} - set(ALWAYS_MISSING)
             if len(trimmed) < max(len(values), 2):
-                raise RulecError(f"--ordered takes two or more values of {name!r}, each once, such as low,mid,high.")
+                raise RulecError(
+                    f"--ordered takes two or more values of {quoted(name)}, each once, such as low,mid,high."
+                )
         if "timestamp" in self.types.values() and self.model != "rules":
             raise RulecError("Only --model rules reads a timestamp. Use --type COLUMN=date.")
         if self.criterion in COST_CRITERIA and not self.feature_costs:

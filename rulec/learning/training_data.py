@@ -16,7 +16,7 @@ from rulec.data.source import Source
 from rulec.data.table import Column, Table
 from rulec.data.target_column import model_target, read_dataset
 from rulec.data.training import read_training
-from rulec.errors import RulecError, counted, notify
+from rulec.errors import RulecError, counted, notify, quoted, shortened
 from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema
 from rulec.learning.new_types import with_calendar, with_inline, with_markers
 from rulec.learning.options import LearnOptions
@@ -33,7 +33,7 @@ def read_for_learning(
     dataset = read_training_data(opened(data), options)
     release_unused()
     if dataset.weights is not None and (idle := int(np.count_nonzero(dataset.weights == 0))):
-        notify(f"Left out {counted(idle, 'row')} whose {options.weight!r} is 0.")
+        notify(f"Left out {counted(idle, 'row')} whose {quoted(options.weight)} is 0.")
         dataset = dataset.take(dataset.weights > 0)
     if validation is None:
         return dataset, options, None
@@ -59,7 +59,7 @@ def read_training_data(
     group = None if options.group is None else source.find(options.group)
     if group is not None:
         if group in (weight, time, options.target and source.find(options.target)):
-            raise RulecError(f"The group {group!r} cannot also be the target, the weight or the time.")
+            raise RulecError(f"The group {quoted(group)} cannot also be the target, the weight or the time.")
         ignore, types[group] = [name for name in ignore if name != group], "text"
     target = options.target or next((name for name in source.names[::-1] if name not in (*ignore, weight, group)), None)
     unread = [name for name in ignore if name != time]
@@ -75,7 +75,7 @@ def read_training_data(
         new_types=new_types,
     )
     if weight == training.target:
-        raise RulecError(f"The target {weight!r} cannot also be the weight.")
+        raise RulecError(f"The target {quoted(weight)} cannot also be the weight.")
     columns = dict(training.table.columns)
     weights = None if weight is None else weights_of(columns.pop(weight), weight)
     groups = None if group is None else _groups(columns.pop(group))
@@ -85,7 +85,10 @@ def read_training_data(
     for name in id_columns(
         {name: column for name, column in columns.items() if name not in types and name not in source.typed}
     ):
-        notify(f"Left out {name!r}, which looks like an ID. To use it, pass --type '{name}={columns.pop(name).type}'.")
+        notify(
+            f"Left out {quoted(name)}, which looks like an ID. To use it, "
+            f"pass --type '{shortened(name)}={columns.pop(name).type}'."
+        )
     classes = training.classes
     if not classes:
         options.require_fit_for_regression()
@@ -111,7 +114,7 @@ def read_validation(source: Source, header: Schema, inputs: Sequence[Input], wei
     classes = header.target.classes
     dataset, _ = read_dataset(source, header, inputs, model_target(source, header, classes, None), weight)
     if new := int(np.count_nonzero(dataset.labels >= max(len(classes), 1))):
-        notify(f"Left out {counted(new, 'row')} of {source.origin} whose {dataset.target!r} is a new class.")
+        notify(f"Left out {counted(new, 'row')} of {source.origin} whose {quoted(dataset.target)} is a new class.")
         dataset = dataset.take(dataset.y < len(classes))
     return replace(dataset, classes=classes, target=header.target.name)
 
@@ -129,7 +132,7 @@ def estimator_inputs(source: Source, columns: dict[str, Column], options: LearnO
     ignored, stated = (set(map(source.find, names)) for names in (options.ignore, options.types))
     inputs = {name: column for name, column in columns.items() if name not in ignored}
     for name in id_columns({name: each for name, each in inputs.items() if each.type == "text" and name not in stated}):
-        notify(f"Left out {name!r}, which looks like an ID. To use it, pass types={{{name!r}: 'text'}}.")
+        notify(f"Left out {quoted(name)}, which looks like an ID. To use it, pass types={{{quoted(name)}: 'text'}}.")
         del inputs[name]
     return Table(inputs, source.row_count)
 
@@ -149,10 +152,10 @@ def _groups(column: Column) -> NDArray[np.int32]:
 def _times(columns: Mapping[str, Column], name: str) -> NDArray[np.float64]:
     if name not in columns or not columns[name].is_ordered:
         raise RulecError(
-            f"--time needs a column of dates or numbers that is not the target or the weight, unlike {name!r}."
+            f"--time needs a column of dates or numbers that is not the target or the weight, unlike {quoted(name)}."
         )
     if absent := int(columns[name].missing().sum()):
-        raise RulecError(f"The time {name!r} is missing in {counted(absent, 'row')}.")
+        raise RulecError(f"The time {quoted(name)} is missing in {counted(absent, 'row')}.")
     return columns[name].values
 
 
@@ -160,7 +163,7 @@ def _prices(source: Source, stated: Mapping[str, float], inputs: Sequence[str]) 
     prices = {source.find(name): price for name, price in stated.items()}
     for name in prices:
         if name not in inputs:
-            raise RulecError(f"--feature-cost names {name!r}, which is not an input.")
+            raise RulecError(f"--feature-cost names {quoted(name)}, which is not an input.")
     return {name: prices.get(name, 1.0) for name in inputs} if prices else {}
 
 
@@ -171,5 +174,7 @@ def _cost(actual: Label, predicted: Label, amount: float, classes: Sequence[Labe
         amount=amount,
     )
     if cost.actual == cost.predicted:
-        raise RulecError(f"--error-cost prices an error, so it needs two different classes, not {actual!r} twice.")
+        raise RulecError(
+            f"--error-cost prices an error, so it needs two different classes, not {quoted(actual)} twice."
+        )
     return cost

@@ -5,7 +5,7 @@ from typing import assert_never
 from rulec.backends.source_text import comment_text
 from rulec.dsl.formatting import format_name
 from rulec.dsl.printer import print_rules
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.boosted import Boosted
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
@@ -20,7 +20,7 @@ def view(model: AnyModel, dot: bool = False, max_depth: int | None = None) -> st
     if (dot or max_depth is not None) and not isinstance(model, Tree):
         raise RulecError(f"--dot and --max-depth draw a tree, and this is a {model.kind} model.")
     if max_depth is not None and max_depth < 1:
-        raise RulecError(f"--max-depth should be greater than or equal to 1, not {max_depth!r}.")
+        raise RulecError(f"--max-depth should be greater than or equal to 1, not {quoted(max_depth)}.")
     match model:
         case RuleList() | Policy():
             return print_rules(model)

@@ -153,3 +153,11 @@ def test_a_damaged_file_either_parses_or_gets_a_located_error():
             text = print_rules(model)
             assert parse_rules(text) == model
             assert print_rules(parse_rules(text)) == text
+
+
+@pytest.mark.parametrize("fence", ["```", "```dsl", "~~~ text"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_markdown_fence_is_named(fence, end):
+    lines = complaint(end.join([fence, "if x < 3 then 1", "otherwise 0", fence[:3], ""])).splitlines()
+    assert lines[0] == "a.dsl:1:1: This line is a Markdown fence, and no part of the rules. Delete it."
+    assert "a.dsl:3:1: This line is a Markdown fence" in complaint(end.join(["if x < 3 then 1", "otherwise 0", "```"]))

@@ -17,7 +17,7 @@ from rulec.data.cells import (
     trim,
     unmarked,
 )
-from rulec.errors import RulecError, did_you_mean
+from rulec.errors import RulecError, did_you_mean, quoted
 from rulec.ir.program import Program, Steps
 from rulec.ir.schema import Input, as_value, missing_markers
 from rulec.ir.tested_text import boolean_refusals
@@ -50,10 +50,10 @@ def _similar_key(name: str, row: Mapping[Any, Any]) -> Any:
     """The only one that differs in letter case or outer spaces, as in a table."""
     keys = [key for key in list(row.keys()) if str(key).strip(" ").lower() == name.strip(" ").lower()]
     if len(keys) > 1:
-        raise RulecError(f"The row has no {name!r}, and both {keys[0]!r} and {keys[1]!r} fit.")
+        raise RulecError(f"The row has no {quoted(name)}, and both {quoted(keys[0])} and {quoted(keys[1])} fit.")
     if not keys:
         guess = did_you_mean(name, map(str, row.keys()))
-        raise RulecError(f"The row has no {name!r}.{guess} For a missing value, give None.")
+        raise RulecError(f"The row has no {quoted(name)}.{guess} For a missing value, give None.")
     return keys[0]
 
 

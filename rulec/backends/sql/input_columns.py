@@ -9,7 +9,7 @@ from rulec.backends.source_text import comments_on, identifiers, listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operand, quote_name
 from rulec.data.cells import marker_values, number_spellings
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.program import Program
 from rulec.ir.schema import literal_type, missing_markers
 from rulec.ir.tested_text import boolean_refusals, mentioned_text
@@ -45,7 +45,7 @@ def require_unused(working: Iterable[str], inputs: Iterable[str], dialect: Diale
     taken = {_name_key(name, dialect) for name in working}
     for name in inputs:
         if _name_key(name, dialect) in taken:
-            raise RulecError(f"The query for {dialect.title} uses the name {name!r} itself. Rename that input.")
+            raise RulecError(f"The query for {dialect.title} uses the name {quoted(name)} itself. Rename that input.")
 
 
 def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict[str, CleanInput]:
@@ -124,7 +124,7 @@ def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
             limit = dialect.max_name_bytes
             habit = f"cuts names at {limit} bytes" if limit else "ignores letter case in names"
             raise RulecError(
-                f"{dialect.title} {habit}, so it cannot tell the inputs {other!r} and {name!r} apart. "
+                f"{dialect.title} {habit}, so it cannot tell the inputs {quoted(other)} and {quoted(name)} apart. "
                 "Rename one of them."
             )
 

@@ -11,7 +11,7 @@ from rulec.backends.sql.quoting import comment_lines, macros_of, quote_name, quo
 from rulec.backends.sql.rule_case import deciding_case
 from rulec.backends.sql.staged import staged_query
 from rulec.backends.sql.step_query import StepQuery
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.outputs import output_columns, reason_columns
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 
@@ -74,6 +74,6 @@ def _require_room(input_count: int, outputs: Sequence[str], dialect: Dialect) ->
     for name in outputs:
         if dialect.max_name_bytes and len(name.encode()) > dialect.max_name_bytes:
             raise RulecError(
-                f"{dialect.title} would cut the output column {name!r} at {dialect.max_name_bytes} bytes. "
+                f"{dialect.title} would cut the output column {quoted(name)} at {dialect.max_name_bytes} bytes. "
                 "Choose a shorter --output-column, or export without --proba."
             )

@@ -12,7 +12,7 @@ from itertools import groupby
 from rulec.backends.registry import DEFAULT_TABLE
 from rulec.backends.source_text import listed, templates
 from rulec.backends.sql.dialect import Dialect
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.notation import Notation
 from rulec.ir.schema import Label, Value
 
@@ -29,11 +29,11 @@ def macros_of(dialect: Dialect) -> Mapping[str, Callable[..., str]]:
 
 def quote_name(name: str, dialect: Dialect, *, bare: bool = False) -> str:
     if "\0" in name:
-        raise RulecError(f"{dialect.title} cannot name a table or column {name!r}, which holds a NUL character.")
+        raise RulecError(f"{dialect.title} cannot name a table or column {quoted(name)}, which holds a NUL character.")
     if dialect.variable_sign and dialect.variable_sign in name:
         raise RulecError(
             f"{dialect.title} takes {dialect.variable_sign} for a variable, so it cannot name a table or column "
-            f"{name!r}. Rename it."
+            f"{quoted(name)}. Rename it."
         )
     quote = dialect.bare_name_quote if bare else dialect.name_quote
     return quote + name.replace(quote, quote * 2) + quote
@@ -47,10 +47,12 @@ def table_parts(table: str | None, dialect: Dialect) -> list[str]:
     """Of `name` or `schema.name`. A part that holds a dot is given in double quotes."""
     table = DEFAULT_TABLE if table is None else table
     if not _TABLE.fullmatch(table):
-        raise RulecError(f'{table!r} is not a table name. Expected name, schema.name or "name.with.dots".')
+        raise RulecError(f'{quoted(table)} is not a table name. Expected name, schema.name or "name.with.dots".')
     parts = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in re.findall(_TABLE_PART, table)]
     if len(parts) > dialect.max_table_parts:
-        raise RulecError(f"{table!r} has too many parts for {dialect.title}. Put a name with dots in double quotes.")
+        raise RulecError(
+            f"{quoted(table)} has too many parts for {dialect.title}. Put a name with dots in double quotes."
+        )
     return parts
 
 
@@ -120,7 +122,7 @@ def _is_safe(spelling: str, number: float) -> bool:
 
 def _text(text: str, dialect: Dialect) -> str:
     if "\0" in text and not dialect.text_holds_nul:
-        raise RulecError(f"Text in {dialect.title} cannot hold a NUL character, and the model has {text!r}.")
+        raise RulecError(f"Text in {dialect.title} cannot hold a NUL character, and the model has {quoted(text)}.")
     # Editors and clients rewrite line ends and stop at NUL, so no invisible character stands in a literal.
     parts: list[str] = []
     for printable, letters in groupby(text, lambda each: each.isprintable() and each not in dialect.coded_characters):

@@ -12,7 +12,7 @@ from rulec.data.estimators import fitted_columns, labels_of, unused_name
 from rulec.data.opening import open_source
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
-from rulec.errors import RulecError, counted, notify
+from rulec.errors import RulecError, counted, notify, quoted
 from rulec.inference import apply_model
 from rulec.ir.rules import RuleList
 from rulec.learning import config
@@ -61,7 +61,9 @@ def distil(estimator: Any, data: Any, given: Mapping[str, Any]) -> tuple[RuleLis
     source, rng = open_source(data), np.random.default_rng([options.seed, 1])
     names = fitted_columns(estimator, source, options.target)
     if options.target in names:
-        raise RulecError(f"The target {options.target!r} is an input of the teacher. Give its answers another name.")
+        raise RulecError(
+            f"The target {quoted(options.target)} is an input of the teacher. Give its answers another name."
+        )
     columns = typed_columns(source, names, options)
     teacher = _Teacher(estimator, data, source, columns)
     others = [name for name in source.names if name not in names and name not in map(source.find, options.ignore)]
@@ -115,8 +117,12 @@ def _note_cleaned_cells(source: Source, names: Sequence[str]) -> None:
     for reader in (ColumnReader(source, name, ()) for name in names):
         for raw, text in zip(reader.distinct.texts, reader.texts, strict=True):
             if text and (raw != text or text in reader.markers):
-                given = "missing" if text in reader.markers else repr(text)
-                notify(reader.about(f"the teacher gets {raw!r} as {given}. If it knows {raw!r}, pass a data frame."))
+                given = "missing" if text in reader.markers else quoted(text)
+                notify(
+                    reader.about(
+                        f"the teacher gets {quoted(raw)} as {given}. If it knows {quoted(raw)}, pass a data frame."
+                    )
+                )
                 break
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rulec.analysis.changes import policy_changes
 from rulec.data.source import Source
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.policy import Policy, RuleFile, as_policy
 from rulec.ir.rules import Outcome, RuleList
 from rulec.learning.learner import Learner
@@ -47,7 +47,7 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
     if options.ordered or options.markers:
         named = {*map(source.find, options.ordered), *options.markers_in(source)[1]}
         for name in sorted(named & source.typed.keys()):
-            raise RulecError(f"The rules after --keep declare {name!r}. State its order and its markers there.")
+            raise RulecError(f"The rules after --keep declare {quoted(name)}. State its order and its markers there.")
 
     def computed(each: Any) -> Source:
         return source if each is data else computed_source(policy, opened(each), every_input=True)[0]
@@ -60,7 +60,7 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
     if isinstance(model, RuleList):
         return policy_learner(model, data, given, computed)
     if policy.main_decision is None and target in {*policy.columns, *policy.outputs}:
-        raise RulecError(f"The rules after --keep define {target!r}, so a learned list cannot take that name.")
+        raise RulecError(f"The rules after --keep define {quoted(target)}, so a learned list cannot take that name.")
     if policy.main_decision:
         learner: Learner = policy_learner(main_list(policy), data, given, computed)
     elif declared := policy.header.target:
@@ -77,6 +77,6 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
 def _require_one_output(policy: Policy, options: str) -> None:
     if (decision := policy.main_decision) and len(decision.outputs) > 1:
         raise RulecError(
-            f"With {options}, rules are judged by {policy.main!r} alone, and their list has other outputs too. "
+            f"With {options}, rules are judged by {quoted(policy.main)} alone, and their list has other outputs too. "
             "Give those a `decide` of their own."
         )

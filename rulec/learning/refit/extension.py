@@ -11,7 +11,7 @@ from rulec.data.dataset import Dataset
 from rulec.data.source import Source
 from rulec.data.table import Rows, Table
 from rulec.data.target_column import model_target, read_dataset
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.inference import decide
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import ColumnType, Label, Target, type_of
@@ -46,7 +46,7 @@ def policy_learner(
     stated = {source.find(name): column_type for name, column_type in options.types.items()}
     for column in policy.used_inputs:
         if stated.get(source.find(column.name), column.type) != column.type:
-            raise RulecError(f"--type cannot change {column.name!r}, which the kept rules read as {column.type}.")
+            raise RulecError(f"--type cannot change {quoted(column.name)}, which the kept rules read as {column.type}.")
     markers, own_markers = options.markers_in(source)
     header = header.model_copy(update={"missing": tuple(dict.fromkeys((*header.missing, *markers)))})
     header = with_markers(

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.ir.outputs import label_text
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label
@@ -26,7 +26,9 @@ def over_bins(model: Tree) -> tuple[BinnedTree, tuple[Feature, ...]]:
     features = []
     for at, column in enumerate(model.header.inputs):
         if len(column.values) > MAX_BINS - 2:
-            raise RulecError(f"The tree lists more than {MAX_BINS - 2} values of {column.name!r}, too many for rules.")
+            raise RulecError(
+                f"The tree lists more than {MAX_BINS - 2} values of {quoted(column.name)}, too many for rules."
+            )
         own = (source.feature == at) & ~np.isnan(source.threshold)
         cuts, places = np.unique(source.threshold[own], return_inverse=True)
         nodes["cut"][own] = places + 1
