@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from rulec.cli import run
 from tests.backends.servers import connection_for, local_spark
-from tests.backends.targets import IsolatedPython
+from tests.backends.targets import IsolatedPython, Node
 from tests.samples import ROOT
 
 settings.register_profile(
@@ -45,6 +45,20 @@ def rulec_command(tmp_path, monkeypatch, capfd):
 def python():
     with closing(IsolatedPython()) as interpreter:
         yield interpreter
+
+
+@pytest.fixture(scope="session")
+def node():
+    if shutil.which("node") is None:
+        pytest.skip("Node.js is not installed")
+    with closing(Node()) as process:
+        yield process
+
+
+@pytest.fixture(params=["python", "node"])
+def runtime(request):
+    """Each that runs a generated module."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ AWKWARD_NAMES = [
     *("age (years)", "age-years", "age_years", "age_years_2", "a b", "2nd", "x.y", "_", "__debug__", "-"),
     *("not", "true", "False", "and", "or", "if", "then", "in", "is", "missing", "otherwise", "date", "input", "order"),
     *("class", "None", "inputs", "MISSING", "Decision", "select", "source", "outcome", "value", "oid", "t", "n", "d"),
+    *("__proto__", "constructor", "new", "await", "null", "Math", "isMissing", "${x}", "</script>"),
     *("年齢", "возраст", "उम्र", "\ufb01t", "fit", "é", "e\u0301", "🙂", "r1", "r2"),
     *('a"b', "a'b", "a`b", "a\\", "a\nb", "a\r\nb", '"""', "{{ x }}", "-- c", "*/", "#", "a, b"),
 ]

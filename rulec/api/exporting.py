@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rulec.api.loading import load
@@ -40,11 +41,11 @@ def export(
     verify: Data | None = None,
     connect: str | None = None,
 ) -> str:
-    """The text of a standalone Python module or an SQL query.
+    """The text of a standalone Python or JavaScript module, or of an SQL query.
 
     Args:
         model: A model, or its file.
-        to: python or sql, or table for the CSV text of a decision table.
+        to: python, javascript or sql, or table for the CSV text of a decision table.
         verify: Rows on which to run the text first, with generated ones. A difference raises ExportMismatch.
     """
     given = {name: value for name, value in locals().items() if name in ExportOptions.model_fields}
@@ -94,6 +95,11 @@ def decision_tables(model: Model | FilePath, options: ExportOptions, verify: Dat
             "--to table writes the whole rule file, and takes no other option. To check it, use import and diff."
         )
     return tabulated((load(model) if isinstance(model, str | os.PathLike) else model)._ir)
+
+
+def files_beside(model: Model, to: str, path: str | None) -> dict[Path, str]:
+    """What goes with an export that is written to `path`, such as a JavaScript module's declarations."""
+    return backend_named(to).beside(lower(model._ir), path)
 
 
 def tested_rows(policy: Policy) -> list[Row]:

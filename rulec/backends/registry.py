@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from rulec.ir.program import Program, Steps
 
 # Each names a package here whose `backend` module has a BACKEND.
-TARGETS = ("python", "sql")
+TARGETS = ("python", "javascript", "sql")
 DEFAULT_TABLE = "data"
 
 # Targets compute a score's odds and a margin's link with their own `pow` and `exp`, whose last digit may differ.
@@ -45,6 +46,12 @@ class ExportOptions(BaseModel):
     @property
     def shapes_outputs(self) -> bool:
         return self.proba or self.explain or self.reasons is not None or self.output_column != DEFAULT_OUTPUT_COLUMN
+
+    def refuse_sql_options(self) -> None:
+        if self.dialect is not None or self.table is not None:
+            raise RulecError("--dialect and --table go only with --to sql. A module is given its rows.")
+        if self.expression or self.connect is not None:
+            raise RulecError(f"{'--expression' if self.expression else '--connect'} goes only with --to sql.")
 
     def step_columns(self, program: Program, steps: Steps, taken: Iterable[str] = ()) -> list[OutputColumn]:
         if self.expression:
@@ -76,6 +83,8 @@ class Backend(NamedTuple):
     emit: Callable[[Program, ExportOptions], str]
     # Runs the code on rows whose first column numbers them.
     run: Callable[[str, Program, ExportOptions, pa.Table], Run]
+    # The files that go with the code, given the name of its own file if it has one.
+    beside: Callable[[Program, str | None], dict[Path, str]] = lambda program, path: {}
 
 
 def backend_named(name: str) -> Backend:

@@ -83,7 +83,7 @@ def general_comments(program: Program) -> list[str]:
     return [line for key in keys for line in comments_on(program, key)]
 
 
-def listed(items: Sequence[str], brackets: str, indent: int) -> str:
+def listed(items: Sequence[str], brackets: str, indent: int, step: int = 4) -> str:
     """Items between brackets: on one line where they fit, else on lines of their own within `indent` spaces."""
     opening, closing = brackets[0], brackets[1]
     if sum(len(item) + 2 for item in items) <= _WIDTH - indent:
@@ -93,5 +93,5 @@ def listed(items: Sequence[str], brackets: str, indent: int) -> str:
         if lines and len(lines[-1]) + len(item) <= _WIDTH:
             lines[-1] += f", {item}"
         else:
-            lines.append(" " * (indent + 4) + item)
+            lines.append(" " * (indent + step) + item)
     return opening + "\n" + ",\n".join(lines) + "\n" + " " * indent + closing

@@ -1,4 +1,4 @@
-"""The one printer of conditions. The rule language, Python and SQL each give it their own notation."""
+"""The one printer of conditions. The rule language, Python, JavaScript and SQL each give it their own notation."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ class Notation:
     boolean: str | None = None
     # Follows `not_among` in a language where that alone would hold on a missing value.
     unless_missing: str = ""
+    # Whether it must follow `unequal` too.
+    missing_is_unequal: bool = False
     contains: str = "{0} contains {1}"
     starts_with: str = "{0} starts with {1}"
     ends_with: str = "{0} ends with {1}"
@@ -61,14 +63,15 @@ class Notation:
         )
 
     def _membership(self, test: Membership, column: str) -> str:
+        guard = "" if test.or_missing else self.unless_missing
         if len(test.values) > 1:
-            guard = "" if test.or_missing else self.unless_missing
             pattern = self.not_among + guard if test.negated else self.among
             return pattern.format(column, self.value_list([self.value(value) for value in test.values]))
         (value,) = test.values
         if self.boolean and isinstance(value, bool):
             return self.boolean.format(column, self.value(value != test.negated))
-        return (self.unequal if test.negated else self.equal).format(column, self.value(value))
+        unequal = self.unequal + guard * self.missing_is_unequal
+        return (unequal if test.negated else self.equal).format(column, self.value(value))
 
 
 def _sign(direction: str, bound: Bound) -> str:

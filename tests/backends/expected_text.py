@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import rulec
+from rulec.api.exporting import files_beside
 
 HERE = Path(__file__).parent
 RELEASED = HERE.parent / "released" / "0.1"
@@ -23,6 +24,11 @@ def _exported(model, **options):
         return rulec.export(model, **options)
 
 
+def _javascript(path):
+    """The module, then its declarations."""
+    return "\n".join([_exported(path, to="javascript"), *files_beside(rulec.load(path), "javascript", "a.js").values()])
+
+
 def _queries(path, dialect):
     """The plain query, the one with every output, and the expression, where the model has each."""
     model = rulec.load(path)
@@ -38,6 +44,7 @@ def exports():
     for path in MODELS:
         folder = HERE / "expected" / path.stem
         files[folder / "python.txt"] = partial(_exported, path, to="python")
+        files[folder / "javascript.txt"] = partial(_javascript, path)
         for dialect in ("sqlite", "duckdb", "postgres", "spark"):
             files[folder / f"{dialect}.sql"] = partial(_queries, path, dialect)
     return files

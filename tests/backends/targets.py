@@ -3,14 +3,18 @@
 A vote has None for its rule.
 """
 
+import json
+import os
 import pickle
 import sqlite3
 import subprocess
 import sys
 import warnings
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 
+from rulec.backends.javascript.backend import answer_in
+from rulec.backends.javascript.es_module import emit_javascript
 from rulec.backends.python.module import emit_python
 from rulec.backends.registry import ExportOptions, backend_named
 from rulec.data.inputs import read_inputs
@@ -36,6 +40,24 @@ while sys.stdin.buffer.peek():
     sys.stdout.buffer.flush()
 """
 
+_NODE_WORKER = """
+import { createInterface } from "node:readline";
+for await (const line of createInterface({ input: process.stdin })) {
+  const [source, call] = JSON.parse(line);
+  let reply;
+  try {
+    const model = await import("data:text/javascript;base64," + Buffer.from(source).toString("base64"));
+    reply = [null, new Function("model", `return ${call}`)(model)];
+  } catch (error) {
+    reply = [String(error), null];
+  }
+  console.log(JSON.stringify(reply, (_, value) => (typeof value === "bigint" ? { int: String(value) } : value)));
+}
+"""
+_ANSWERS = """.map((row) => [
+  model.predict(row), model.explain?.(row), ...(model.CLASSES ?? []).map((label) => model.predictProba(row)[label]),
+])"""
+
 
 def emit_sql(model, **options):
     return backend_named("sql").emit(lower(model), ExportOptions(**options))
@@ -58,6 +80,41 @@ class IsolatedPython:
 
     def close(self):
         self.process.communicate()
+
+
+class Node:
+    """One process, kept alive to run many modules. Its time zone is far from UTC, which must not matter."""
+
+    def __init__(self):
+        command, zone = ["node", "--input-type=module", "-e", _NODE_WORKER], os.environ | {"TZ": "America/Anchorage"}
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=zone)
+
+    def call(self, model, expression):
+        """The value of JavaScript in which `model` is the module. It must not be an object. Numbers come as floats."""
+        self.process.stdin.write(json.dumps([emit_javascript(lower(model)), expression]).encode() + b"\n")
+        self.process.stdin.flush()
+        error, value = answer_in(self.process.stdout.readline())
+        if error:
+            raise ValueError(error)
+        return value
+
+    def run(self, model, rows):
+        cells = (", ".join(f"[{json.dumps(name)}]: {_in_node(cell)}" for name, cell in row.items()) for row in rows)
+        return [*map(tuple, self.call(model, "[{" + "}, {".join(cells) + "}]" + _ANSWERS))]
+
+    def close(self):
+        self.process.communicate()
+
+
+def _in_node(cell):
+    if isinstance(cell, date):
+        return f'new Date("{cell.isoformat()}{"Z" * isinstance(cell, datetime)}")'
+    return json.dumps(cell) + "n" * (type(cell) is int and abs(cell) >= 2**53)
+
+
+def type_in_node(label, classes):
+    is_number = type(label) is int and max(map(abs, classes)) < 2**53
+    return float if is_number else type(label)
 
 
 def run_engine(model, rows):

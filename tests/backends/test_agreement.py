@@ -1,4 +1,4 @@
-"""The engine, generated Python and generated SQL give the same answer on every row."""
+"""The engine, and generated Python, JavaScript and SQL give the same answer on every row."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import rulec
 from rulec.dsl.parser import parse_rules
-from tests.backends.targets import database, emit_sql, run_engine, run_sql
+from tests.backends.targets import database, emit_sql, run_engine, run_sql, type_in_node
 from tests.strategies import scored_rows
 
 DECLARATIONS = ["", "TEXT", "TEXT COLLATE NOCASE", "COLLATE RTRIM", "NUMERIC", "REAL"]
@@ -32,6 +32,14 @@ def test_python_agrees_with_the_engine(python, case):
     results, expected = python.run(model, rows), run_engine(model, rows)
     assert results == expected
     assert {type(result[0]) for result in results} == {type(model.otherwise.label)}
+
+
+@given(scored_rows())
+def test_javascript_agrees_with_the_engine(node, case):
+    model, rows = case
+    results = node.run(model, rows)
+    assert results == run_engine(model, rows)
+    assert {type(result[0]) for result in results} == {type_in_node(model.otherwise.label, model.classes)}
 
 
 @given(scored_rows(), st.sampled_from(DECLARATIONS))
@@ -66,21 +74,21 @@ MEANINGS = {
 
 
 @pytest.mark.parametrize("test", MEANINGS)
-def test_cells_have_their_stated_meaning_in_every_target(python, test):
+def test_cells_have_their_stated_meaning_in_every_target(runtime, test):
     model = parse_rules(
         f'missing "-999", "1900-01-01" if {test} then "holds" if not {test} then "fails" otherwise "missing"'
     )
     groups = dict(zip(["holds", "fails", "missing"], MEANINGS[test], strict=True))
     rows = [{"x": cell} for cells in groups.values() for cell in cells]
     expected = [label for label, cells in groups.items() for _ in cells]
-    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows, "COLLATE NOCASE")[1]):
+    for results in (run_engine(model, rows), runtime.run(model, rows), run_sql(model, rows, "COLLATE NOCASE")[1]):
         assert [result[0] for result in results] == expected
 
 
-def test_a_marker_never_hides_a_boolean(python):
+def test_a_marker_never_hides_a_boolean(runtime):
     model = parse_rules('missing "0", "true" if x is missing then 1 if x = true then 2 otherwise 3')
     rows = [{"x": "0"}, {"x": "true"}]
-    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows)[1]):
+    for results in (run_engine(model, rows), runtime.run(model, rows), run_sql(model, rows)[1]):
         assert [result[0] for result in results] == [3, 2]
 
 
@@ -91,7 +99,7 @@ def test_python_reads_other_typed_values_as_the_engine_does(python, test):
     assert python.run(model, rows) == run_engine(model, rows)
 
 
-def test_long_chains_and_lists_run(python):
+def test_long_chains_and_lists_run(runtime):
     numbers = range(1100)
     model = parse_rules(
         f"rule any: if {' or '.join(f'x = {n}' for n in numbers)} then 1\n"
@@ -100,11 +108,11 @@ def test_long_chains_and_lists_run(python):
         + "otherwise 4"
     )
     rows = [{"x": 1099}, {"x": 0.5}, {"x": -1099}, {"x": None}]
-    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows)[1]):
+    for results in (run_engine(model, rows), runtime.run(model, rows), run_sql(model, rows)[1]):
         assert [result[1] for result in results] == ["any", "all", "r1100", "otherwise"]
 
 
-def test_users_text_stays_text(python):
+def test_users_text_stays_text(runtime):
     comment = '""" \\ */ coding: utf-7 \f \0 \u2028 \x85 {{ x }} \\'
     breaks = "\\n" * 1200
     model = parse_rules(
@@ -114,15 +122,15 @@ def test_users_text_stays_text(python):
     )
     rows = [{"x": "\n" * 1200}, {"x": "b"}]
     expected = [("'); --", model.names[0], 1, 0), ('"\\', "otherwise", 0, 1)]
-    assert python.run(model, rows) == run_sql(model, rows)[1] == expected
+    assert runtime.run(model, rows) == run_sql(model, rows)[1] == expected
 
 
 @pytest.mark.parametrize("markers", ['missing "true", "false"', 'input x: number missing "true", "false" in x'])
-def test_a_typed_boolean_is_a_number_though_its_word_is_a_marker(python, markers):
+def test_a_typed_boolean_is_a_number_though_its_word_is_a_marker(runtime, markers):
     text = f'{markers} if x = 1 then "one" if x = 0 then "zero" otherwise "other"'
     model, rows = parse_rules(text), [{"x": cell} for cell in (True, "true", False, "false")]
     expected = ["one", "other", "zero", "other"]
-    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows)[1]):
+    for results in (run_engine(model, rows), runtime.run(model, rows), run_sql(model, rows)[1]):
         assert [result[0] for result in results] == expected
     assert [rulec.loads(text).decide(row)["prediction"] for row in rows] == expected
     assert rulec.loads(text).predict(pa.table({"x": [True, False]})).tolist() == ["one", "zero"]
@@ -139,14 +147,14 @@ def test_a_typed_boolean_is_a_number_though_its_word_is_a_marker(python, markers
         'input x: text missing "-" in x decide y: if x = "Y" then 1 otherwise 0',
     ],
 )
-def test_a_typed_boolean_stops_every_target_where_the_model_spells_it_otherwise(python, text, cell):
+def test_a_typed_boolean_stops_every_target_where_the_model_spells_it_otherwise(runtime, text, cell):
     model, rows = rulec.loads(text), [{"x": "t"}, {"x": cell}]
     runs = [
         lambda: model.predict(rows),
         lambda: model.predict(pa.table({"x": [cell]})),
         lambda: model.decide(rows[1]),
         lambda: model.diff(model, rows),
-        lambda: python.run(parse_rules(text), rows),
+        lambda: runtime.run(parse_rules(text), rows),
         lambda: database(rows).execute(emit_sql(parse_rules(text))).fetchall(),
     ]
     for run in runs:
@@ -161,8 +169,8 @@ def test_sqlite_stops_at_a_stored_boolean_that_the_model_spells_true():
         run_sql(model, [{"x": True}])
 
 
-def test_a_typed_boolean_is_text_where_the_model_knows_its_spelling(python):
+def test_a_typed_boolean_is_text_where_the_model_knows_its_spelling(runtime):
     model = parse_rules('input x: one of "yes", "true", "1" if x = "yes" then 1 otherwise 0')
     rows = [{"x": True}, {"x": "yes"}]
-    for results in (run_engine(model, rows), python.run(model, rows), run_sql(model, rows)[1]):
+    for results in (run_engine(model, rows), runtime.run(model, rows), run_sql(model, rows)[1]):
         assert [result[0] for result in results] == [0, 1]

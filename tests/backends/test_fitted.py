@@ -1,4 +1,4 @@
-"""Trees, ensembles and neighbours give the same answer in the engine, in generated Python and in generated SQL."""
+"""Trees, ensembles and neighbours give the same answer in the engine, and in every target."""
 
 import math
 import random
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import rulec
 from rulec.ir.knn import Knn
 from rulec.ir.schema import Input, Schema, Target
-from tests.backends.targets import emit_sql, run_engine, run_sql
+from tests.backends.targets import emit_sql, run_engine, run_sql, type_in_node
 from tests.backends.test_agreement import DECLARATIONS, within_sqlite_precision
 from tests.fitted_strategies import assert_same_answer, fitted_rows, forest_of, leaf, nodes_of, tree_of
 
@@ -28,6 +28,14 @@ def test_python_agrees_with_the_engine(python, case):
     for result, wanted in zip(results, expected, strict=True):
         assert_same_answer(model, result, wanted)
     assert type(results[0][0]) is type(expected[0][0])
+
+
+@given(fitted_rows())
+def test_javascript_agrees_with_the_engine(node, case):
+    model, rows = case
+    for result, wanted in zip(node.run(model, rows), run_engine(model, rows), strict=True):
+        assert_same_answer(model, result, wanted)
+        assert type(result[0]) is type_in_node(wanted[0], model.classes)
 
 
 @given(fitted_rows(), st.sampled_from(DECLARATIONS))
@@ -59,41 +67,41 @@ def bushy(leaves, answers, seed, even=False):
     return nodes_of(records)
 
 
-def assert_all_agree(python, model, rows):
-    assert python.run(model, rows) == run_sql(model, rows)[1] == run_engine(model, rows)
+def assert_all_agree(python, node, model, rows):
+    assert python.run(model, rows) == node.run(model, rows) == run_sql(model, rows)[1] == run_engine(model, rows)
 
 
-def test_a_hundred_trees_of_five_hundred_leaves_run(python):
-    assert_all_agree(python, forest_of(CLASSES, [bushy(500, [0, 1, 2], seed) for seed in range(100)]), ROWS)
+def test_a_hundred_trees_of_five_hundred_leaves_run(python, node):
+    assert_all_agree(python, node, forest_of(CLASSES, [bushy(500, [0, 1, 2], seed) for seed in range(100)]), ROWS)
 
 
-def test_means_of_more_than_one_block_are_added_in_one_order(python):
+def test_means_of_more_than_one_block_are_added_in_one_order(python, node):
     answers = np.random.default_rng(0).lognormal(0, 5, 50).tolist()
-    assert_all_agree(python, forest_of(NUMBERS, [bushy(2, answers, seed) for seed in range(600)]), ROWS)
+    assert_all_agree(python, node, forest_of(NUMBERS, [bushy(2, answers, seed) for seed in range(600)]), ROWS)
 
 
-def test_distances_of_more_than_one_block_are_added_in_one_order(python):
+def test_distances_of_more_than_one_block_are_added_in_one_order(python, node):
     rng = np.random.default_rng(0)
     header = NUMBERS.model_copy(update={"inputs": tuple(Input(name=f"x{at}", type="number") for at in range(301))})
     arrays = {"factors": rng.random(301), "cells": rng.random(301 * 8), "answers": rng.random(8)}
     rows = [{f"x{at}": cell for at, cell in enumerate(row)} for row in rng.random((5, 301)).tolist()]
-    assert_all_agree(python, Knn(header=header, k=3, distance="euclidean", votes="distance", **arrays), rows)
+    assert_all_agree(python, node, Knn(header=header, k=3, distance="euclidean", votes="distance", **arrays), rows)
 
 
-def test_a_vote_among_hundreds_of_classes_runs(python):
+def test_a_vote_among_hundreds_of_classes_runs(python, node):
     header = Schema(target=Target(name="y", classes=tuple(range(301))), inputs=INPUTS)
-    assert_all_agree(python, forest_of(header, [bushy(9, range(301), seed) for seed in range(3)]), ROWS)
+    assert_all_agree(python, node, forest_of(header, [bushy(9, range(301), seed) for seed in range(3)]), ROWS)
 
 
-def test_a_tree_of_any_depth_runs(python):
+def test_a_tree_of_any_depth_runs(python, node):
     records = [each for at in range(1200) for each in ((0, 2 * at + 1, 2 * at + 2, at, (), 0, 0), leaf(at % 3))]
     model = tree_of(CLASSES, nodes_of([*records, leaf(0)]))
-    assert_all_agree(python, model, ROWS)
+    assert_all_agree(python, node, model, ROWS)
     assert run_engine(model, [{"x": 1198.5, "c": "a"}])[0][:2] == ("maybe", "r1200")
 
 
-def test_the_bushiest_tree_allowed_runs_and_one_more_level_is_refused(python):
-    assert_all_agree(python, forest_of(CLASSES, [bushy(2**11, [0, 1], 0, even=True)] * 2), ROWS)
+def test_the_bushiest_tree_allowed_runs_and_one_more_level_is_refused(python, node):
+    assert_all_agree(python, node, forest_of(CLASSES, [bushy(2**11, [0, 1], 0, even=True)] * 2), ROWS)
     with pytest.raises(rulec.RulecError, match=r"12 CASEs.*--min-leaf"):
         emit_sql(tree_of(CLASSES, bushy(2**12, [0, 1], 0, even=True)))
 
@@ -110,6 +118,6 @@ def test_models_too_large_for_sqlite_are_refused_with_a_remedy():
 
 @pytest.mark.filterwarnings("ignore::rulec.errors.RulecWarning")
 @pytest.mark.parametrize("kind", ["tree", "forest", "knn"])
-def test_a_model_with_no_inputs_runs(python, kind):
+def test_a_model_with_no_inputs_runs(runtime, kind):
     model = rulec.learn({"x": [None] * 5, "y": list("abbbb")}, model=kind)._ir
-    assert python.run(model, ROWS)[0][0] == run_sql(model, ROWS)[1][0][0] == run_engine(model, ROWS)[0][0] == "b"
+    assert runtime.run(model, ROWS)[0][0] == run_sql(model, ROWS)[1][0][0] == run_engine(model, ROWS)[0][0] == "b"

@@ -16,6 +16,8 @@ RULES = "if x > 1 then 1 otherwise 0"
         (["python", "--dialect", "postgres"], "go only with --to sql"),
         (["python", "--dialect", "sqlite"], "go only with --to sql"),
         (["python", "--table", "data"], "go only with --to sql"),
+        (["javascript", "--table", "data"], "go only with --to sql"),
+        (["javascript", "--expression"], "goes only with --to sql"),
         (["sql", "--expression", "--table", "data"], "label alone"),
         (["sql", "--dialect", ""], "Unknown SQL dialect"),
         (["sql", "--table", ""], "not a table name"),

@@ -16,21 +16,22 @@ from tests.random_policies import INPUTS, RandomPolicy
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 TYPES = {"number": pa.float64(), "date": pa.date32(), "boolean": pa.bool_()}
 # How many files each target gets, in sixtieths of the profile's examples.
-FILES = {"python": 10, "sqlite": 30, "duckdb": 6, "postgres": 15, "spark": 2}
+FILES = {"python": 10, "javascript": 20, "sqlite": 30, "duckdb": 6, "postgres": 15, "spark": 2}
+MODULES = ("python", "javascript")
 
 
 @pytest.fixture(params=FILES)
 def target(request):
-    if request.param == "spark":
-        request.getfixturevalue("spark")
+    if needed := {"spark": "spark", "javascript": "node"}.get(request.param):
+        request.getfixturevalue(needed)
     connection_for(request.param)
     return request.param
 
 
 def run_on(target, model, columns, **options):
     """Each row's cells, as a dict by output column."""
-    backend, program = backend_named("python" if target == "python" else "sql"), lower(model._ir)
-    if target != "python":
+    backend, program = backend_named(target if target in MODULES else "sql"), lower(model._ir)
+    if target not in MODULES:
         options |= {"dialect": target, "connect": connection_for(target)}
     shape, count = ExportOptions(**options), len(next(iter(columns.values())))
     run = backend.run(backend.emit(program, shape), program, shape, pa.table({"n": range(count), **columns}))
@@ -79,7 +80,7 @@ def test_each_target_agrees_with_the_naive_evaluator(target):
             wanted = {name: "; ".join(value) if isinstance(value, list) else value for name, value in outputs.items()}
             assert {name: got[name] for name in wanted} == wanted, (drawn.text, row)
             assert [got[name] for name in got if name.startswith("factor_") and got[name]] == reasons
-        if target != "python" and seed % 3 == 0:
+        if target not in MODULES and seed % 3 == 0:
             alone = run_on(target, model, columns, expression=True)
             assert [row["prediction"] for row in alone] == [row[model._ir.main] for row in found]
 
@@ -89,8 +90,8 @@ def test_a_chain_of_lets_that_each_use_the_last_twice_stays_small(target):
     model = rulec.loads(f"input v0: number\n{lets}decide out: otherwise v50")
     wanted = plain(model.predict({"v0": [1.0, None, 1e305]}))
     assert wanted == [pytest.approx(1.25**50), None, None]
-    for options in ({},) if target == "python" else ({}, {"expression": True}):
-        sql = {"to": "python"} if target == "python" else {"dialect": target, **options}
+    for options in ({},) if target in MODULES else ({}, {"expression": True}):
+        sql = {"to": target} if target in MODULES else {"dialect": target, **options}
         assert len(rulec.export(model, **sql)) < 100_000
         assert [
             row.get("out", row.get("prediction"))
@@ -163,6 +164,6 @@ def test_a_plain_list_reads_the_new_types_in_every_target(target):
         "x": [0, -9, 1, -9.0],
     }
     assert (model.kind, model.predict(rows).tolist()) == ("rules", [1, 2, 3, 2])
-    options = {"to": "python"} if target == "python" else {"dialect": target, "connect": connection_for(target)}
+    options = {"to": target} if target in MODULES else {"dialect": target, "connect": connection_for(target)}
     with warnings.catch_warnings(action="ignore"):
         assert model.fingerprint in rulec.export(model, verify=rows, **options)

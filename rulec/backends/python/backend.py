@@ -7,7 +7,7 @@ from typing import Any
 
 from rulec.backends.python.module import emit_python
 from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
-from rulec.errors import ExportMismatch, RulecError, notify
+from rulec.errors import ExportMismatch, notify
 from rulec.ir.outputs import has_probabilities, step_columns
 from rulec.ir.program import Lookup, Program, Steps
 from rulec.limits import MAX_REASONS
@@ -30,10 +30,7 @@ pickle.dump(answers, sys.stdout.buffer)
 
 
 def _check(options: ExportOptions, verifying: bool) -> None:
-    if options.dialect is not None or options.table is not None:
-        raise RulecError("--dialect and --table go only with --to sql. The Python module reads rows or a CSV file.")
-    if options.expression or options.connect is not None:
-        raise RulecError(f"{'--expression' if options.expression else '--connect'} goes only with --to sql.")
+    options.refuse_sql_options()
     if options.shapes_outputs:
         flags = "--reasons, " * (options.reasons is not None) + "--proba, --explain and --output-column"
         notify(f"{flags} shape SQL only. Give them to the Python script when you run it.")

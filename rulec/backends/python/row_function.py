@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from rulec.backends.python.step_source import steps_source
+from rulec.backends.python.spelling import PYTHON
+from rulec.backends.step_source import steps_source
 from rulec.data.cells import (
     STRICT_READERS,
     TypedBoolean,
@@ -31,7 +32,7 @@ RowFunction = Callable[[Mapping[str, Any]], Trace]
 def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFunction:
     """Gives the values of `names` as they were computed, whether or not the row meets the requirements."""
     module: dict[str, Any] = {"math": math, "date": date, "datetime": datetime}
-    source = read_resource("templates/python/operations.py.j2") + steps_source(program, steps, names)
+    source = read_resource("templates/python/operations.py.j2") + steps_source(PYTHON, program, steps, names)
     exec(compile(source, "<rules>", "exec"), module)
     run, missing = module["_run"], module["MISSING"]
     refusals, markers = boolean_refusals(program), program.header.missing

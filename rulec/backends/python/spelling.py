@@ -1,15 +1,13 @@
-"""Values and tests as Python source."""
+"""Values, tests and statements as Python source."""
 
 import json
-from collections.abc import Mapping
+import keyword
 from datetime import date, datetime
 
+from rulec.backends.language import Language
 from rulec.backends.source_text import listed
-from rulec.ir.conditions import Precondition, without_order
 from rulec.ir.notation import Notation
-from rulec.ir.schema import Input, Label, Value
-
-_LONGEST_TEST = 90
+from rulec.ir.schema import Label, Value
 
 
 def python_literal(value: Label | Value | None) -> str:
@@ -26,32 +24,48 @@ def _operand(value: Value) -> str:
     return python_literal(value).removesuffix(".0")
 
 
-PYTHON_NOTATION = Notation(
-    value=_operand,
-    value_list=lambda values: listed(values, "{}", 8),
-    missing="{0} is MISSING",
-    present="{0} is not MISSING",
-    equal="{0} == {1}",
-    boolean="{0} is {1}",
-    # MISSING makes every comparison false, but `not in` negates that.
-    unless_missing=" and {0} is not MISSING",
-    contains="{1} in {0}",
-    starts_with="{0}.startswith({1})",
-    ends_with="{0}.endswith({1})",
+PYTHON = Language(
+    name="Python",
+    # Beyond these, the module would need gigabytes.
+    most_leaves=5_000_000,
+    most_cells=50_000_000,
+    literal=python_literal,
+    key=python_literal,
+    notation=Notation(
+        value=_operand,
+        value_list=lambda values: listed(values, "{}", 8),
+        missing="{0} is MISSING",
+        present="{0} is not MISSING",
+        equal="{0} == {1}",
+        boolean="{0} is {1}",
+        # MISSING makes every comparison false, but `not in` negates that.
+        unless_missing=" and {0} is not MISSING",
+        contains="{1} in {0}",
+        starts_with="{0}.startswith({1})",
+        ends_with="{0}.endswith({1})",
+    ),
+    conjunction="and",
+    reserved=(*keyword.kwlist, "date", "datetime", "abs", "int"),
+    indent="    ",
+    comment="#",
+    end="",
+    block_end=(),
+    short_if="if {0}:",
+    long_if_end="):",
+    function="def {0}:",
+    generator="def {0}:",
+    parameter="{0}",
+    run=("def _run(inputs):", "rules = {}"),
+    constant="",
+    variable="",
+    unused="",
+    several="{0}",
+    table_brackets="{}",
+    entry="{0}: {1}",
+    first_broken="broken is None and not ({0})",
+    null_if_missing="None if {0} is MISSING else {1}",
+    integer="int({0})",
+    absolute="abs({0})",
+    of_two="lambda a, b: {0}",
+    place="{0}.index({1})",
 )
-
-
-def test_lines(precondition: Precondition, variables: Mapping[str, str], columns: Mapping[str, Input]) -> list[str]:
-    terms = [
-        [
-            PYTHON_NOTATION.condition(without_order(each, columns[each.column].values), variables[each.column])
-            for each in term
-        ]
-        for term in precondition
-    ]
-    if len(terms) == 1:
-        joiner, parts = "and", terms[0]
-    else:
-        joiner, parts = "or", [f"({' and '.join(term)})" if len(term) > 1 else term[0] for term in terms]
-    whole = f" {joiner} ".join(parts)
-    return [whole] if len(whole) <= _LONGEST_TEST else [parts[0], *(f"{joiner} {part}" for part in parts[1:])]

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.api.exporting import decision_tables, export_and_report, refuse_url
+from rulec.api.exporting import decision_tables, export_and_report, files_beside, refuse_url
+from rulec.api.loading import load
 from rulec.backends.registry import TARGETS, ExportOptions
 from rulec.cli.arguments import (
     ModelFile,
@@ -37,7 +38,7 @@ def export(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write a model as a standalone Python module, one SQL query or a decision table."""
+    """Write a model as a standalone Python or JavaScript module, one SQL query or a decision table."""
     if context.args:
         raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
     if verify is None and given_flags(ReadOptions, options):
@@ -55,12 +56,17 @@ def export(
         with destination(output) as stream:
             stream.write(content)
         return
+    loaded = load(model)
     try:
         code = export_and_report(
-            model, to, ExportOptions(**given_flags(ExportOptions, options)), optional_data(verify, options), say
+            loaded, to, ExportOptions(**given_flags(ExportOptions, options)), optional_data(verify, options), say
         )
     except ExportMismatch as mismatch:
         say(f"{mismatch}\nNothing was written.")
         raise typer.Exit(1) from None
     with destination(output) as stream:
+        for path, text in files_beside(loaded, to, output).items():
+            refuse_overwrite(path, model, verify)
+            with destination(str(path)) as other:
+                other.write(text.encode())
         stream.write(code.encode())

@@ -113,13 +113,13 @@ SPELLINGS = {"1": "one", "2.5": "half", "7": "code", "0.00001": "tiny", "3": "sh
 
 
 @pytest.mark.parametrize("kind", [Decimal, float, int, np.int64])
-def test_a_typed_number_is_the_text_that_the_model_has_for_it(python, kind):
+def test_a_typed_number_is_the_text_that_the_model_has_for_it(python, node, kind):
     wanted = {kind(text): label for text, label in SPELLINGS.items() if kind in (Decimal, float) or "." not in text}
     rows, model = [{"x": cell} for cell in (*wanted, "1")], rulec.Model(SPELLED)
     assert model.predict(pa.table({"x": [*wanted]})).tolist() == [*wanted.values()]
     runs = [run_engine(SPELLED, rows), [[*model.decide(row).values()] for row in rows]]
     runs += [python.run(SPELLED, rows)] if kind is not np.int64 else []
-    runs += [run_sql(SPELLED, rows)[1]] if kind in (float, int) else []
+    runs += [run_sql(SPELLED, rows)[1], node.run(SPELLED, rows)] if kind in (float, int) else []
     for results in runs:
         assert [result[0] for result in results] == [*wanted.values(), "other"]
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, assert_never
 
+from rulec.backends.language import Language
 from rulec.backends.size_limits import require_few_cells, require_few_leaves
 from rulec.ir.program import (
     FARTHEST,
@@ -27,28 +28,30 @@ from rulec.ir.schema import Label
 if TYPE_CHECKING:
     from rulec.ir.trees import Nodes
 
-# Beyond these, the module would need gigabytes.
-_MOST_LEAVES, _MOST_CELLS = 5_000_000, 50_000_000
 
-
-def embedded_data(program: Program, output: Lookup | Aggregate) -> tuple[str, dict[str, Any]]:
+def embedded_data(language: Language, program: Program, output: Lookup | Aggregate) -> tuple[str, dict[str, Any]]:
     """The template's name and what it needs. The JSON holds only numbers, so no user's text can break out of it."""
-    common: dict[str, Any] = {"sum_block": SUM_BLOCK, "shares": None, "decider": None, "margins": None, "coded": ()}
+    common: dict[str, Any] = {"sum_block": SUM_BLOCK, "shares": None, "decider": None, "margins": None}
+    coded = output.of.coded if isinstance(output.of, Descend) else ()
+    common["known_values"] = [
+        language.array(each.values, 1) if at in coded or not each.is_ordered else None
+        for at, each in enumerate(program.inputs)
+    ]
     match output.of:
         case Nearest() as nearest:
-            require_few_cells(nearest, _MOST_CELLS, "Python")
+            require_few_cells(nearest, language.most_cells, language.name)
             stored = zip(nearest.columns.T.tolist(), nearest.answers.tolist(), strict=True)
             scales = zip(program.inputs, nearest.factors.tolist(), strict=True)
             return "knn", common | {
                 "nearest": nearest,
                 "data": _lines([_numbers([*cells, answer]) for cells, answer in stored]),
-                "factors": [factor if each.is_ordered else None for each, factor in scales],
+                "factors": language.array(factor if each.is_ordered else None for each, factor in scales),
                 "bounds": (NEAREST, FARTHEST),
             }
         case Descend() as descend:
-            require_few_leaves(descend, _MOST_LEAVES, "Python")
+            require_few_leaves(descend, language.most_leaves, language.name)
             if isinstance(output, Margins):
-                common |= {"margins": output, "coded": descend.coded}
+                common["margins"] = output
                 return "margins", common | _trees(descend, output, program.classes)
             return "trees", common | _trees(descend, output, program.classes)
         case FirstMatch():

@@ -1,0 +1,1 @@
+"""A Program as a standalone ES module, with declarations for TypeScript."""

@@ -1,0 +1,85 @@
+"""The JavaScript target: its options, and how to run a generated module on Node."""
+
+import json
+import math
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from rulec.backends.javascript.es_module import emit_javascript
+from rulec.backends.javascript.typings import emit_declarations
+from rulec.backends.module_context import only_output
+from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
+from rulec.errors import ExportMismatch, RulecError, notify
+from rulec.ir.outputs import RULE_COLUMN, OutputColumn, has_probabilities, probability_column, reason_columns
+from rulec.ir.program import Lookup, Program, Steps
+from rulec.limits import MAX_REASONS
+from rulec.resources import read_resource
+
+# The ending under which TypeScript looks for a module's declarations.
+_DECLARATIONS = {".js": ".d.ts", ".mjs": ".d.mts"}
+
+
+def _check(options: ExportOptions, verifying: bool) -> None:
+    options.refuse_sql_options()
+    if options.shapes_outputs:
+        notify(
+            "--reasons, --proba, --explain and --output-column shape SQL only. "
+            "The JavaScript module has a function for each thing that the model can say."
+        )
+    if verifying and shutil.which("node") is None:
+        raise RulecError("Verifying JavaScript needs Node.js 18 or later, and `node` is not on the PATH.")
+
+
+def _beside(program: Program, path: str | None) -> dict[Path, str]:
+    if path is None or (suffix := _DECLARATIONS.get(Path(path).suffix)) is None:
+        notify("For TypeScript's declarations too, give -o a name that ends in .mjs or .js.")
+        return {}
+    return {Path(path).with_suffix(suffix): emit_declarations(program)}
+
+
+def _columns(program: Program) -> list[OutputColumn]:
+    """All that the module's functions say of a row."""
+    steps = program.output if isinstance(program.output, Steps) else None
+    columns = [OutputColumn(name, "value", name) for name in (steps.outputs if steps else [only_output(program)])]
+    decision = steps.main_decision if steps else None
+    if decision or isinstance(program.output, Lookup):
+        columns.append(OutputColumn(RULE_COLUMN, "rule", decision.name if decision else ""))
+    classes = program.classes if has_probabilities(program) else ()
+    columns += [OutputColumn(probability_column(label), "probability", place=at) for at, label in enumerate(classes)]
+    score = steps.scorecard if steps else None
+    return columns + reason_columns(steps, min(len(score.factors), MAX_REASONS) if score else None)
+
+
+def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
+    output, columns = program.output, _columns(program)
+    main = output.main if isinstance(output, Steps) else only_output(program)
+    with tempfile.TemporaryDirectory() as folder:
+        (module := Path(folder, "exported.mjs")).write_bytes(code.encode())
+        request = {"url": module.as_uri(), "names": rows.column_names, "main": main, "columns": columns}
+        lines = [json.dumps(request), *(json.dumps([*map(_cell, row)], default=str) for row in tuples_of(rows))]
+        (script := Path(folder, "verify.mjs")).write_text(read_resource("templates/javascript/verify.js"), "utf-8")
+        done = subprocess.run(["node", script], input="\n".join(lines).encode(), capture_output=True, check=False)
+    if done.returncode:
+        problem = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise ExportMismatch(f"The export failed in Node.js: {problem or f'exit code {done.returncode}'}")
+    version, *results = map(answer_in, done.stdout.splitlines())
+    explain, tolerance = isinstance(output, Lookup | Steps), ODDS_TOLERANCE * isinstance(output, Steps)
+    return Run(results, explain, has_probabilities(program), f"Node.js {version}", tolerance, columns=columns)
+
+
+def _cell(cell: object) -> object:
+    """JSON has no infinity. As text it is just as unreadable."""
+    return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def answer_in(line: bytes) -> Any:
+    """A Number is a float, though it is printed with no point. An object stands for what JSON cannot hold."""
+    return json.loads(
+        line, parse_int=float, object_hook=lambda held: int(held["int"]) if "int" in held else float(held["float"])
+    )
+
+
+BACKEND = Backend(_check, lambda program, options: emit_javascript(program), _run, _beside)

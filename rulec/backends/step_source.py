@@ -1,0 +1,194 @@
+"""`Steps` as functions of Python or JavaScript. They call only what the language's `operations` template defines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import assert_never
+
+from rulec.backends.language import Language
+from rulec.backends.source_text import branch_comments, comment_lines_of, comments_on, identifiers
+from rulec.ir.conditions import Precondition
+from rulec.ir.formulas import (
+    Comparator,
+    Constant,
+    Formula,
+    Operation,
+    Reference,
+    Search,
+    scale_of,
+    spelled,
+    type_of_formula,
+)
+from rulec.ir.program import Program, Steps
+from rulec.ir.steps import (
+    PROBLEM,
+    Collect,
+    Decision,
+    Factor,
+    Let,
+    Listing,
+    Requirement,
+    Score,
+    Step,
+    listings_of,
+    names_read,
+)
+from rulec.ir.syntax import HEAD
+
+_RESERVED = ("inputs", "rules", "broken", "earned", "MISSING")
+
+
+def steps_source(language: Language, program: Program, steps: Steps, names: Sequence[str]) -> str:
+    """Defines `_run(inputs)`, which gives the values of `names` and, for each list, the rule or rules that held."""
+    writer = _Writer(language, steps, names)
+    functions = [writer.run(program), *writer.functions]
+    # Two empty lines apart, where no brace ends a function.
+    return ("\n" * (3 - len(language.block_end))).join("\n".join(lines) for lines in functions) + "\n"
+
+
+class _Writer:
+    def __init__(self, language: Language, steps: Steps, names: Sequence[str]) -> None:
+        self._language, self._steps, self._columns, self._names = language, steps, steps.columns, names
+        self._variables = identifiers([*steps.columns, *steps.collections], (*language.reserved, *_RESERVED))
+        self._used = {*names, *(name for step in steps.steps for name in names_read(step))}
+        self.functions: list[list[str]] = []
+
+    def run(self, program: Program) -> list[str]:
+        language, body = self._language, []
+        for each in program.inputs:
+            body += self._comments(comments_on(program, ("input", each.name)))
+            body.append(self._define(each.name, f"inputs[{language.literal(each.name)}]"))
+        body += language.run[1:]
+        if self._steps.requirements:
+            body.append(f"{language.variable}broken = {language.literal(None)}{language.end}")
+        body += self._declare("earned") if self._steps.scorecard else []
+        for step in self._steps.steps:
+            body += [*self._comments(comment_lines_of(step.written.comments.get(HEAD, ()))), *self._step(step)]
+        results = "".join(f"{language.indent}{language.key(name)}: {self._result(name)},\n" for name in self._names)
+        body += self._give("return", [f"{{\n{results}}}", "rules"]).split("\n")
+        return language.block(language.run[:1], body)
+
+    def _step(self, step: Step) -> Iterator[str]:
+        language = self._language
+        match step:
+            case Let():
+                yield self._define(step.name, self._value(step.formula))
+            case Requirement():
+                test = language.first_broken.format(f"\n{language.indent * 3}".join(self._test(step.precondition)))
+                yield from language.block(
+                    language.if_lines([test]), [f"broken = {language.literal(step.name)}{language.end}"]
+                )
+            case Decision():
+                targets = ", ".join(self._variables[name] for name in step.names)
+                yield from self._declare(targets)
+                yield self._unpack(step.name, targets, self._call(step, step))
+            case Score():
+                total = self._variables[step.name]
+                yield f"{language.variable}{total} = {language.literal(step.base)}{language.end}"
+                for name, factor in listings_of(step).items():
+                    yield from self._comments(comment_lines_of(factor.written.comments.get(HEAD, ())))
+                    yield self._unpack(name, "earned", self._call(step, factor))
+                    yield f"{total} += earned{language.end}"
+            case Collect():
+                yield from self._declare(labels := self._variables[step.name])
+                yield self._unpack(step.name, labels, f"_collected({self._call(step, step)})")
+            case _:
+                assert_never(step)
+
+    def _comments(self, lines: Sequence[str]) -> list[str]:
+        return [self._language.comment + line for line in lines]
+
+    def _define(self, name: str, value: str) -> str:
+        language = self._language
+        remark = "" if name in self._used else language.unused
+        return f"{language.constant}{self._variables[name]} = {value}{language.end}{remark}"
+
+    def _declare(self, variables: str) -> list[str]:
+        language = self._language
+        return [f"{language.variable}{variables}{language.end}"] if language.variable else []
+
+    def _unpack(self, listing: str, variables: str, call: str) -> str:
+        language = self._language
+        targets = language.several.format(f"rules[{language.literal(listing)}], {variables}")
+        return f"{targets} = {call}{language.end}"
+
+    def _give(self, verb: str, values: Sequence[str]) -> str:
+        return f"{verb} {self._language.several.format(', '.join(values))}{self._language.end}"
+
+    def _test(self, precondition: Precondition) -> list[str]:
+        return self._language.test_lines(precondition, self._variables, self._columns)
+
+    def _result(self, name: str) -> str:
+        if name == PROBLEM and self._steps.requirements:
+            return "broken"
+        variable = self._variables[name]
+        if name in self._steps.collections:
+            return variable
+        value = self._language.integer.format(variable) if name in self._steps.whole else variable
+        return self._language.null_if_missing.format(variable, value)
+
+    def _call(self, step: Step, listing: Listing) -> str:
+        """Each list is a function, since Python cannot compile a long chain of `elif`."""
+        language, collects = self._language, isinstance(listing, Collect)
+        own = replace(step, factors=(listing,)) if isinstance(step, Score) and isinstance(listing, Factor) else step
+        arguments = [self._variables[name] for name in dict.fromkeys(names_read(own))]
+        name, body = f"_{self._variables[step.name]}_{len(self.functions) + 1}", []
+        for branch in listing.branches:
+            values = [language.literal(branch.name), *map(self._value, branch.results)]
+            lines = [self._give("yield" if collects else "return", values)]
+            body += self._comments(branch_comments(listing.written.comments, branch.name))
+            body += (
+                language.block(language.if_lines(self._test(test)), lines) if (test := branch.precondition) else lines
+            )
+        signature = f"{name}({', '.join(map(language.parameter.format, arguments))})"
+        opening = (language.generator if collects else language.function).format(signature)
+        self.functions.append(language.block([opening], body))
+        return f"{name}({', '.join(arguments)})"
+
+    def _value(self, formula: Formula | None) -> str:
+        """Finite or MISSING, and never -0."""
+        if formula is None:
+            return "MISSING"
+        is_number = not isinstance(formula, Constant) and type_of_formula(formula, self._columns) == "number"
+        return f"_finite({self._raw(formula)})" if is_number else self._raw(formula)
+
+    def _raw(self, formula: Formula) -> str:
+        """An overflow may stay in it, since no sum or product of infinity is finite, and the helpers look for it."""
+        match formula:
+            case Constant(value):
+                return self._language.literal(value)
+            case Reference(name):
+                return self._variables[name]
+            case Operation():
+                return self._operation(formula)
+            case _:
+                assert_never(formula)
+
+    def _operation(self, formula: Operation) -> str:
+        match operator := formula.operator:
+            case "=" | "!=" | "<" | "<=" | ">" | ">=" | "contains" | "starts with" | "ends with":
+                return self._relation(operator, *formula.operands)
+            case "+" | "-" | "*" | "negate":
+                text = spelled(formula, list(map(self._raw, formula.operands)))
+                # Two signs together are JavaScript's decrement.
+                return f"- {text[1:]}" if text.startswith("--") else text
+            case "abs":
+                return self._language.absolute.format(self._raw(formula.operands[0]))
+            case "round":
+                return (
+                    f"_round({self._raw(formula.operands[0])}, {self._language.literal(scale_of(formula.operands[1]))})"
+                )
+            case "/" | "min" | "max" | "floor" | "days" | "year" | "month" | "weekday" | "hour":
+                return f"_{'divide' if operator == '/' else operator}({', '.join(map(self._raw, formula.operands))})"
+            case _:
+                assert_never(operator)
+
+    def _relation(self, operator: Comparator | Search, left: Formula, right: Formula) -> str:
+        language = self._language
+        sides, kinds = ["a", "b"], {type_of_formula(each, self._columns) for each in (left, right)}
+        if kinds == {"date", "timestamp"}:
+            sides = ["_days(a, b)", "0"]
+        elif kinds == {"ordered"} and operator[0] in "<>" and isinstance(left, Reference):
+            order = f"[{', '.join(map(language.literal, self._columns[left.name].values))}]"
+            sides = [language.place.format(order, side) for side in sides]
+        test = language.of_two.format(language.notation.relation(operator, *sides))
+        return f"_known({test}, {self._value(left)}, {self._value(right)})"

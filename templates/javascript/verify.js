@@ -1,0 +1,49 @@
+// Runs a generated module for `--verify`. The first line in says what to ask of which module. Each later one is a
+// row's cells, and gets a line out with what the public functions gave for it. The first line out is the version.
+import { createInterface } from "node:readline";
+import { isDeepStrictEqual } from "node:util";
+
+const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+const { url, names, main, columns } = JSON.parse((await lines.next()).value);
+
+function outputsOf(model, row) {
+  try {
+    return new Map(Object.entries(model.decide(row)));
+  } catch (error) {
+    if (error.name !== "RequirementError") throw error;
+    return new Map([["problem", error.problem]]);
+  }
+}
+
+function answer(model, row) {
+  const outputs = outputsOf(model, row);
+  if (main !== null && !isDeepStrictEqual(model.predict(row), outputs.get(main) ?? null)) {
+    throw new Error("predict and decide differ.");
+  }
+  let probabilities, reasons;
+  return columns.map(([, kind, of, place]) => {
+    if (kind === "rule") return model.explain(row);
+    if (kind === "probability") return (probabilities ??= model.predictProba(row))[model.CLASSES[place]];
+    if (kind === "factor") return (reasons ??= model.reasons(row))[place];
+    const value = outputs.get(of);
+    return Array.isArray(value) ? value.join("; ") : value;
+  });
+}
+
+// JSON has no BigInt, and would write NaN as the null that a missing output should be.
+function exact(_, value) {
+  if (typeof value === "bigint") return { int: String(value) };
+  return typeof value === "number" && !Number.isFinite(value) ? { float: String(value) } : value;
+}
+
+try {
+  console.log(JSON.stringify(process.versions.node));
+  const model = await import(url);
+  for await (const line of lines) {
+    const row = Object.fromEntries(JSON.parse(line).map((cell, at) => [names[at], cell]));
+    console.log(JSON.stringify(answer(model, row), exact));
+  }
+} catch (error) {
+  console.error(String(error));
+  process.exit(1);
+}
