@@ -39,6 +39,7 @@ def export(
     reasons: int | None = None,
     expression: bool = False,
     verify: Data | None = None,
+    verify_table: bool = False,
     connect: str | None = None,
 ) -> str:
     """The text of a standalone Python or JavaScript module, or of an SQL query.
@@ -66,6 +67,8 @@ def export_and_report(
 
         return csv_text(decision_tables(model, options, verify))
     backend = backend_named(to)
+    if options.verify_table and to != "sql":
+        raise RulecError("--verify-table goes only with --to sql.")
     backend.check(options, verify is not None)
     ir = (load(model) if isinstance(model, str | os.PathLike) else model)._ir
     program = lower(ir)
@@ -78,6 +81,13 @@ def export_and_report(
         verdict = verify_export(program, partial(backend.run, code, program, options), opened(verify), reaching)
         tests = len(ir.tests) if isinstance(ir, Policy) else 0
         report(verdict.summary + f" They include the file's {counted(tests, 'test')}, with no failure." * bool(tests))
+        for gap in verdict.gaps:
+            notify(gap)
+    if options.verify_table:
+        from rulec.verify.own_table import verify_on_table
+
+        verdict = verify_on_table(code, program, options)
+        report(verdict.summary)
         for gap in verdict.gaps:
             notify(gap)
     if isinstance(program.decider, Nearest):

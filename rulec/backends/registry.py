@@ -41,7 +41,8 @@ class ExportOptions(BaseModel):
     explain: bool = option(Option("Add the name of the deciding rule or leaf."), False)
     reasons: int | None = option(Option("Add the N factors of the score that cost the row most points.", "N"))
     expression: bool = option(Option("Write only the SQL expression for the label."), False)
-    connect: str | None = option(Option("The database server on which to verify.", "URL"), repr=False)
+    verify_table: bool = option(Option("First run the SQL on rows of --table itself. Exit 1 if it differs."), False)
+    connect: str | None = option(Option("The server, or SQLite or DuckDB file, on which to verify.", "URL"), repr=False)
 
     @property
     def shapes_outputs(self) -> bool:

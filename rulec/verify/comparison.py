@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -21,8 +21,9 @@ from rulec.engine.computed import Computed
 from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided, Voted
 from rulec.errors import ExportMismatch, RulecWarning, counted
-from rulec.ir.program import FirstMatch, Margins, Program, Steps
+from rulec.ir.program import Descend, Margins, Program
 from rulec.verify.probes import probes_for
+from rulec.verify.raw_cells import as_they_stand
 from rulec.workers import core_count
 
 _ROW_NUMBER = "rulec_row"
@@ -50,13 +51,17 @@ def verify_export(
     probes, missing = probes_for(program, reaching), program.header.missing
     table = read_inputs(source, program.inputs, missing)
     rows = _rows(table, probes.rows)
-    run = run_code(rows)
-    with warnings.catch_warnings():
-        # Generated rows are odd on purpose, and the user's have had their notices.
-        warnings.simplefilter("ignore", RulecWarning)
-        expected = run_program(program, read_inputs(open_source(rows), program.inputs, missing), core_count())
-    _compare(expected, run, rows, source)
-    gaps = _unexercised(reached := _reached(expected))
+
+    def place(at: int) -> str:
+        return f"{source.place(at)} of {source.origin}" if at < source.row_count else "a generated row"
+
+    run, expected = _run_both(program, run_code, rows, place)
+    # The library has read those rows already, so they say nothing of how the export reads a cell.
+    raw = {each.name: as_they_stand(source.cells(source.find(each.name))) for each in program.inputs}
+    given = pa.table({rows.column_names[0]: rows.column(0)[: source.row_count], **raw})
+    if not given.equals(rows[: source.row_count]) and source.row_count:
+        _run_both(program, run_code, given, lambda at: f"{place(at)}, with its cells as they stand there")
+    reach, gaps = coverage(expected, "no row was found to reach them")
     gaps += _local_spellings(source, table, missing)
     if probes.skipped_tests:
         gaps.append(f"The model has so many tests that {probes.skipped_tests:,} got no generated rows of their own.")
@@ -65,10 +70,19 @@ def verify_export(
         f"Verified in {run.runner}: all {counted(rows.num_rows, 'row')} agree with the model "
         f"({source.row_count:,} from {source.origin}, {len(probes.rows):,} generated)."
     )
-    if reached:
-        noun = "rules, counting otherwise" if isinstance(program.decider, FirstMatch | Steps) else "leaves"
-        summary += f" They reach {sum(reached.values()):,} of {len(reached):,} {noun}."
-    return Verdict(summary, gaps)
+    return Verdict(summary + reach, gaps)
+
+
+def _run_both(
+    program: Program, run_code: Callable[[pa.Table], Run], rows: pa.Table, place: Callable[[int], str]
+) -> tuple[Run, Decided | Voted | Computed]:
+    run, source = run_code(rows), open_source(rows)
+    with warnings.catch_warnings():
+        # Generated rows are odd on purpose, and the user's have had their notices.
+        warnings.simplefilter("ignore", RulecWarning)
+        expected = run_program(program, read_inputs(source, program.inputs, program.header.missing), core_count())
+    compare(expected, run, replace(source, columns={name: rows[name] for name in rows.column_names[1:]}), place)
+    return run, expected
 
 
 def _rows(table: Table, generated: Sequence[Row]) -> pa.Table:
@@ -97,7 +111,8 @@ def _arrow(column: Column) -> pa.Array:
     return pa.array(column.categories, _TYPES[column.type]).take(cells)
 
 
-def _compare(expected: Decided | Voted | Computed, run: Run, rows: pa.Table, source: Source) -> None:
+def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, place: Callable[[int], str]) -> None:
+    """Raises ExportMismatch, which shows the first row that differs and says its `place`."""
     tolerance = run.tolerance
     if isinstance(expected, Computed):
         columns = [[None if cell != cell else cell for cell in expected.cells(each).tolist()] for each in run.columns]
@@ -122,21 +137,21 @@ def _compare(expected: Decided | Voted | Computed, run: Run, rows: pa.Table, sou
     wrong = [at for at, pair in enumerate(zip(run.results, wanted, strict=True)) if not agree(*pair)]
     if wrong:
         at = wrong[0]
-        place = f"{source.place(at)} of {source.origin}" if at < source.row_count else "a generated row"
-        cells = ", ".join(f"{name} = {_shown(rows[name][at].as_py())}" for name in rows.column_names[1:])
+        cells = ", ".join(f"{name} = {_shown(column[at])}" for name, column in inputs.columns.items())
         raise ExportMismatch(
             f"In {run.runner} the export disagrees with the model on {len(wrong):,} of "
-            f"{counted(rows.num_rows, 'row')}. The first is {place}:\n  {cells}\n"
+            f"{counted(len(wanted), 'row')}. The first is {place(at)}:\n  {cells}\n"
             f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {', '.join(map(_shown, run.results[at]))}"
         )
 
 
-def _shown(value: object) -> str:
+def _shown(value: Any) -> str:
+    value = value.as_py() if isinstance(value, pa.Scalar) else value
     return "missing" if value is None else repr(value) if isinstance(value, str) else str(value)
 
 
 def _local_spellings(source: Source, table: Table, missing: Sequence[str]) -> Iterator[str]:
-    """The export was given typed values, so the comparison cannot show that it knows no decimal comma."""
+    """Raw cells are compared by their strict meaning, in which there is no decimal comma."""
     if source.locale is None:
         return
     for name, column in table.columns.items():
@@ -162,8 +177,15 @@ def _reached(expected: Decided | Voted | Computed) -> dict[str, bool]:
     return {f"{name}.{rule}": bool(rows) for name, hits in expected.hits().items() for rule, rows in hits.items()}
 
 
-def _unexercised(reached: Mapping[str, bool]) -> list[str]:
+def coverage(expected: Decided | Voted | Computed, reason: str) -> tuple[str, list[str]]:
+    """A sentence on how many rules or leaves the rows reach, and a notice of the others."""
+    reached = _reached(expected)
+    noun = (
+        "leaves"
+        if isinstance(expected, Decided) and isinstance(expected.lookup.of, Descend)
+        else "rules, counting otherwise"
+    )
     names = [name for name, is_reached in reached.items() if not is_reached]
     more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    listing = ", ".join(names[:_MOST_NAMES]) + more
-    return [f"Not exercised, since no row was found to reach them: {listing}."] if names else []
+    reach = f" They reach {sum(reached.values()):,} of {len(reached):,} {noun}." if reached else ""
+    return reach, [f"Not exercised, since {reason}: {', '.join(names[:_MOST_NAMES])}{more}."] if names else []

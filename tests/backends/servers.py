@@ -2,7 +2,9 @@
 
 import os
 import shutil
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
+from importlib import import_module
 
 import pytest
 
@@ -21,6 +23,18 @@ def connection_for(dialect):
 
 def connected(dialect):
     return dialect_named(dialect).connect(connection_for(dialect))
+
+
+@contextmanager
+def writable(dialect, url):
+    """Runs statements on a server or in a file, and keeps what they do."""
+    drivers = {
+        "sqlite": lambda: sqlite3.connect(url, isolation_level=None),
+        "duckdb": lambda: import_module("duckdb").connect(url),
+        "postgres": lambda: import_module("psycopg").connect(url, autocommit=True),
+    }
+    with closing(drivers[dialect]()) as database:
+        yield database.cursor().execute
 
 
 @contextmanager

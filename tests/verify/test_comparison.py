@@ -3,9 +3,12 @@
 import math
 import socket
 import sys
+from datetime import datetime
+from decimal import Decimal
 from importlib import import_module
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import rulec
@@ -97,9 +100,47 @@ def test_a_corrupted_export_is_shown_and_not_written(export, monkeypatch, to, so
     assert shown in result.err
 
 
+@pytest.mark.parametrize(
+    ("to", "sound", "faulty"),
+    [("python", 'return cell.strip(" ")', "return cell.strip()"), ("sql", "OR t GLOB '*[^0-9eE.+-]*'", "")],
+)
+def test_the_export_is_also_given_the_cells_as_they_stand(export, monkeypatch, to, sound, faulty):
+    Path("rows.csv").write_text(DATA + '"\t20",nurse,2021-01-01,false\n')
+    assert export("--to", to).status == 0
+    corrupt(monkeypatch, sound, faulty)
+    result = export("--to", to)
+    assert result.status == 1
+    assert "line 4 of rows.csv, with its cells as they stand" in " ".join(result.err.split())
+
+
+def test_a_typed_cell_reaches_the_export_in_its_type(monkeypatch):
+    model = rulec.loads('missing "true" if x = 1 then "one" otherwise "other"')
+    rulec.export(model, "python", verify={"x": [True]})
+    corrupt(monkeypatch, 'return "true" if cell else "false"', 'return "true"')
+    with pytest.raises(rulec.ExportMismatch, match="x = False"):
+        rulec.export(rulec.loads('if x = "false" then 1 otherwise 0'), "python", verify={"x": [False]})
+
+
+@pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+@pytest.mark.parametrize("target", ["python", "sqlite", "duckdb", "postgres"])
+def test_columns_of_any_type_can_be_given(target):
+    columns = {
+        "decimal": [Decimal("1.0"), Decimal("12345678901234567890.0"), None],
+        "huge": [1, 2**70, None],
+        "unsigned": pa.array([1, 2**64 - 1, None], pa.uint64()),
+        "mixed": [1, "x", 2.5],
+        "category": pa.array([" 1.0", "x", None]).dictionary_encode(),
+        "moment": [datetime(2020, 1, 1, 5), None, None],
+        "blank": [None] * 3,
+    }
+    model = rulec.loads("".join(f'if {name} != "1.0" then "{name}" ' for name in columns) + 'otherwise "none"')
+    options = {"to": "python"} if target == "python" else {"dialect": target, "connect": connection_for(target)}
+    assert model.fingerprint in rulec.export(model, verify=columns, **options)
+
+
 def test_an_error_from_java_is_told_by_its_cause():
     error = Exception("An error occurred while calling o276.sql.\n: java.lang.StackOverflowError\n\tat scala")
-    assert backend._brief(error) == "java.lang.StackOverflowError"
+    assert backend.brief(error) == "java.lang.StackOverflowError"
 
 
 def test_a_wrong_probability_raises_in_the_library(monkeypatch):

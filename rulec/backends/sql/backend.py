@@ -1,8 +1,10 @@
 """The SQL target: its options, and how to run a query on a real engine."""
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
-from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run
+from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, ResultRows, Run
 from rulec.backends.sql.dialect import dialect_named
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.backends.sql.query import emit_expression, emit_query
@@ -17,17 +19,32 @@ _RENAMED = "A temporary table has no schema, so the query was run with the table
 
 
 def _check(options: ExportOptions, verifying: bool) -> None:
-    if options.expression and (options.table is not None or options.shapes_outputs):
+    if options.expression and ((options.table is not None and not options.verify_table) or options.shapes_outputs):
         raise RulecError(
             "--expression gives SQL for the label alone, to be used in your own query. "
             "It does not go with --table, --output-column, --proba, --explain or --reasons."
         )
     dialect = dialect_named(options.dialect)
-    if verifying and dialect.server_url and options.connect is None:
-        raise RulecError(f"Verifying on {dialect.title} needs a server. Add --connect {dialect.server_url}.")
-    if options.connect is not None and not (verifying and dialect.server_url):
-        served = "|".join(name for name in DIALECTS if dialect_named(name).server_url)
-        raise RulecError(f"--connect goes only with --to sql --dialect {served} --verify DATA.")
+    if options.verify_table and dialect.open_own is None:
+        raise RulecError(
+            f"--verify-table cannot reach {dialect.title}. Save some rows to a file, and use --verify DATA."
+        )
+    connects = options.verify_table or (verifying and dialect.server_url)
+    if connects and options.connect is None:
+        needed = (
+            f"a server. Add --connect {dialect.server_url}" if dialect.server_url else "its file. Add --connect FILE"
+        )
+        raise RulecError(f"Verifying on {dialect.title} needs {needed}.")
+    served = (
+        "|".join(name for name in DIALECTS if dialect_named(name).server_url) if options.connect is not None else ""
+    )
+    if options.connect is not None and not connects:
+        raise RulecError(f"--connect goes only with --verify-table, or with --dialect {served} --verify DATA.")
+    if options.connect is not None and not dialect.server_url and not os.path.isfile(options.connect):  # noqa: PTH113
+        # It is not quoted, since it may be a URL with a password.
+        raise RulecError(
+            f"For {dialect.title}, --connect takes a file that exists. For a server, add --dialect {served}."
+        )
 
 
 def _emit(program: Program, options: ExportOptions) -> str:
@@ -42,7 +59,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         try:
             stored = connection.load(wanted, rows)
         except connection.error as error:
-            raise RulecError(f"{runner} would not store the rows in a temporary table: {_brief(error)}") from None
+            raise RulecError(f"{runner} would not store the rows in a temporary table: {brief(error)}") from None
         if options.expression:
             code = f"SELECT *,\n{code}FROM {quote_names(stored, dialect)}"
         elif stored != wanted:
@@ -51,12 +68,17 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         try:
             results = sorted(connection.run(code), key=lambda row: row[0])
         except connection.error as error:
-            raise ExportMismatch(f"The export failed in {runner}: {_brief(error)}") from None
+            raise ExportMismatch(f"The export failed in {runner}: {brief(error)}") from None
     if [row[0] for row in results] != list(range(rows.num_rows)):
         raise ExportMismatch(
             f"The export lost or repeated rows in {runner}: {rows.num_rows:,} became {len(results):,}."
         )
     outputs, gaps = [row[rows.num_columns :] for row in results], [_RENAMED] * (stored != wanted)
+    return as_run(outputs, runner, program, options, gaps)
+
+
+def as_run(outputs: ResultRows, runner: str, program: Program, options: ExportOptions, gaps: Sequence[str] = ()) -> Run:
+    dialect = dialect_named(options.dialect)
     if isinstance(output := program.output, Steps):
         columns = options.step_columns(program, output)
         return Run(outputs, options.explain, options.proba, runner, ODDS_TOLERANCE, gaps, columns)
@@ -64,7 +86,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     return Run(outputs, options.explain, options.proba, runner, _TEXT_TOLERANCE * through_text, gaps)
 
 
-def _brief(error: Exception) -> str:
+def brief(error: Exception) -> str:
     # An error from Java starts with a line that says only which call failed.
     first, _, rest = str(error).strip().partition("\n")
     return (rest[2:].partition("\n")[0] if rest.startswith(": ") else first)[:300]

@@ -25,6 +25,17 @@ class Connection(NamedTuple):
     run: Callable[[str], Sequence[Sequence[Any]]]
 
 
+class OwnDatabase(NamedTuple):
+    """The user's own database, opened so that nothing in it can change."""
+
+    version: str
+    error: type[Exception]
+    # As in Python's DB-API.
+    cursor: Any
+    # From a column's type in the cursor's description, the pattern that fetches its cells with nothing lost.
+    fetched: Callable[[Any], str] = lambda kind: "{}"
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dialect:
     title: str
@@ -37,6 +48,8 @@ class Dialect:
     # Opens the engine for verification, given the user's URL; and the form of that URL, where one is needed.
     connect: Callable[[str | None], AbstractContextManager[Connection]]
     server_url: str | None = None
+    # Opens what the user's URL or file name points to.
+    open_own: Callable[[str], AbstractContextManager[OwnDatabase]] | None = None
 
     name_quote: str = '"'
     # Of a column with no table before it.

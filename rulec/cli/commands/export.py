@@ -1,5 +1,6 @@
 """`rulec export`."""
 
+import os
 from typing import Annotated, Any
 
 import typer
@@ -46,7 +47,7 @@ def export(
             "The options for reading a file go only with --verify DATA. They do not change how the code reads its rows."
         )
     refuse_url(verify)
-    refuse_overwrite(output, model, verify)
+    refuse_overwrite(output, model, verify, *filter(os.path.isfile, [options["connect"] or ""]))
     if to == "table":
         from rulec.tables.sheets import file_content
 

@@ -1,11 +1,14 @@
 """DuckDB."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
-from rulec.backends.sql.dialect import Connection, Dialect, import_driver, with_plain_names
+from rulec.backends.sql.dialect import Connection, Dialect, OwnDatabase, import_driver, with_plain_names
 from rulec.backends.sql.quoting import quote_names
+from rulec.errors import RulecError
 from rulec.resources import read_resource
 
 
@@ -27,10 +30,27 @@ def _connect(url: str | None) -> Iterator[Connection]:
         yield Connection(duckdb.__version__, duckdb.Error, load, lambda query: database.execute(query).fetchall())
 
 
+@contextmanager
+def _open_own(path: str) -> Iterator[OwnDatabase]:
+    def fetched(kind: Any) -> str:
+        return (
+            "{}" if re.fullmatch(r"[A-Z]*INT(EGER)?|DECIMAL\(.*\)|FLOAT|DOUBLE|BOOLEAN", str(kind)) else "{}::VARCHAR"
+        )
+
+    duckdb = import_driver("duckdb", "duckdb")
+    try:
+        database = duckdb.connect(str(Path(path).absolute()), read_only=True, config={"temp_directory": ""})
+    except duckdb.Error as error:
+        raise RulecError(f"DuckDB cannot open {path}: {error}") from None
+    with closing(database):
+        yield OwnDatabase(duckdb.__version__, duckdb.Error, database, fetched)
+
+
 DIALECT: Dialect = Dialect(
     title="DuckDB",
     macros=read_resource("templates/sql/duckdb.sql.j2"),
     connect=_connect,
+    open_own=_open_own,
     layout="chained",
     without="EXCLUDE",
     max_leaves=50_000,

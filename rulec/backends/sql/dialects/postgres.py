@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from rulec.backends.registry import ResultRows, tuples_of
-from rulec.backends.sql.dialect import Connection, Dialect, import_driver
+from rulec.backends.sql.dialect import Connection, Dialect, OwnDatabase, import_driver
 from rulec.backends.sql.quoting import quote_name
 from rulec.errors import RulecError
 from rulec.resources import read_resource
@@ -24,6 +24,7 @@ _CONNECTION_FAULTS = {
 _TYPES = {
     "double": "float8",
     "int64": "bigint",
+    "decimal128": "numeric",
     "bool": "boolean",
     "date32[day]": "date",
     "string": "text",
@@ -37,7 +38,10 @@ def _connect(url: str | None) -> Iterator[Connection]:
         # For this transaction only. With this path no name can reach one of the server's own tables.
         run("SET LOCAL search_path = pg_temp, pg_catalog; SET LOCAL jit = off")
         table = quote_name(parts[-1], DIALECT)
-        columns = ", ".join(f"{quote_name(field.name, DIALECT)} {_TYPES[str(field.type)]}" for field in rows.schema)
+        types = (_TYPES[str(field.type).partition("(")[0]] for field in rows.schema)
+        columns = ", ".join(
+            f"{quote_name(name, DIALECT)} {kind}" for name, kind in zip(rows.column_names, types, strict=True)
+        )
         run(f"CREATE TEMPORARY TABLE {table} ({columns})")
         with database.cursor().copy(f"COPY pg_temp.{table} FROM STDIN") as copy:
             for row in tuples_of(rows):
@@ -51,7 +55,26 @@ def _connect(url: str | None) -> Iterator[Connection]:
     psycopg = import_driver("psycopg", "'psycopg[binary]'")
     # Closing without a commit rolls everything back, as does a lost connection.
     with closing(_connected(psycopg, url or "")) as database:
-        yield Connection(database.info.parameter_status("server_version").split()[0], psycopg.Error, load, run)
+        yield Connection(_version(database), psycopg.Error, load, run)
+
+
+@contextmanager
+def _open_own(url: str) -> Iterator[OwnDatabase]:
+    def fetched(oid: int) -> str:
+        name = getattr(psycopg.postgres.types.get(oid), "name", "")
+        # The driver would round a float4 to its shortest text, and fail on a date such as 'infinity'.
+        as_they_are = ("bool", "int2", "int4", "int8", "float8", "numeric")
+        return "{}" if name in as_they_are else "{}::float8" if name == "float4" else "{}::text"
+
+    psycopg = import_driver("psycopg", "'psycopg[binary]'")
+    with closing(_connected(psycopg, url)) as database:
+        database.read_only = True
+        cursor = database.execute("SET LOCAL jit = off; SET LOCAL DateStyle = ISO")
+        yield OwnDatabase(_version(database), psycopg.Error, cursor, fetched)
+
+
+def _version(database: Any) -> str:
+    return str(database.info.parameter_status("server_version")).split()[0]
 
 
 def _connected(psycopg: ModuleType, url: str) -> Any:
@@ -71,6 +94,7 @@ DIALECT: Dialect = Dialect(
     title="PostgreSQL",
     macros=read_resource("templates/sql/postgres.sql.j2"),
     connect=_connect,
+    open_own=_open_own,
     server_url="postgresql://USER@HOST:PORT/DATABASE",
     layout="lateral",
     folds_case="none",

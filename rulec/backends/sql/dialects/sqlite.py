@@ -4,11 +4,14 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date
+from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from rulec.backends.registry import tuples_of
-from rulec.backends.sql.dialect import Connection, Dialect
+from rulec.backends.sql.dialect import Connection, Dialect, OwnDatabase
 from rulec.backends.sql.quoting import quote_names
+from rulec.errors import RulecError
 from rulec.resources import read_resource
 
 
@@ -19,7 +22,7 @@ def _connect(url: str | None) -> Iterator[Connection]:
             database.execute(f"ATTACH ':memory:' AS {quote_names(parts[:1], DIALECT)}")
         table = quote_names(parts, DIALECT)
         database.execute(f"CREATE TABLE {table} ({quote_names(rows.column_names, DIALECT, ', ')})")
-        cells = ([str(cell) if isinstance(cell, date) else cell for cell in row] for row in tuples_of(rows))
+        cells = ([*map(_stored, row)] for row in tuples_of(rows))
         database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * rows.num_columns)})", cells)
         return parts
 
@@ -27,10 +30,28 @@ def _connect(url: str | None) -> Iterator[Connection]:
         yield Connection(sqlite3.sqlite_version, sqlite3.Error, load, lambda query: database.execute(query).fetchall())
 
 
+def _stored(cell: object) -> object:
+    """SQLite has neither dates nor decimals."""
+    if isinstance(cell, Decimal):
+        return f"{cell:.0f}" if abs(cell) >= 2**53 and cell == int(cell) else float(cell)
+    return str(cell) if isinstance(cell, date) else cell
+
+
+@contextmanager
+def _open_own(path: str) -> Iterator[OwnDatabase]:
+    try:
+        database = sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True)
+    except sqlite3.Error as error:
+        raise RulecError(f"SQLite cannot open {path}: {error}.") from None
+    with closing(database):
+        yield OwnDatabase(sqlite3.sqlite_version, sqlite3.Error, database.cursor())
+
+
 DIALECT: Dialect = Dialect(
     title="SQLite",
     macros=read_resource("templates/sql/sqlite.sql.j2"),
     connect=_connect,
+    open_own=_open_own,
     layout="nested",
     # An unknown name in double quotes would be read as text.
     bare_name_quote="`",

@@ -1,0 +1,60 @@
+"""Runs an SQL export on the user's own table, whose column types and collations no copy of its rows would have."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, Run
+from rulec.backends.sql.backend import as_run, brief
+from rulec.backends.sql.dialect import dialect_named
+from rulec.backends.sql.quoting import quote_names, table_parts
+from rulec.data.inputs import read_inputs
+from rulec.data.source import Source
+from rulec.engine.interpreter import run_program
+from rulec.errors import ExportMismatch, RulecError, counted
+from rulec.ir.program import Program
+from rulec.verify.comparison import Verdict, compare, coverage
+from rulec.workers import core_count
+
+SAMPLE_ROWS = 10_000
+
+
+def verify_on_table(code: str, program: Program, options: ExportOptions) -> Verdict:
+    """Raises ExportMismatch unless every output agrees on the rows that the database gives first."""
+    source, run = _sample(code, program, options)
+    expected = run_program(program, read_inputs(source, program.inputs, program.header.missing), core_count())
+    compare(expected, run, source, lambda at: f"a row of {source.origin}")
+    rows = f"{'the first' if source.row_count == SAMPLE_ROWS else 'all'} {counted(source.row_count, 'row')}"
+    reach, gaps = coverage(expected, "no row of the sample reached them")
+    return Verdict(f"Verified in {run.runner}: {rows} of {source.origin} agree with the model.{reach}", gaps)
+
+
+def _sample(code: str, program: Program, options: ExportOptions) -> tuple[Source, Run]:
+    """The cells of the inputs, and what the export made of them. One query gives both, so they are of the same rows."""
+    dialect = dialect_named(options.dialect)
+    assert dialect.open_own and options.connect is not None
+    table, origin = quote_names(table_parts(options.table, dialect), dialect), f"table {options.table or DEFAULT_TABLE}"
+    query = f"SELECT *,\n{code}FROM {table}" if options.expression else code.rstrip().removesuffix(";")
+    with dialect.open_own(options.connect) as database:
+        runner, cursor = f"{dialect.title} {database.version}", database.cursor
+        try:
+            cursor.execute(f"SELECT * FROM {table} LIMIT 0")
+        except database.error as error:
+            raise RulecError(f"{runner} cannot read the {origin}: {brief(error)}") from None
+        own = list(cursor.description)
+        place_of = {column[0]: at for at, column in enumerate(own)}
+        empty = Source(origin, place_of, np.arange(0))
+        places = [place_of[empty.find(each.name)] for each in program.inputs]
+        try:
+            cursor.execute(f"{query}\nLIMIT 0")
+            # By place, since the table may have a column with an output's name.
+            names = [f"c{at}" for at in range(len(cursor.description))]
+            wanted = [database.fetched(own[at][1]).format(names[at]) for at in places] + names[len(own) :]
+            sample = f"rulec_sample({', '.join(names)}) AS (\n{query}\nLIMIT {SAMPLE_ROWS})"
+            cursor.execute(f"WITH {sample}\nSELECT {', '.join(wanted)} FROM rulec_sample")
+            rows = cursor.fetchall()
+        except database.error as error:
+            raise ExportMismatch(f"The export failed on the {origin} in {runner}: {brief(error)}") from None
+    cells = {each.name: [row[at] for row in rows] for at, each in enumerate(program.inputs)}
+    source = replace(empty, columns=cells, positions=np.arange(1, len(rows) + 1)).require_rows()
+    return source, as_run([row[len(places) :] for row in rows], runner, program, options)
