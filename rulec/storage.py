@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def read_model_file(path: FilePath) -> bytes | str:
     """The bytes of a model.json, or the text of a rule file."""
-    content = _content(path)
+    content = file_content(path)
     return content if _is_json(content) else decode(content, str(path))
 
 
@@ -28,6 +28,8 @@ def parse_model_file(content: bytes | str, origin: str) -> AnyModel:
         from rulec.ir.models import parse_model
 
         return parse_model(content, origin)
+    if content.startswith(("tree\nversion=", "tree\r\nversion=")):
+        raise RulecError(f"{origin} is a LightGBM model. Convert it with rulec import.")
     from rulec.dsl.parser import parse_rules
 
     return parse_rules(content, origin)
@@ -73,13 +75,14 @@ def _too_large(origin: FilePath) -> RulecError:
     return RulecError(f"{origin} is larger than the limit for a rule file, {MAX_RULE_FILE_BYTES // 2**20} MB.")
 
 
-def _content(path: FilePath) -> bytes:
+def file_content(path: FilePath, is_model: bool = False) -> bytes:
+    """Within the limit for a rule file, unless it is JSON or is known to be a model."""
     try:
         with Path(path).open("rb") as stream:
             content = stream.read(MAX_RULE_FILE_BYTES + 1)
             if len(content) <= MAX_RULE_FILE_BYTES:
                 return content
-            if not _is_json(content):
+            if not is_model and not _is_json(content):
                 raise _too_large(path)
             if Path(path).stat().st_size > MAX_MODEL_FILE_BYTES:
                 raise RulecError(f"{path} is larger than the limit for a model, {MAX_MODEL_FILE_BYTES // 2**30} GB.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rulec.api.model import Model, opened
@@ -14,6 +15,8 @@ from rulec.storage import as_model_file, parse_model_file, read_model_file
 if TYPE_CHECKING:
     from rulec.data.opening import Data
     from rulec.data.source import Source
+    from rulec.importers.booster_files import Library
+    from rulec.ir.schema import Label
 
 
 @documents(ReadOptions)
@@ -77,3 +80,40 @@ def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "tar
     from rulec.importers.scikit_learn import imported
 
     return Model(imported(estimator, None if data is None else opened(data), target))
+
+
+def from_lightgbm(
+    booster: Any, data: Data | None = None, *, target: str = "target", classes: Sequence[Label] | None = None
+) -> Model:
+    """A LightGBM model as one of rulec's, in which each row reaches the same leaves.
+
+    Args:
+        booster: A Booster, a fitted estimator, or the path of a text or JSON file that LightGBM saved.
+        data: A table like the one that it was fitted on, which tells the booleans and spells the columns' names.
+        target: A name for what it predicts.
+        classes: A label for each class, in the model's order. Default: an estimator's own, or else 0, 1 and so on.
+    """
+    return from_booster(booster, data, target, classes, "LightGBM")
+
+
+def from_xgboost(
+    booster: Any, data: Data | None = None, *, target: str = "target", classes: Sequence[Label] | None = None
+) -> Model:
+    """An XGBoost model as one of rulec's, in which each row reaches the same leaves.
+
+    Args:
+        booster: A Booster, a fitted estimator, or the path of a JSON file that XGBoost saved.
+        data: A table like the one that it was fitted on, which names any unnamed columns and categories.
+        target: A name for what it predicts.
+        classes: A label for each class, in the model's order. Default: 0, 1 and so on.
+    """
+    return from_booster(booster, data, target, classes, "XGBoost")
+
+
+def from_booster(
+    booster: Any, data: Data | None, target: str, classes: Sequence[Label] | None, library: Library | None = None
+) -> Model:
+    from rulec.importers.booster_files import imported_booster
+    from rulec.importers.boosters import Request
+
+    return Model(imported_booster(booster, Request(None if data is None else opened(data), target, classes), library))

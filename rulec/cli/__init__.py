@@ -16,6 +16,7 @@ from rulec.cli.commands.drift import drift
 from rulec.cli.commands.evaluate import evaluate
 from rulec.cli.commands.export import CONTEXT_SETTINGS, export
 from rulec.cli.commands.fmt import fmt
+from rulec.cli.commands.importing import import_model
 from rulec.cli.commands.learn import learn
 from rulec.cli.commands.lsp import lsp
 from rulec.cli.commands.predict import predict
@@ -52,6 +53,7 @@ app.command(cls=LearnCommand)(learn)
 app.command("eval")(evaluate)
 app.command()(predict)
 app.command(context_settings=CONTEXT_SETTINGS)(export)
+app.command("import")(import_model)
 app.command()(show)
 app.command()(rules)
 app.command(cls=LearnCommand)(cv)

@@ -12,6 +12,8 @@ from rulec.data.estimators import fitted_columns, labels_of, unused_name
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS
 from rulec.errors import RulecError, notify, quoted
+from rulec.importers.fitted_inputs import numeric_input, require_target_name
+from rulec.importers.splits import exact_thresholds
 from rulec.ir.schema import Input, Schema, Target
 from rulec.ir.trees import LEAF, Forest, Nodes, Tree
 
@@ -21,8 +23,7 @@ _PARTS = 10**9
 
 def imported(estimator: Any, source: Source | None, target: str) -> Tree | Forest:
     _require_importable(estimator)
-    if not isinstance(target, str) or not target.strip():
-        raise RulecError(f"target takes a name for what the model predicts, not {quoted(target)}.")
+    require_target_name(target)
     is_forest = hasattr(estimator, "estimators_")
     trees = [each.tree_ for each in (estimator.estimators_ if is_forest else [estimator])]
     used = np.unique(np.concatenate([tree.feature[tree.children_left >= 0] for tree in trees]))
@@ -39,15 +40,6 @@ def imported(estimator: Any, source: Source | None, target: str) -> Tree | Fores
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]["msg"].removeprefix("Value error, ")
         raise RulecError(f"Cannot import this {type(estimator).__name__}: {problem}.") from None
-
-
-def exact_thresholds(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each t, the greatest float64 x with float32(x) <= t, which is the test that scikit-learn makes."""
-    nearest = thresholds.astype(np.float32)
-    below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-    halfway = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-    # Halfway itself rounds to the even neighbour, which may be the upper one.
-    return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
 
 
 def _require_importable(estimator: Any) -> None:
@@ -83,16 +75,7 @@ def _inputs(estimator: Any, used: Sequence[int], source: Source | None, target: 
             raise RulecError(f"The estimator tests column {names.index('') + 1}, which has no name. Name it and refit.")
         return tuple(Input(name=names[at], type="number") for at in used)
     names = fitted_columns(estimator, source, target)
-    return tuple(_input(ColumnReader(source, names[at], ())) for at in used)
-
-
-def _input(reader: ColumnReader) -> Input:
-    if reader.looks_boolean():
-        return Input(name=reader.name, type="boolean", values=BOOLEANS)
-    # Such as dates, which scikit-learn turns into counts of a unit that it does not record.
-    if reader.read("number").missing().all() and not reader.absent.all():
-        raise RulecError(reader.about("it holds no numbers. Give the columns as numbers, as the estimator saw them."))
-    return Input(name=reader.name, type="number")
+    return tuple(numeric_input(ColumnReader(source, names[at], ())) for at in used)
 
 
 def _nodes(tree: Any, header: Schema, used: NDArray[np.intp], answer: NDArray[Any]) -> Nodes:
@@ -102,6 +85,7 @@ def _nodes(tree: Any, header: Schema, used: NDArray[np.intp], answer: NDArray[An
     by_presence = inner & np.isposinf(tree.threshold) & (tree.missing_go_to_left == 0)
     is_cut = inner & ~by_presence
     threshold = np.full(len(inner), np.nan)
+    # scikit-learn rounds a value to float32 before it compares.
     threshold[is_cut] = exact_thresholds(tree.threshold[is_cut])
     by_truth = is_cut & np.array([*(column.type == "boolean" for column in header.inputs), False])[feature]
     for node in np.flatnonzero(by_truth & ((threshold < 0) | (threshold >= 1))):

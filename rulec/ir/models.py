@@ -28,7 +28,9 @@ def parse_model(content: bytes, origin: str) -> JsonModel:
         raise RulecError(f"{origin} is damaged: it is not valid JSON ({error}).") from None
     version = fields.pop("rulec", None) if isinstance(fields, dict) else None
     if type(version) is not int or version < 1:
-        raise RulecError(f'{origin} is not a rulec model: it has no "rulec" version.')
+        is_booster = isinstance(fields, dict) and ("learner" in fields or "tree_info" in fields)
+        hint = " Convert it with rulec import." if is_booster else ""
+        raise RulecError(f'{origin} is not a rulec model: it has no "rulec" version.{hint}')
     if version > FORMAT_VERSION:
         raise RulecError(
             f"{origin} is in version {version} of the model format, and this rulec reads up to version "

@@ -38,7 +38,7 @@ def run_script(block):
 
 
 @pytest.mark.parametrize(
-    "page", ["code.md", "deployment.md", "evaluation.md", "models.md", "scale.md", "verification.md"]
+    "page", ["code.md", "deployment.md", "evaluation.md", "importing.md", "models.md", "scale.md", "verification.md"]
 )
 def test_the_examples_run(rulec_command, page):
     shutil.copytree(ROOT / "examples", "examples")
