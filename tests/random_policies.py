@@ -27,6 +27,8 @@ VALUES = {
     "timestamp": TIMES,
     "boolean": [True, False],
 }
+# With these no arithmetic leaves the range of a double, as plain SQL requires.
+MODERATE = VALUES | {"number": [each for each in NUMBERS if abs(each) < 1e100 and each != 1e-200]}
 # Keywords make good names, since no new word is reserved.
 INPUTS = {
     "x": "number",
@@ -80,7 +82,8 @@ def moment(value):
 
 
 class RandomPolicy:
-    def __init__(self, seed):
+    def __init__(self, seed, values=VALUES):
+        self.values = values
         self.draw, self.types = random.Random(seed), dict(INPUTS)
         self.lines = ["rulec 2", 'missing "7"', 'missing "3", "A", "Mid", "2025-01-05" in x, t, list, day, at']
         domains = {"ordered": "ordered " + ", ".join(map(spelled, ORDER))}
@@ -95,7 +98,9 @@ class RandomPolicy:
     def rows(self, count):
         def cell(kind):
             return (
-                None if self.draw.random() < 0.1 else self.draw.choice(VALUES[kind] + ["other"] * (kind == "ordered"))
+                None
+                if self.draw.random() < 0.1
+                else self.draw.choice(self.values[kind] + ["other"] * (kind == "ordered"))
             )
 
         return [{name: cell(kind) for name, kind in INPUTS.items()} for _ in range(count)]
@@ -124,7 +129,11 @@ class RandomPolicy:
     def number(self, depth=3):
         choice = self.draw.randrange(12) if depth else self.draw.randrange(2)
         if choice < 2:
-            return self.name("number") if choice or self.draw.random() < 0.4 else constant(self.draw.choice(NUMBERS))
+            return (
+                self.name("number")
+                if choice or self.draw.random() < 0.4
+                else constant(self.draw.choice(self.values["number"]))
+            )
         if choice < 7:
             sign = self.draw.choice([*SIGNS])
             return applied(f"({{}} {sign} {{}})", SIGNS[sign], self.number(depth - 1), self.number(depth - 1))
@@ -148,7 +157,7 @@ class RandomPolicy:
         if kind == "number":
             return self.number(2)
         kinds = ("text", "ordered") if kind == "text" else (kind,)
-        return self.name(*kinds) if self.draw.random() < 0.5 else constant(self.draw.choice(VALUES[kind]))
+        return self.name(*kinds) if self.draw.random() < 0.5 else constant(self.draw.choice(self.values[kind]))
 
     def test(self, depth=2):
         choice = self.draw.randrange(6) if depth else 5

@@ -37,6 +37,7 @@ def export(
     proba: bool = False,
     explain: bool = False,
     reasons: int | None = None,
+    plain: bool = False,
     expression: bool = False,
     verify: Data | None = None,
     verify_table: bool = False,
@@ -78,7 +79,9 @@ def export_and_report(
 
         refuse_url(verify)
         reaching = tested_rows(ir) if isinstance(ir, Policy) else []
-        verdict = verify_export(program, partial(backend.run, code, program, options), opened(verify), reaching)
+        verdict = verify_export(
+            program, partial(backend.run, code, program, options), opened(verify), reaching, plain=options.plain
+        )
         tests = len(ir.tests) if isinstance(ir, Policy) else 0
         report(verdict.summary + f" They include the file's {counted(tests, 'test')}, with no failure." * bool(tests))
         for gap in verdict.gaps:

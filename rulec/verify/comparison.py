@@ -22,7 +22,7 @@ from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided, Voted
 from rulec.errors import ExportMismatch, RulecWarning, counted
 from rulec.ir.program import Descend, Margins, Program
-from rulec.verify.probes import probes_for
+from rulec.verify.probes import probes_for, within_plain_form
 from rulec.verify.raw_cells import as_they_stand
 from rulec.workers import core_count
 
@@ -45,12 +45,17 @@ class Verdict(NamedTuple):
 
 
 def verify_export(
-    program: Program, run_code: Callable[[pa.Table], Run], source: Source, reaching: Sequence[Row] = ()
+    program: Program,
+    run_code: Callable[[pa.Table], Run],
+    source: Source,
+    reaching: Sequence[Row] = (),
+    *,
+    plain: bool = False,
 ) -> Verdict:
     """Raises ExportMismatch unless every output agrees on every row. `reaching` are rows for the rules of `Steps`."""
     probes, missing = probes_for(program, reaching), program.header.missing
     table = read_inputs(source, program.inputs, missing)
-    rows = _rows(table, probes.rows)
+    rows = _rows(table, [*map(within_plain_form, probes.rows)] if plain else probes.rows)
 
     def place(at: int) -> str:
         return f"{source.place(at)} of {source.origin}" if at < source.row_count else "a generated row"
@@ -59,7 +64,7 @@ def verify_export(
     # The library has read those rows already, so they say nothing of how the export reads a cell.
     raw = {each.name: as_they_stand(source.cells(source.find(each.name))) for each in program.inputs}
     given = pa.table({rows.column_names[0]: rows.column(0)[: source.row_count], **raw})
-    if not given.equals(rows[: source.row_count]) and source.row_count:
+    if not plain and not given.equals(rows[: source.row_count]) and source.row_count:
         _run_both(program, run_code, given, lambda at: f"{place(at)}, with its cells as they stand there")
     reach, gaps = coverage(expected, "no row was found to reach them")
     gaps += _local_spellings(source, table, missing)

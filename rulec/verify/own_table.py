@@ -7,6 +7,7 @@ import numpy as np
 from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, Run
 from rulec.backends.sql.backend import as_run, brief
 from rulec.backends.sql.dialect import dialect_named
+from rulec.backends.sql.plain.emitting import output_names
 from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
@@ -49,7 +50,9 @@ def _sample(code: str, program: Program, options: ExportOptions) -> tuple[Source
             cursor.execute(f"{query}\nLIMIT 0")
             # By place, since the table may have a column with an output's name.
             names = [f"c{at}" for at in range(len(cursor.description))]
-            wanted = [database.fetched(own[at][1]).format(names[at]) for at in places] + names[len(own) :]
+            wanted = [database.fetched(own[at][1]).format(names[at]) for at in places] + names[
+                -len(output_names(program, options)) :
+            ]
             sample = f"rulec_sample({', '.join(names)}) AS (\n{query}\nLIMIT {SAMPLE_ROWS})"
             cursor.execute(f"WITH {sample}\nSELECT {', '.join(wanted)} FROM rulec_sample")
             rows = cursor.fetchall()

@@ -2,6 +2,7 @@
 
 import math
 import random
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -56,6 +57,19 @@ def probes_for(program: Program, reaching: Sequence[Row] = ()) -> Probes:
         rows += ({**row, column.name: value} for value in odd)
     whole = (tuple(row.get(name) for name in inputs) for row in (*rows, {}))
     return Probes([dict(zip(inputs, cells, strict=True)) for cells in dict.fromkeys(whole)], len(tests) - len(probed))
+
+
+def within_plain_form(row: Row) -> Row:
+    """Plain SQL states that it needs trimmed text, NULL for NaN, and no number so small that dividing overflows."""
+
+    def fitted(value: Value | None) -> Value | None:
+        if isinstance(value, float) and not math.isfinite(value):
+            return None
+        if isinstance(value, float) and 0 < abs(value) < sys.float_info.min:
+            return math.copysign(sys.float_info.epsilon, value)
+        return value.strip(" ") if isinstance(value, str) else value
+
+    return {name: fitted(value) for name, value in row.items()}
 
 
 def _sites(program: Program, reaching: Sequence[Row]) -> Iterable[_Site]:

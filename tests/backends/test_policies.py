@@ -11,7 +11,7 @@ import rulec
 from rulec.backends.registry import ExportOptions, backend_named
 from rulec.lowering import lower
 from tests.backends.servers import connected, connection_for
-from tests.random_policies import INPUTS, RandomPolicy
+from tests.random_policies import INPUTS, MODERATE, VALUES, RandomPolicy
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 TYPES = {"number": pa.float64(), "date": pa.date32(), "boolean": pa.bool_()}
@@ -68,20 +68,24 @@ def test_printing_keeps_the_meaning():
 
 
 def test_each_target_agrees_with_the_naive_evaluator(target):
-    for seed in range(FILES[target] * settings().max_examples // 60):
-        drawn = RandomPolicy(1000 + seed)
+    assert_agrees_with_the_naive_evaluator(target, FILES[target])
+
+
+def assert_agrees_with_the_naive_evaluator(target, files, **form):
+    for seed in range(files * settings().max_examples // 60):
+        drawn = RandomPolicy(1000 + seed, MODERATE if form else VALUES)
         model, rows = rulec.loads(drawn.text), drawn.rows(40)
         cells = {name: [row[name] for row in rows] for name in INPUTS}
         cells |= {name: [cell and str(cell) for cell in cells[name]] for name in ("at", "test")}
         columns = {name: pa.array(cells[name], TYPES.get(kind, pa.string())) for name, kind in INPUTS.items()}
-        found = run_on(target, model, columns, reasons=3 if drawn.factors else None)
+        found = run_on(target, model, columns, reasons=3 if drawn.factors else None, **form)
         for row, got in zip(rows, found, strict=True):
             outputs, reasons = drawn.evaluate(row)
             wanted = {name: "; ".join(value) if isinstance(value, list) else value for name, value in outputs.items()}
             assert {name: got[name] for name in wanted} == wanted, (drawn.text, row)
             assert [got[name] for name in got if name.startswith("factor_") and got[name]] == reasons
         if target not in MODULES and seed % 3 == 0:
-            alone = run_on(target, model, columns, expression=True)
+            alone = run_on(target, model, columns, expression=True, **form)
             assert [row["prediction"] for row in alone] == [row[model._ir.main] for row in found]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, ResultRows, Run
 from rulec.backends.sql.dialect import dialect_named
 from rulec.backends.sql.dialects import DIALECTS
+from rulec.backends.sql.plain.emitting import emit_plain, output_names
 from rulec.backends.sql.query import emit_expression, emit_query
 from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.backends.sql.tallies import has_fractional_votes
@@ -16,6 +17,7 @@ from rulec.ir.program import Lookup, Program, Steps
 # SQLite passes fractional votes through text, which may cost their last digits.
 _TEXT_TOLERANCE = 1e-13
 _RENAMED = "A temporary table has no schema, so the query was run with the table's name unqualified."
+_TYPED = "The plain form was run on typed, trimmed values. Your table must be as its head comment says."
 
 
 def _check(options: ExportOptions, verifying: bool) -> None:
@@ -49,6 +51,8 @@ def _check(options: ExportOptions, verifying: bool) -> None:
 
 def _emit(program: Program, options: ExportOptions) -> str:
     dialect = dialect_named(options.dialect)
+    if options.plain:
+        return emit_plain(program, dialect, options)
     return emit_expression(program, dialect) if options.expression else emit_query(program, dialect, options)
 
 
@@ -57,14 +61,14 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     with dialect.connect(options.connect) as connection:
         runner, wanted = f"{dialect.title} {connection.version}", table_parts(options.table, dialect)
         try:
-            stored = connection.load(wanted, rows)
+            stored = connection.load(wanted, _with_timestamps(rows, program) if options.plain else rows)
         except connection.error as error:
             raise RulecError(f"{runner} would not store the rows in a temporary table: {brief(error)}") from None
         if options.expression:
             code = f"SELECT *,\n{code}FROM {quote_names(stored, dialect)}"
         elif stored != wanted:
-            before, _, after = code.rpartition(f"\nFROM (SELECT * FROM {quote_names(wanted, dialect)})")
-            code = f"{before}\nFROM (SELECT * FROM {quote_names(stored, dialect)}){after}"
+            before, _, after = code.rpartition(f"FROM {quote_names(wanted, dialect)}")
+            code = f"{before}FROM {quote_names(stored, dialect)}{after}"
         try:
             results = sorted(connection.run(code), key=lambda row: row[0])
         except connection.error as error:
@@ -73,7 +77,9 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         raise ExportMismatch(
             f"The export lost or repeated rows in {runner}: {rows.num_rows:,} became {len(results):,}."
         )
-    outputs, gaps = [row[rows.num_columns :] for row in results], [_RENAMED] * (stored != wanted)
+    # In the plain form some engines also give the steps' columns.
+    first = -len(output_names(program, options)) if options.plain else rows.num_columns
+    outputs, gaps = [row[first:] for row in results], [_RENAMED] * (stored != wanted) + [_TYPED] * options.plain
     return as_run(outputs, runner, program, options, gaps)
 
 
@@ -84,6 +90,13 @@ def as_run(outputs: ResultRows, runner: str, program: Program, options: ExportOp
         return Run(outputs, options.explain, options.proba, runner, ODDS_TOLERANCE, gaps, columns)
     through_text = dialect.layout == "nested" and not isinstance(output, Lookup) and has_fractional_votes(output)
     return Run(outputs, options.explain, options.proba, runner, _TEXT_TOLERANCE * through_text, gaps)
+
+
+def _with_timestamps(rows: Any, program: Program) -> Any:
+    """Verification holds them as text."""
+    for name in (each.name for each in program.inputs if each.type == "timestamp"):
+        rows = rows.set_column(rows.column_names.index(name), name, rows[name].cast("timestamp[us]"))
+    return rows
 
 
 def brief(error: Exception) -> str:

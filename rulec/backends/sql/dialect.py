@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 from rulec.backends.sql.dialects import DIALECTS
+from rulec.backends.sql.plain.form import PlainForm
 from rulec.errors import RulecError, did_you_mean
 from rulec.ir.tested_text import BOOLEAN_TEXTS
 
@@ -50,6 +51,7 @@ class Dialect:
     server_url: str | None = None
     # Opens what the user's URL or file name points to.
     open_own: Callable[[str], AbstractContextManager[OwnDatabase]] | None = None
+    plain: PlainForm = field(default_factory=PlainForm)
 
     name_quote: str = '"'
     # Of a column with no table before it.
@@ -76,6 +78,8 @@ class Dialect:
     # Visible characters that are nonetheless given by their code point.
     coded_characters: str = ""
     text_holds_nul: bool = True
+    # The operator that joins two texts.
+    concat: str = "||"
 
     # Patterns: of a date from its ISO text, a character from its code point, a date's days since 1970, the greatest
     # of some numbers, an array of some values, and an array's nth value.

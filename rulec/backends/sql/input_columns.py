@@ -36,8 +36,8 @@ class CleanInput(NamedTuple):
 Stages = dict[str, list[CleanInput]]
 
 
-def working_column(name: str, expression: str) -> CleanInput:
-    return CleanInput(WORKING_PREFIX + name, [], expression)
+def working_column(prefix: str, name: str, expression: str) -> CleanInput:
+    return CleanInput(prefix + name, [], expression)
 
 
 def require_unused(working: Iterable[str], inputs: Iterable[str], dialect: Dialect) -> None:
@@ -51,7 +51,7 @@ def require_unused(working: Iterable[str], inputs: Iterable[str], dialect: Diale
 def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict[str, CleanInput]:
     """By name, each input that the model uses, read from the table whose alias is `source`, or from any in scope."""
     names = [column.name for column in program.inputs]
-    _require_expressible(names, dialect)
+    require_expressible(names, dialect)
     aliases = _aliases(names, dialect, beside_table=source is not None and dialect.layout != "nested")
     macros = macros_of(dialect)
     mentioned, refusals = mentioned_text(program), boolean_refusals(program, dialect.boolean_texts)
@@ -112,7 +112,7 @@ def _name_key(name: str, dialect: Dialect) -> bytes:
     return kept if dialect.folds_case == "none" else kept.lower()
 
 
-def _require_expressible(names: Sequence[str], dialect: Dialect) -> None:
+def require_expressible(names: Sequence[str], dialect: Dialect) -> None:
     if len(names) >= dialect.max_columns:
         raise RulecError(
             f"The model uses {len(names):,} inputs, but a result in {dialect.title} has at most "

@@ -45,7 +45,7 @@ def nested_query(
             deciding_case(program, output, inputs, dialect, numbered=bool(outcomes)), inputs, dialect
         )
     else:
-        decision = _vote_subquery(program, output, proba, inputs, dialect)
+        decision = vote_subquery(program, output, proba, inputs, dialect)
         from_votes = list(zip(names, _outputs_of_votes(program, output, dialect), strict=True)) if proba else []
     # Where each output stands in a row of outcomes.
     positions = [3, *([2] if explain else []), *(range(4, 4 + len(program.classes)) if proba else [])]
@@ -87,7 +87,7 @@ def _probabilities(outcome: Outcome, classes: Sequence[Label]) -> list[str]:
     ]
 
 
-def _vote_subquery(
+def vote_subquery(
     program: Program, output: Aggregate, proba: bool, inputs: Mapping[str, CleanInput], dialect: Dialect
 ) -> str:
     """A subquery that gives the label or, for `proba`, JSON with the winner's number and each class's votes."""

@@ -16,6 +16,7 @@ from rulec.ir.outputs import output_columns, reason_columns
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 
 _RECORD = f"{WORKING_PREFIX}inputs"
+_SEE_PLAIN = "-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster."
 
 
 def emit_query(program: Program, dialect: Dialect, options: ExportOptions) -> str:
@@ -23,22 +24,22 @@ def emit_query(program: Program, dialect: Dialect, options: ExportOptions) -> st
     output, table = program.output, quote_names(table_parts(options.table, dialect), dialect)
     if isinstance(output, Steps):
         columns, inputs = options.step_columns(program, output), clean_inputs(program, dialect, SOURCE)
-        _require_room(len(inputs), [column.name for column in columns], dialect)
-        return _heading(program, dialect) + StepQuery(program, output, inputs, dialect).query(table, columns)
+        require_room(len(inputs), [column.name for column in columns], dialect)
+        return heading(program, dialect) + StepQuery(program, output, inputs, dialect).query(table, columns)
     reason_columns(output, options.reasons)
     outputs = output_columns(program, options.output_column, proba=options.proba, explain=options.explain)
     inputs = clean_inputs(program, dialect, SOURCE)
-    _require_room(len(inputs), outputs, dialect)
+    require_room(len(inputs), outputs, dialect)
     names = [quote_name(name, dialect) for name in outputs]
     layout = nested_query if dialect.layout == "nested" else staged_query
-    return _heading(program, dialect) + layout(program, output, inputs, dialect, table, names, options)
+    return heading(program, dialect) + layout(program, output, inputs, dialect, table, names, options)
 
 
 def emit_expression(program: Program, dialect: Dialect) -> str:
     """The label, as an expression on the columns of whatever query it stands in."""
     if isinstance(steps := program.output, Steps):
         expression = StepQuery(program, steps, clean_inputs(program, dialect, None), dialect).expression()
-        return f"{_heading(program, dialect)}{expression}\n"
+        return f"{heading(program, dialect)}{expression}\n"
     if not isinstance(lookup := program.output, Lookup):
         raise RulecError(f"A {program.kind} model needs a whole query for its vote. Export it without --expression.")
     inputs = clean_inputs(program, dialect, None)
@@ -50,10 +51,10 @@ def emit_expression(program: Program, dialect: Dialect) -> str:
         fields = {name: each._replace(alias=f"{_RECORD}.{each.alias}") for name, each in inputs.items()}
         case = deciding_case(program, lookup, fields, dialect, numbered=False)
         expression = macros_of(dialect)["with_inputs"](_RECORD, list(inputs.values()), case)
-    return f"{_heading(program, dialect)}{expression.rstrip()}\n"
+    return f"{heading(program, dialect)}{expression.rstrip()}\n"
 
 
-def _heading(program: Program, dialect: Dialect) -> str:
+def heading(program: Program, dialect: Dialect, assumptions: Sequence[str] = ("--", _SEE_PLAIN)) -> str:
     template = templates().get_template("sql/heading.sql.j2")
     return template.render(
         engine=dialect.title,
@@ -61,11 +62,12 @@ def _heading(program: Program, dialect: Dialect) -> str:
         title=program.title,
         how_to_change=program.how_to_change,
         fingerprint=program.fingerprint(),
+        assumptions=assumptions,
         comments=comment_lines(general_comments(program), dialect),
     )
 
 
-def _require_room(input_count: int, outputs: Sequence[str], dialect: Dialect) -> None:
+def require_room(input_count: int, outputs: Sequence[str], dialect: Dialect) -> None:
     if input_count + len(outputs) > dialect.max_columns:
         raise RulecError(
             f"The inputs and outputs make {input_count + len(outputs):,} columns, and {dialect.title} allows "

@@ -86,6 +86,11 @@ def _double(number: float, dialect: Dialect) -> str:
     return shortest if "e" in shortest else f"{shortest.removesuffix('.0')}e0"
 
 
+def is_short(number: float) -> bool:
+    """Whether it can be written as an integer or a decimal, which every engine turns into just this double."""
+    return "e" not in repr(number) and len(repr(abs(number)).removesuffix(".0").replace(".", "")) <= 15
+
+
 def operand(value: Value, dialect: Dialect) -> str:
     """A value in a test, where 18 compares just as 18.0 does."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -133,7 +138,11 @@ def _text(text: str, dialect: Dialect) -> str:
             parts.append(f"'{inside}'")
         else:
             parts += (dialect.character.format(ord(letter)) for letter in letters)
-    return f"({join_operands(parts, ' || ', dialect)})" if len(parts) > 1 else "".join(parts) or "''"
+    return f"({concatenated(parts, dialect)})" if len(parts) > 1 else "".join(parts) or "''"
+
+
+def concatenated(texts: Sequence[str], dialect: Dialect, gap: str = " ") -> str:
+    return join_operands(texts, f"{gap}{dialect.concat} ", dialect)
 
 
 def join_operands(parts: Sequence[str], joiner: str, dialect: Dialect) -> str:

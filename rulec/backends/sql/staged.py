@@ -1,6 +1,6 @@
 """The query as stages, each of which adds working columns to a row: inputs, then the decision or the votes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import assert_never
 
 from rulec.backends.registry import ExportOptions
@@ -20,6 +20,7 @@ from rulec.backends.sql.tallies import (
     voter_count,
     winner_sql,
 )
+from rulec.ir.conditions import Condition
 from rulec.ir.program import FARTHEST, NEAREST, Aggregate, Descend, Lookup, Margins, MeanShares, Nearest, Program
 from rulec.ir.rules import probabilities
 
@@ -38,7 +39,7 @@ def staged_query(
     if isinstance(output, Lookup):
         stages, outputs = _decision(program, output, inputs, dialect, proba, explain)
     else:
-        stages, outputs = _vote_stages(program, output, inputs, dialect, proba)
+        stages, outputs = vote_stages(program, output, inputs, dialect, proba)
     require_unused((each.alias for columns in stages.values() for each in columns), inputs, dialect)
     stages = {WORKING_PREFIX + name: each for name, each in {"inputs": [*inputs.values()], **stages}.items() if each}
     return render_stages(stages, list(zip(names, outputs, strict=True)), inputs, dialect, table, carried=False)
@@ -70,7 +71,9 @@ def render_stages(
 def _decision(
     program: Program, lookup: Lookup, inputs: Mapping[str, CleanInput], dialect: Dialect, proba: bool, explain: bool
 ) -> tuple[Stages, list[str]]:
-    decided = working_column("outcome", deciding_case(program, lookup, inputs, dialect, numbered=proba or explain))
+    decided = working_column(
+        WORKING_PREFIX, "outcome", deciding_case(program, lookup, inputs, dialect, numbered=proba or explain)
+    )
     if not (proba or explain):
         return {"decided": [decided]}, [decided.alias]
     facts = [
@@ -81,29 +84,35 @@ def _decision(
     return {"decided": [decided]}, [looked_up(values, decided.alias, dialect, 2) for values in by_output]
 
 
-def _vote_stages(
-    program: Program, output: Aggregate, inputs: Mapping[str, CleanInput], dialect: Dialect, proba: bool
+def vote_stages(
+    program: Program,
+    output: Aggregate,
+    inputs: Mapping[str, CleanInput],
+    dialect: Dialect,
+    proba: bool,
+    prefix: str = WORKING_PREFIX,
+    typed_test: Callable[[Condition], str] | None = None,
 ) -> tuple[Stages, list[str]]:
-    """The stages after the inputs, and the outputs."""
+    """The stages after the inputs, and the outputs. Their columns start with `prefix`."""
     match output.of:
         case Descend():
-            cases = voter_cases(program, output.of, inputs, dialect)
-            stages = {"voters": [working_column(f"answer_{at}", case) for at, case in enumerate(cases, 1)]}
+            cases = voter_cases(program, output.of, inputs, dialect, typed_test)
+            stages = {"voters": [working_column(prefix, f"answer_{at}", case) for at, case in enumerate(cases, 1)]}
         case Nearest():
-            stages = _neighbours(program, output.of, inputs, dialect)
+            stages = _neighbours(program, output.of, inputs, dialect, prefix)
         case _:
             assert_never(output.of)
-    tallies = tallies_of(output, len(program.classes), dialect, WORKING_PREFIX)
+    tallies = tallies_of(output, len(program.classes), dialect, prefix)
     if not program.classes and not isinstance(output, Margins):
         return stages, tallies
-    stages["tallies"] = [working_column(f"votes_{code}", tally) for code, tally in enumerate(tallies)]
+    stages["tallies"] = [working_column(prefix, f"votes_{code}", tally) for code, tally in enumerate(tallies)]
     votes = [column.alias for column in stages["tallies"]]
     labels = [literal(label, dialect) for label in program.classes]
     outputs = [winner_sql(votes, labels, dialect)] if labels else []
     if labels and not proba:
         return stages, outputs
     if isinstance(output, Margins):
-        steps, results = linked_sql(votes, output.link, dialect, WORKING_PREFIX)
+        steps, results = linked_sql(votes, output.link, dialect, prefix)
         for at, step in enumerate(steps, 1):
             # A lateral stage sees only the last one, and a chained stage has all their columns already.
             kept = [each.alias for each in stages[next(reversed(stages))]] if dialect.layout == "lateral" else []
@@ -114,24 +123,26 @@ def _vote_stages(
         return stages, outputs + votes
     total = literal(float(voter_count(output)), dialect)
     if is_weighted(output):
-        stages["tallies"].append(working_column("total", sql_sum(tallies)))
+        stages["tallies"].append(working_column(prefix, "total", sql_sum(tallies)))
         total = stages["tallies"][-1].alias
     return stages, outputs + [f"{each} / {total}" for each in votes]
 
 
-def _neighbours(program: Program, nearest: Nearest, inputs: Mapping[str, CleanInput], dialect: Dialect) -> Stages:
+def _neighbours(
+    program: Program, nearest: Nearest, inputs: Mapping[str, CleanInput], dialect: Dialect, prefix: str
+) -> Stages:
     macros = macros_of(dialect)
     distance = distance_sql(program, nearest, [each.alias for each in inputs.values()], macros["stored"], dialect)
     search = macros["nearest"](training_rows(program, nearest, dialect), distance, nearest.k)
-    found = working_column("nearest", search)._replace(
+    found = working_column(prefix, "nearest", search)._replace(
         comments=[" The training rows: number, answer, then each input. Dates are days since 1970."]
     )
     voters = []
     for place in range(1, nearest.k + 1):
-        voters.append(working_column(f"answer_{place}", macros["field"](found.alias, place, "answer")))
+        voters.append(working_column(prefix, f"answer_{place}", macros["field"](found.alias, place, "answer")))
         if nearest.weighted:
             far = macros["field"](found.alias, place, "distance")
             square = far if nearest.euclidean else f"{far} * {far}"
             held = f"least(greatest({square}, {literal(NEAREST, dialect)}), {literal(FARTHEST, dialect)})"
-            voters.append(working_column(f"weight_{place}", f"1 / {held}"))
+            voters.append(working_column(prefix, f"weight_{place}", f"1 / {held}"))
     return {"search": [found], "voters": voters}

@@ -22,6 +22,7 @@ from rulec.ir.steps import (
     Decision,
     Let,
     Listing,
+    Odds,
     Part,
     Requirement,
     Score,
@@ -30,6 +31,12 @@ from rulec.ir.steps import (
 from rulec.ir.syntax import HEAD
 
 _NEW_LINE = "\n" + " " * 8
+
+
+def odds_against(odds: Odds, points: str, dialect: Dialect) -> str:
+    at, step, most, ratio = (literal(each, dialect) for each in (odds.at, odds.doubled_by, MOST_DOUBLINGS, odds.ratio))
+    raised = dialect.greatest.format(f"({at} - {points}) / {step}, -{most}")
+    return f"power({literal(2.0, dialect)}, {dialect.least.format(f'{raised}, {most}')}) / {ratio}"
 
 
 class StepColumns:
@@ -142,10 +149,7 @@ class StepColumns:
     def _probability(self, place: int) -> str:
         score, decision, number = self._steps.scorecard, self._steps.main_decision, self._formulas.number
         if score and (odds := score.odds):
-            doublings = f"({number(odds.at)} - {self._references[score.name]}) / {number(odds.doubled_by)}"
-            raised = self._dialect.greatest.format(f"{doublings}, {number(-MOST_DOUBLINGS)}")
-            held = self._dialect.least.format(f"{raised}, {number(MOST_DOUBLINGS)}")
-            against = self.working.add("odds", f"power({number(2.0)}, {held}) / {number(odds.ratio)}")
+            against = self.working.add("odds", odds_against(odds, self._references[score.name], self._dialect))
             return f"{number(1.0) if self._program.classes[place] == odds.of else against} / (1 + {against})"
         assert decision is not None
         shares = (each[place] for each in branch_probabilities(decision, self._program.classes))

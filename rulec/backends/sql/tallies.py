@@ -10,6 +10,7 @@ from rulec.backends.sql.input_columns import CleanInput
 from rulec.backends.sql.quoting import literal, looked_up, operand
 from rulec.backends.sql.tree_case import tree_cases
 from rulec.errors import RulecError
+from rulec.ir.conditions import Condition
 from rulec.ir.program import SUM_BLOCK, Aggregate, Descend, Margins, Mean, MeanShares, Nearest, Program, Vote
 from rulec.ir.schema import Input
 
@@ -91,11 +92,17 @@ def _mean(terms: Sequence[str], block: int, dialect: Dialect) -> str:
     return f"{total} / {len(terms)}"
 
 
-def voter_cases(program: Program, descend: Descend, inputs: Mapping[str, CleanInput], dialect: Dialect) -> list[str]:
+def voter_cases(
+    program: Program,
+    descend: Descend,
+    inputs: Mapping[str, CleanInput],
+    dialect: Dialect,
+    typed_test: Callable[[Condition], str] | None = None,
+) -> list[str]:
     if len(descend.trees) > (most := min(dialect.max_trees, dialect.max_columns)):
         raise RulecError(f"Each tree is a column, and the limit for {dialect.title} is {most:,}. Learn fewer --trees.")
     results = [_answers(program, nodes.answer[nodes.leaves].tolist(), dialect) for nodes in descend.trees]
-    return list(tree_cases(descend, results, program.inputs, inputs, dialect, 6))
+    return list(tree_cases(descend, results, program.inputs, inputs, dialect, 6, typed_test))
 
 
 def training_rows(program: Program, nearest: Nearest, dialect: Dialect) -> list[str]:

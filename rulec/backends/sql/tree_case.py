@@ -1,6 +1,6 @@
 """A tree as a CASE. Its shallower branches nest, and its deeper ones go on as further arms, so little nests at all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rulec.backends.size_limits import require_few_leaves
@@ -26,8 +26,9 @@ def tree_cases(
     inputs: Mapping[str, CleanInput],
     dialect: Dialect,
     indent: int,
+    typed_test: Callable[[Condition], str] | None = None,
 ) -> Iterator[str]:
-    """An expression for each tree, given a result for each of its leaves."""
+    """An expression for each tree, given a result for each of its leaves. `typed_test` tests a column as stored."""
     require_few_leaves(descend, dialect.max_leaves, dialect.title)
     use_lists = sum(int((nodes.listed_count > 1).sum()) for nodes in descend.trees) <= _MOST_LISTS
     cells = {name: each.alias for name, each in inputs.items()}
@@ -44,7 +45,10 @@ def tree_cases(
         tests = {}
         for node, (nested, _) in arms.items():
             condition = nodes.condition(node, columns, left=bool(nested == nodes.left[node]))
-            tests[node] = _test(condition, cells[condition.column], use_lists, dialect, indent)
+            if typed_test and cells[condition.column] == inputs[condition.column].alias:
+                tests[node] = typed_test(condition)
+            else:
+                tests[node] = _test(condition, cells[condition.column], use_lists, dialect, indent)
         yield _case(0, arms, tests, by_node, "\n" + " " * indent)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rulec.backends.sql.dialect import Connection, Dialect, OwnDatabase, import_driver, with_plain_names
+from rulec.backends.sql.plain.form import PlainForm
 from rulec.backends.sql.quoting import quote_names
 from rulec.errors import RulecError
 from rulec.resources import read_resource
@@ -51,6 +52,7 @@ DIALECT: Dialect = Dialect(
     macros=read_resource("templates/sql/duckdb.sql.j2"),
     connect=_connect,
     open_own=_open_own,
+    plain=PlainForm(seconds_between="epoch({0}) - epoch({1})"),
     layout="chained",
     without="EXCLUDE",
     max_leaves=50_000,

@@ -7,6 +7,7 @@ from typing import Any
 
 from rulec.backends.registry import ResultRows, tuples_of
 from rulec.backends.sql.dialect import Connection, Dialect, OwnDatabase, import_driver
+from rulec.backends.sql.plain.form import PlainForm
 from rulec.backends.sql.quoting import quote_name
 from rulec.errors import RulecError
 from rulec.resources import read_resource
@@ -96,6 +97,12 @@ DIALECT: Dialect = Dialect(
     connect=_connect,
     open_own=_open_own,
     server_url="postgresql://USER@HOST:PORT/DATABASE",
+    plain=PlainForm(
+        lateral="CROSS JOIN LATERAL",
+        fence="OFFSET 0",
+        contains="strpos({0}, {1}) > 0",
+        ends_with="right({0}, length({1})) = {1}",
+    ),
     layout="lateral",
     folds_case="none",
     max_name_bytes=63,

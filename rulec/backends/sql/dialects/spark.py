@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from rulec.backends.sql.dialect import Connection, Dialect, import_driver, with_plain_names
+from rulec.backends.sql.plain.form import PlainForm
 from rulec.backends.sql.quoting import quote_name
 from rulec.errors import RulecError
 from rulec.resources import read_resource
@@ -56,6 +57,18 @@ DIALECT: Dialect = Dialect(
     title="Spark SQL",
     macros=read_resource("templates/sql/spark.sql.j2"),
     connect=_connect,
+    plain=PlainForm(
+        # The analyzer spends two of its 100 passes on each.
+        max_steps=40,
+        # Spark's own gives a BIGINT, which not every double fits.
+        floor="CASE WHEN abs({0}) < 9e18 THEN CAST(floor({0}) AS DOUBLE) ELSE {0} END",
+        starts_with="startswith({0}, {1})",
+        ends_with="endswith({0}, {1})",
+        timestamp_type="timestamp, read in the session's time zone",
+        days_between="datediff({0}, {1})",
+        seconds_between="timestampdiff(SECOND, {1}, {0})",
+        weekday="extract(dayofweek_iso FROM {})",
+    ),
     layout="chained",
     without="EXCEPT",
     name_quote="`",

@@ -10,6 +10,7 @@ from typing import Any
 
 from rulec.backends.registry import tuples_of
 from rulec.backends.sql.dialect import Connection, Dialect, OwnDatabase
+from rulec.backends.sql.plain.form import PlainForm
 from rulec.backends.sql.quoting import quote_names
 from rulec.errors import RulecError
 from rulec.resources import read_resource
@@ -52,6 +53,27 @@ DIALECT: Dialect = Dialect(
     macros=read_resource("templates/sql/sqlite.sql.j2"),
     connect=_connect,
     open_own=_open_own,
+    plain=PlainForm(
+        number_types="stored as REAL or INTEGER",
+        boolean_type="1 or 0",
+        date_type="text as YYYY-MM-DD",
+        timestamp_type="text as YYYY-MM-DD HH:MM:SS",
+        fence="LIMIT -1 OFFSET 0",
+        fails="({}) IS NOT 1",
+        skips_nulls=False,
+        contains="instr({0}, {1}) > 0",
+        starts_with="instr({0}, {1}) = 1",
+        ends_with="substr({0}, length({0}) - length({1}) + 1) = {1}",
+        timestamp="'{}'",
+        whole_seconds="substr({}, 1, 19)",
+        midnight="datetime({})",
+        days_between="julianday({0}) - julianday({1})",
+        seconds_between="strftime('%s', {0}) - strftime('%s', {1})",
+        year="CAST(substr({}, 1, 4) AS INTEGER)",
+        month="CAST(substr({}, 6, 2) AS INTEGER)",
+        hour="CAST(substr({}, 12, 2) AS INTEGER)",
+        weekday="((strftime('%w', substr({}, 1, 10)) + 6) % 7 + 1)",
+    ),
     layout="nested",
     # An unknown name in double quotes would be read as text.
     bare_name_quote="`",

@@ -4,6 +4,8 @@
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
@@ -84,6 +86,8 @@ FROM rulec_decided;
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
@@ -168,6 +172,8 @@ FROM rulec_decided;
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 list_transform([struct_pack(
       "age" := CASE
         WHEN typeof("age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')

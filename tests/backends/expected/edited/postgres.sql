@@ -4,6 +4,8 @@
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -86,6 +88,8 @@ CROSS JOIN LATERAL (SELECT
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -172,6 +176,8 @@ CROSS JOIN LATERAL (SELECT
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     SELECT CASE
       -- Required by law.

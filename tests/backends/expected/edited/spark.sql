@@ -4,6 +4,8 @@
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
@@ -84,6 +86,8 @@ FROM rulec_decided;
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
@@ -168,6 +172,8 @@ FROM rulec_decided;
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 transform(array(struct(
       CASE
         WHEN typeof(`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')

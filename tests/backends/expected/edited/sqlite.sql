@@ -4,6 +4,8 @@
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   (
@@ -75,6 +77,8 @@ FROM "data" AS source;
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   outcome.column3 AS "prediction",
@@ -160,6 +164,8 @@ LEFT JOIN (VALUES
 --
 -- Every kind of statement, test and value.
 -- End of the policy.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     SELECT CASE
       -- Required by law.

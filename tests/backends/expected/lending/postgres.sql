@@ -4,6 +4,8 @@
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -287,6 +289,8 @@ CROSS JOIN LATERAL (SELECT *,
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -627,6 +631,8 @@ CROSS JOIN LATERAL (SELECT *,
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     WITH rulec_stage_0 AS (SELECT
       (SELECT CASE WHEN abs(n) < 'Infinity' THEN n END FROM (SELECT CASE

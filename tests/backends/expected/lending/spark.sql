@@ -4,6 +4,8 @@
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_stage_0 AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
@@ -239,6 +241,8 @@ FROM rulec_stage_7;
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_stage_0 AS (SELECT
       CASE
         WHEN typeof(source.`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')
@@ -531,6 +535,8 @@ FROM rulec_stage_7;
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 transform(array(struct(
       CASE
         WHEN typeof(`age`) IN ('double', 'float', 'bigint', 'int', 'boolean')

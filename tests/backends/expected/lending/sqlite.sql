@@ -4,6 +4,8 @@
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   (
@@ -780,6 +782,8 @@ FROM "data" AS source;
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   (
@@ -2380,6 +2384,8 @@ FROM "data" AS source;
 --
 -- Unsecured personal loans: who may borrow, at what rate, and how much. All figures are made up.
 -- The bureau sends -1 for "no file".
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     WITH rulec_stage_0 AS (SELECT
       (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE

@@ -6,6 +6,8 @@
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source."debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
@@ -66,6 +68,8 @@ FROM rulec_decided;
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source."debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
@@ -127,6 +131,8 @@ FROM rulec_decided;
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 list_transform([struct_pack(
       "debt_share" := CASE
         WHEN typeof("debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')

@@ -6,6 +6,8 @@
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -68,6 +70,8 @@ CROSS JOIN LATERAL (SELECT
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -134,6 +138,8 @@ CROSS JOIN LATERAL (SELECT
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     SELECT CASE
       -- rule r1

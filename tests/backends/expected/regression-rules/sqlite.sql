@@ -6,6 +6,8 @@
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   (
@@ -64,6 +66,8 @@ FROM "data" AS source;
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   outcome.column3 AS "prediction",
@@ -134,6 +138,8 @@ LEFT JOIN (VALUES
 -- A test on a missing value never holds, except `is missing`.
 -- rmse: the error to expect on the rows that the rule decides. It orders the list.
 -- rows: how many training rows the rule decided. Neither changes a decision.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     SELECT CASE
       -- rule r1

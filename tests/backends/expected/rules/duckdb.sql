@@ -7,6 +7,8 @@
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
@@ -93,6 +95,8 @@ FROM rulec_decided;
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
         WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
@@ -182,6 +186,8 @@ FROM rulec_decided;
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 list_transform([struct_pack(
       "age" := CASE
         WHEN typeof("age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')

@@ -7,6 +7,8 @@
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -95,6 +97,8 @@ CROSS JOIN LATERAL (SELECT
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 -- Run `SET jit = off` first if the model is large: compiling it can take far longer than scoring.
 SELECT
   source.*,
@@ -192,6 +196,8 @@ CROSS JOIN LATERAL (SELECT
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     SELECT CASE
       -- rule r1

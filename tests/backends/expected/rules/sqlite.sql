@@ -7,6 +7,8 @@
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   (
@@ -86,6 +88,8 @@ FROM "data" AS source;
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 SELECT
   source.*,
   outcome.column3 AS "prediction",
@@ -180,6 +184,8 @@ LEFT JOIN (VALUES
 -- accuracy: how often the rule should be right on all rows that meet it. It orders the list.
 -- counts: the true classes of the training rows that the rule decided. Neither changes a decision.
 -- Rows are weighted in accuracy, by weight and cost, and not in counts.
+--
+-- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     SELECT CASE
       -- rule r1

@@ -1,0 +1,56 @@
+"""A list of rules as one CASE, with a line for each condition."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rulec.backends.source_text import branch_comments, comment_text
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.plain.working import indented
+from rulec.backends.sql.quoting import comment_lines, join_operands
+from rulec.ir.conditions import Condition, Precondition
+from rulec.ir.syntax import StatementKey
+
+_WIDTH = 88
+
+
+def precondition_lines(precondition: Precondition, test: Callable[[Condition], str], dialect: Dialect) -> str:
+    terms = []
+    for term in precondition:
+        text = join_operands(list(map(test, term)), "\n  AND ", dialect)
+        if len(term) == 1 and text.startswith("(") and text.endswith(" IS NULL)"):
+            # Alone, `(x > 1 OR x IS NULL)` needs no parentheses.
+            terms.append(text[1:-1])
+        else:
+            terms.append(f"({indented(text, 2)})" if len(precondition) > 1 and " AND " in text else text)
+    return join_operands(terms, "\n  OR ", dialect)
+
+
+def when(test: str, result: str) -> str:
+    line = f"WHEN {test} THEN {result}"
+    return line if len(line) <= _WIDTH and "\n" not in line else f"WHEN {test}\n  THEN {indented(result, 2)}"
+
+
+def case(arms: Sequence[str], subject: str = "") -> str:
+    return indented("\n".join([f"CASE {subject}".rstrip(), *arms]), 2) + "\nEND"
+
+
+def remarks(lines: Sequence[str], dialect: Dialect) -> list[str]:
+    return [f"--{line}" for line in comment_lines(lines, dialect)]
+
+
+def rule_remarks(
+    name: str, comments: Mapping[StatementKey, Sequence[str]], dialect: Dialect, *, named: bool
+) -> list[str]:
+    return remarks([*branch_comments(comments, name), *[f" rule {comment_text(name)}"] * named], dialect)
+
+
+def first_match(notes: Sequence[Sequence[str]], tests: Sequence[str], results: Sequence[str]) -> str:
+    """`notes` are each rule's comment lines. There is a test for each rule but the last."""
+    if not tests:
+        return "\n".join([*notes[0], results[0]])
+    arms = [*map(when, tests, results), f"ELSE {results[-1]}"]
+    return case([line for own, arm in zip(notes, arms, strict=True) for line in (*own, arm)])
+
+
+def by_rule(rule: str, names: Sequence[str], results: Sequence[str]) -> str:
+    """`rule` holds one of the `names`, which are literals."""
+    return case([*map(when, names[:-1], results), f"ELSE {results[-1]}"], rule) if len(names) > 1 else results[0]

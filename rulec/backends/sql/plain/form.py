@@ -1,0 +1,44 @@
+"""How an engine spells the plain form. A default is what most of them do."""
+
+from typing import NamedTuple
+
+
+class PlainForm(NamedTuple):
+    # What the head comment asks of each type of column.
+    number_types: str = "a double, an integer or a decimal of up to 15 digits"
+    boolean_type: str = "boolean"
+    date_type: str = "date"
+    timestamp_type: str = "timestamp without a time zone"
+    text_note: str = "The collation must tell letter cases and accents apart."
+
+    # Joins a subquery that reads the row. With none the steps are WITH clauses.
+    lateral: str = ""
+    # Ends a step, and keeps the engine from computing its columns anew wherever they are used.
+    fence: str = ""
+    max_steps: int = 200
+
+    # Patterns: of a text column as it is compared, a test that is not true, and the floor of a double.
+    text: str = "{}"
+    fails: str = "({}) IS NOT TRUE"
+    floor: str = "floor({})"
+    integer: str = "BIGINT"
+    # Whether least() and greatest() pass over a NULL.
+    skips_nulls: bool = True
+    # {0} is searched for {1}.
+    contains: str = "contains({0}, {1})"
+    starts_with: str = "starts_with({0}, {1})"
+    ends_with: str = "ends_with({0}, {1})"
+    substring: str = "substr({}, {}, {})"
+
+    # Patterns: of a timestamp from its ISO text, one without its fraction of a second, and a date as a timestamp.
+    timestamp: str = "TIMESTAMP '{}'"
+    whole_seconds: str = "date_trunc('second', {})"
+    midnight: str = "CAST({} AS TIMESTAMP)"
+    # {0} less {1}: two dates, or two timestamps.
+    days_between: str = "{0} - {1}"
+    seconds_between: str = "extract(epoch FROM {0}) - extract(epoch FROM {1})"
+    year: str = "extract(year FROM {})"
+    month: str = "extract(month FROM {})"
+    hour: str = "extract(hour FROM {})"
+    # Monday is 1.
+    weekday: str = "extract(isodow FROM {})"

@@ -1,0 +1,152 @@
+"""A formula with no more casts and guards than it takes to compute in doubles and to pass NULL on."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, assert_never
+
+from rulec.backends.sql.plain.typed_cells import Cells
+from rulec.backends.sql.quoting import is_short, join_operands
+from rulec.errors import RulecError
+from rulec.ir.formulas import Comparator, Constant, Formula, Operation, Reference, Search, scale_of, type_of_formula
+from rulec.ir.schema import DAY_SECONDS, Input
+
+_SUM, _PRODUCT, _SIGNED, _ATOM = range(4)
+# Some operations name an operand twice, so nesting them doubles the text.
+_LONGEST = 1_000_000
+
+
+class Term(NamedTuple):
+    sql: str
+    # Else a number may be an integer or a decimal.
+    is_double: bool = False
+    # The term is NULL just where one of these is.
+    nullable: tuple[str, ...] = ()
+    binding: int = _ATOM
+
+    def within(self, binding: int) -> str:
+        return f"({self.sql})" if self.binding < binding else self.sql
+
+
+def _nullable(*terms: Term) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for term in terms for each in term.nullable))
+
+
+class Formulas:
+    def __init__(self, cells: Cells, columns: Mapping[str, Input]) -> None:
+        self._cells, self._columns, self._dialect, self._form = cells, columns, cells.dialect, cells.dialect.plain
+        # The computed values so far, by name.
+        self.computed: dict[str, Term] = {}
+
+    def result(self, formula: Formula | None) -> str:
+        """A number is a double."""
+        if formula is None:
+            return "NULL"
+        if isinstance(formula, Constant):
+            return self._cells.result(formula.value)
+        term = self.term(formula)
+        return (self._double(term) if self._type(formula) == "number" else term).sql
+
+    def term(self, formula: Formula) -> Term:
+        match formula:
+            case Constant(float() as number):
+                is_long = not is_short(number)
+                text = self._cells.result(number) if is_long else self._cells.value(number)
+                return Term(text, is_long, (), _SIGNED if text[0] == "-" else _ATOM)
+            case Constant(value):
+                return Term(self._cells.value(value))
+            case Reference(name) if name in self.computed:
+                is_text = self._type(formula) in ("text", "ordered")
+                return self._call(self._form.text if is_text else "{}", self.computed[name])
+            case Reference(name):
+                return Term(cell := self._cells.read(name), nullable=(cell,))
+            case Operation():
+                if len((term := self._operation(formula)).sql) > _LONGEST:
+                    raise RulecError("An expression is nested too deeply for --plain. Name its parts with `let`.")
+                return term
+            case _:
+                assert_never(formula)
+
+    def _type(self, formula: Formula) -> str:
+        return type_of_formula(formula, self._columns)
+
+    def _operation(self, formula: Operation) -> Term:
+        form, operands = self._form, formula.operands
+        terms = list(map(self.term, operands))
+        first = terms[0]
+        match operator := formula.operator:
+            case "=" | "!=" | "<" | "<=" | ">" | ">=" | "contains" | "starts with" | "ends with":
+                return self._relation(operator, operands, terms)
+            case "+" | "-" | "*":
+                return self._binary(first, operator, terms[1])
+            case "/":
+                divisor = terms[1]
+                if not (isinstance(operands[1], Constant) and operands[1].value):
+                    divisor = Term(nonzero := f"NULLIF({divisor.sql}, 0)", divisor.is_double, (nonzero,))
+                return self._binary(first, "/", divisor)
+            case "negate":
+                return first._replace(sql=f"-{first.within(_ATOM)}", binding=_SIGNED)
+            case "abs":
+                return self._call("abs({})", first)
+            case "min" | "max":
+                return self._extreme(
+                    self._dialect.least if operator == "min" else self._dialect.greatest, formula, terms
+                )
+            case "floor":
+                return self._call(form.floor, self._double(first))
+            case "round":
+                # An engine's own round() may take halves to the even side, or work in decimals.
+                scale = Term(str(int(scale_of(operands[1]))))
+                raised = self._binary(self._binary(self._call("abs({})", first), "*", scale), "+", Term("0.5"))
+                sign = Term(f"sign({first.sql})", nullable=first.nullable)
+                return self._binary(self._binary(sign, "*", self._call(form.floor, raised)), "/", scale)
+            case "days":
+                if set(map(self._type, operands)) == {"date"}:
+                    return Term(form.days_between.format(first.sql, terms[1].sql), False, _nullable(*terms), _SUM)
+                seconds = form.seconds_between.format(*self._timestamps(operands, terms))
+                return self._binary(Term(seconds, False, _nullable(*terms), _SUM), "/", Term(str(DAY_SECONDS)))
+            case "year" | "month" | "hour" | "weekday":
+                moment = self._unread(operands[0], first)
+                return Term(getattr(form, operator).format(moment), nullable=first.nullable)
+            case _:
+                assert_never(operator)
+
+    def _unread(self, moment: Formula, term: Term) -> str:
+        """A fraction of a second changes no hour or day."""
+        name = moment.name if isinstance(moment, Reference) else ""
+        return self._cells.stored(name) if self._cells.markers.get(name) == [] else term.sql
+
+    def _call(self, pattern: str, term: Term) -> Term:
+        return term._replace(sql=pattern.format(term.sql), binding=_ATOM)
+
+    def _double(self, term: Term) -> Term:
+        return term if term.is_double else Term(f"CAST({term.sql} AS {self._dialect.double})", True, term.nullable)
+
+    def _binary(self, left: Term, sign: str, right: Term) -> Term:
+        """One double makes the other operand one too."""
+        left, binding = left if right.is_double else self._double(left), _SUM if sign in "+-" else _PRODUCT
+        return Term(f"{left.within(binding)} {sign} {right.within(binding + 1)}", True, _nullable(left, right), binding)
+
+    def _extreme(self, pattern: str, formula: Operation, terms: Sequence[Term]) -> Term:
+        pairs, size = zip(formula.operands, terms, strict=True), self._dialect.max_chain
+        numbers = [self.result(each) if isinstance(each, Constant) else self._double(term).sql for each, term in pairs]
+        while len(numbers) > 1:
+            groups = (numbers[start : start + size] for start in range(0, len(numbers), size))
+            numbers = [pattern.format(", ".join(group)) if len(group) > 1 else group[0] for group in groups]
+        if (nullable := _nullable(*terms)) and self._form.skips_nulls:
+            known = join_operands([f"{each} IS NOT NULL" for each in nullable], " AND ", self._dialect)
+            return Term(f"CASE WHEN {known} THEN {numbers[0]} END", True, nullable)
+        return Term(numbers[0], True, nullable)
+
+    def _timestamps(self, operands: Sequence[Formula], terms: Sequence[Term]) -> list[str]:
+        pairs = zip(operands, terms, strict=True)
+        return [
+            self._form.midnight.format(term.sql) if self._type(each) == "date" else term.sql for each, term in pairs
+        ]
+
+    def _relation(self, operator: Comparator | Search, operands: Sequence[Formula], terms: Sequence[Term]) -> Term:
+        kinds, left = set(map(self._type, operands)), operands[0]
+        sides = self._timestamps(operands, terms) if kinds == {"date", "timestamp"} else [term.sql for term in terms]
+        if kinds == {"ordered"} and operator[0] in "<>" and isinstance(left, Reference):
+            order = enumerate(self._columns[left.name].values)
+            places = "".join(f" WHEN {self._cells.value(value)} THEN {at}" for at, value in order)
+            sides = [f"CASE {side}{places} END" for side in sides]
+        return Term(self._cells.notation.relation(operator, *sides), nullable=_nullable(*terms))

@@ -1,0 +1,114 @@
+"""Tests on typed columns. A marker for missing is worked into each test that it could sway, and into no other."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import assert_never
+
+from rulec.backends.source_text import listed
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.plain.working import LINE_BREAK
+from rulec.backends.sql.quoting import is_short, literal, operand, quote_name, sql_notation
+from rulec.data.cells import marker_values
+from rulec.ir.conditions import Condition, Interval, Membership, Presence, without_order
+from rulec.ir.program import Program
+from rulec.ir.schema import Input, Value
+
+_ALWAYS, _NEVER = "1 = 1", "1 = 0"
+
+
+class Cells:
+    def __init__(self, program: Program, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.inputs: Mapping[str, Input] = {each.name: each for each in program.inputs}
+        self.markers = {
+            each.name: list(dict.fromkeys(marker_values(each.type, (*program.header.missing, *each.missing))))
+            for each in program.inputs
+        }
+        form = dialect.plain
+        searches = {"contains": form.contains, "starts_with": form.starts_with, "ends_with": form.ends_with}
+        self.notation = replace(sql_notation(dialect, 4), value=self.value, **searches)  # type: ignore[arg-type]
+
+    def value(self, value: Value) -> str:
+        """As it stands in a test."""
+        if isinstance(value, datetime):
+            return self.dialect.plain.timestamp.format(value.isoformat(" "))
+        if isinstance(value, float) and is_short(value) and self.dialect.doubles != "always":
+            return re.sub(r"\.0$", "", repr(value))
+        return operand(value, self.dialect)
+
+    def result(self, value: Value) -> str:
+        """As it stands after THEN, where a number must be a double."""
+        return self.value(value) if isinstance(value, datetime) else literal(value, self.dialect)
+
+    def stored(self, name: str) -> str:
+        return quote_name(name, self.dialect, bare=True).replace("\n", LINE_BREAK)
+
+    def compared(self, name: str) -> str:
+        form = self.dialect.plain
+        patterns = {"text": form.text, "ordered": form.text, "timestamp": form.whole_seconds}
+        return patterns.get(self.inputs[name].type, "{}").format(self.stored(name))
+
+    def known(self, name: str) -> list[Value]:
+        """The values of an ordered input that are not missing."""
+        return [value for value in self.inputs[name].values if value not in self.markers[name]]
+
+    def read(self, name: str) -> str:
+        """The cell, or NULL where it stands for missing."""
+        cell, markers = self.compared(name), self.markers[name]
+        if self.inputs[name].type != "ordered" and len(markers) < 2:
+            return f"NULLIF({cell}, {self.value(markers[0])})" if markers else cell
+        return f"CASE WHEN {self.test(Presence(column=name, missing=False))} THEN {cell} END"
+
+    def test(self, condition: Condition) -> str:
+        name = condition.column
+        column, markers = self.inputs[name], self.markers[name]
+        match condition := without_order(condition, column.values):
+            case Interval():
+                return self._interval(condition)
+            case Presence(missing=or_missing):
+                values, negated = list[Value](), not or_missing
+            case Membership(negated=negated, or_missing=or_missing):
+                # No trimmed cell equals text with outer spaces, though some engines would say so.
+                values = [each for each in condition.values if not isinstance(each, str) or each == each.strip(" ")]
+            case _:
+                assert_never(condition)
+        # What is listed is what fares otherwise than a missing cell does.
+        if column.type == "ordered":
+            values = [each for each in self.known(name) if ((each in values) != negated) != or_missing]
+            return self._among(name, values, or_missing, or_missing)
+        values = [each for each in values if each not in markers] + (markers if negated != or_missing else [])
+        return self._among(name, values, negated, or_missing)
+
+    def _among(self, name: str, values: Sequence[Value], negated: bool, or_missing: bool) -> str:
+        if values:
+            test = Membership(column=name, values=tuple(values), negated=negated, or_missing=or_missing)
+            return self.notation.condition(test, self.compared(name))
+        if negated == or_missing:
+            return _ALWAYS if negated else _NEVER
+        return self.notation.condition(Presence(column=name, missing=or_missing), self.stored(name))
+
+    def _interval(self, interval: Interval) -> str:
+        name, or_missing = interval.column, interval.or_missing
+        swayed = [each for each in self.markers[name] if _is_within(each, interval) != or_missing]
+        if not swayed:
+            return self.notation.condition(interval, self.compared(name))
+        bounds = self.notation.condition(interval.model_copy(update={"or_missing": False}), self.compared(name))
+        marked = self._among(name, swayed, not or_missing, False)
+        return f"({bounds} OR {marked} OR {self.stored(name)} IS NULL)" if or_missing else f"{bounds} AND {marked}"
+
+    def described(self, name: str) -> str:
+        """The type that the column must have, and what else than NULL is missing in it."""
+        kind, form = self.inputs[name].type, self.dialect.plain
+        if kind == "ordered":
+            return f"text; missing unless in {listed([*map(self.value, self.known(name))], '()', 4)}"
+        types = {"boolean": form.boolean_type, "date": form.date_type, "timestamp": form.timestamp_type}
+        markers = ", ".join(map(self.value, self.markers[name]))
+        return types.get(kind, kind) + f"; also missing: {markers}" * bool(markers)
+
+
+def _is_within(value: Value, interval: Interval) -> bool:
+    low, high = interval.low, interval.high
+    above = not low or low.value < value or (low.inclusive and low.value == value)  # type: ignore[operator]
+    return above and (not high or value < high.value or (high.inclusive and high.value == value))  # type: ignore[operator]

@@ -1,0 +1,86 @@
+"""The plain form gives the engine's answers on typed columns, and goes where the default form cannot."""
+
+import math
+from datetime import date
+
+import pyarrow as pa
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from rulec.backends.registry import ODDS_TOLERANCE, ExportOptions, backend_named
+from rulec.lowering import lower
+from tests.backends.servers import connection_for
+from tests.backends.sql.test_dialects import KINDS, expressible
+from tests.backends.targets import run_engine
+from tests.backends.test_fitted import ROWS
+from tests.backends.test_policies import assert_agrees_with_the_naive_evaluator
+from tests.fitted_strategies import fitted_rows
+from tests.samples import ROOT
+from tests.strategies import scored_rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+LENDING, APPLICATIONS = ROOT / "examples" / "lending.dsl", ROOT / "examples" / "applications.csv"
+# How many models each engine gets, in sixtieths of the profile's examples.
+MODELS = {"sqlite": 30, "duckdb": 10, "postgres": 15, "spark": 1}
+STORED = {"number": (float, pa.float64()), "boolean": (bool, pa.bool_()), "date": (date, pa.date32())}
+
+
+@pytest.fixture(params=MODELS)
+def engine(request):
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    connection_for(request.param)
+    return request.param
+
+
+def typed(cell, kind):
+    """As the plain form needs it."""
+    cell = float(cell) if type(cell) is int else cell
+    if type(cell) is not kind or (kind is float and not math.isfinite(cell)) or (kind is str and "\0" in cell):
+        return None
+    return cell.strip(" ") if kind is str else cell
+
+
+def assert_agrees(model, rows, engine, *, expression=False):
+    columns = {"id": pa.array(range(len(rows)))}
+    for each in model.header.inputs:
+        kind, stored = STORED.get(each.type, (str, pa.string()))
+        columns[each.name] = pa.array([typed(row[each.name], kind) for row in rows], stored)
+    table, named = pa.table(columns), model.kind in ("rules", "tree")
+    more = {"expression": True} if expression else {"explain": named, "proba": bool(model.classes)}
+    options = ExportOptions(dialect=engine, plain=True, connect=connection_for(engine), **more)
+    backend, program = backend_named("sql"), lower(model)
+    run = backend.run(backend.emit(program, options), program, options, table)
+    tolerance = ODDS_TOLERANCE if model.kind == "boosted" else run.tolerance
+    for got, (label, rule, *shares) in zip(run.results, run_engine(model, table.to_pylist()), strict=True):
+        wanted = (label,) if expression else (label, *[rule] * named, *shares)
+        close = [pytest.approx(each, rel=tolerance, abs=0) if type(each) is float else each for each in wanted]
+        assert list(got) == close
+        assert isinstance(got[0], type(label)) or isinstance(label, bool)
+
+
+def test_arbitrary_policies(engine):
+    assert_agrees_with_the_naive_evaluator(engine, MODELS[engine], plain=True)
+
+
+def test_arbitrary_lists_trees_ensembles_and_neighbours(engine):
+    @settings(max_examples=2 * MODELS[engine] * settings().max_examples // 60)
+    @given(scored_rows(count=40) | fitted_rows(count=40), st.booleans())
+    def check(case, expression):
+        model, rows = case
+        assume(expressible(model, "postgres"))
+        if model.kind == "knn":
+            numbers = [cell for row in rows for cell in row.values() if type(cell) is float] + model.cells.tolist()
+            assume(not any(each and abs(math.log10(abs(each))) > 70 for each in numbers if math.isfinite(each)))
+        assert_agrees(model, rows, engine, expression=expression)
+
+    check()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "spark"])
+def test_each_kind_of_model(name, kind):
+    model = KINDS[kind]()
+    assert_agrees(model, ROWS, name)
+    assert_agrees(model, ROWS, name, expression=True)
