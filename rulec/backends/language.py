@@ -83,12 +83,17 @@ class Language:
         ]
         joiner, parts = self.conjunction, terms[0]
         if len(terms) > 1:
-            parts = [f"({f' {joiner} '.join(term)})" if len(term) > 1 else term[0] for term in terms]
+            parts = [self._alternative(term) for term in terms]
             joiner = self.notation.either
         elif len(parts) == 1 and parts[0].startswith("("):
             return [parts[0][1:-1]]
         whole = f" {joiner} ".join(parts)
         return [whole] if len(whole) <= _LONGEST_TEST else [parts[0], *(f"{joiner} {part}" for part in parts[1:])]
+
+    def _alternative(self, term: Sequence[str]) -> str:
+        """In brackets if it is a conjunction, as even one condition may be."""
+        whole = (joiner := f" {self.conjunction} ").join(term)
+        return f"({whole})" if len(term) > 1 or (joiner in whole and not whole.startswith("(")) else whole
 
     def if_lines(self, test: Sequence[str]) -> list[str]:
         if len(test) == 1:

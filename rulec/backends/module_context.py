@@ -8,11 +8,12 @@ from rulec.backends.language import Language
 from rulec.backends.source_text import branch_comments, comments_on, general_comments, identifiers
 from rulec.backends.step_source import steps_source
 from rulec.data.cells import number_spellings
+from rulec.ir.formulas import Constant, parts_of
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, branch_probabilities, has_probabilities
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.rules import Outcome, probabilities
-from rulec.ir.schema import Label, literal_type
-from rulec.ir.steps import MOST_DOUBLINGS, listings_of
+from rulec.ir.schema import Label, literal_type, type_of
+from rulec.ir.steps import MOST_DOUBLINGS, formulas_of, listings_of
 from rulec.ir.tested_text import boolean_refusals
 
 
@@ -37,6 +38,7 @@ def module_context(language: Language, program: Program, readers: Sequence[str])
     """The template's name, and its context. `readers` say how the module reads each input."""
     names, output, target = [each.name for each in program.inputs], program.output, program.header.target
     variables = identifiers(names, (*language.reserved, "inputs", "Decision", "MISSING"))
+    types = {literal_type(column.type) for column in program.inputs}
     if isinstance(output, Steps):
         template, own = "steps", _steps_context(language, program, output)
     elif isinstance(output, Lookup) and isinstance(output.of, FirstMatch):
@@ -52,7 +54,8 @@ def module_context(language: Language, program: Program, readers: Sequence[str])
         "output_name": language.key(only_output(program)),
         "regression": not has_probabilities(program),
         "classes": language.array(program.classes),
-        "types": {literal_type(column.type) for column in program.inputs},
+        "types": types,
+        "all_types": types | _constant_types(program),
         "spells_numbers": any(number_spellings(each, program.header.missing) for each in program.inputs),
         "refuses_booleans": bool(boolean_refusals(program)),
         "is_steps": template == "steps",
@@ -61,6 +64,12 @@ def module_context(language: Language, program: Program, readers: Sequence[str])
             for name, reader in zip(names, readers, strict=True)
         ],
     }
+
+
+def _constant_types(program: Program) -> set[str]:
+    steps = program.output.steps if isinstance(program.output, Steps) else ()
+    parts = (part for step in steps for formula in formulas_of(step) for part in parts_of(formula))
+    return {type_of(part.value) for part in parts if isinstance(part, Constant)}
 
 
 def only_output(program: Program) -> str:

@@ -38,7 +38,21 @@ def prediction_type(program: Program) -> OutputType | None:
     if steps.main is None:
         return None
     main = output_types(program)[steps.main]
-    return main._replace(may_be_missing=main.may_be_missing or bool(steps.requirements))
+    return main._replace(may_be_missing=main.may_be_missing or _refuses_rows(program))
+
+
+def probability_type(program: Program) -> OutputType:
+    main = prediction_type(program)
+    return OutputType(float, may_be_missing=_refuses_rows(program) or bool(main and main.may_be_missing))
+
+
+def rule_type(program: Program) -> OutputType:
+    """As `explain` gives it."""
+    return OutputType(str, may_be_missing=_refuses_rows(program))
+
+
+def _refuses_rows(program: Program) -> bool:
+    return isinstance(program.output, Steps) and bool(program.output.requirements)
 
 
 def _step_type(steps: Steps, name: str, decision: Decision | None) -> OutputType:

@@ -36,11 +36,15 @@ function exact(_, value) {
   return typeof value === "number" && !Number.isFinite(value) ? { float: String(value) } : value;
 }
 
+function revived(cell) {
+  return cell?.int ? BigInt(cell.int) : cell?.float ? Number(cell.float) : cell;
+}
+
 try {
   console.log(JSON.stringify(process.versions.node));
   const model = await import(url);
   for await (const line of lines) {
-    const row = Object.fromEntries(JSON.parse(line).map((cell, at) => [names[at], cell]));
+    const row = Object.fromEntries(JSON.parse(line).map((cell, at) => [names[at], revived(cell)]));
     console.log(JSON.stringify(answer(model, row), exact));
   }
 } catch (error) {

@@ -34,7 +34,22 @@ def run_script(block):
     commented = re.compile(r"(?m)^(\S.*?)  # (.*)$")
     Path("example.py").write_text("import rulec\n" + commented.sub(r"print(repr(\1))", block))
     shown = "".join(value.replace('"', "'") + "\n" for _, value in commented.findall(block))
-    assert re.fullmatch(r"\d*".join(map(re.escape, shown.split("..."))), python("example.py"))
+    assert_shown(shown, python("example.py"))
+
+
+def assert_shown(shown, printed):
+    assert re.fullmatch(r"\d*".join(map(re.escape, shown.split("..."))), printed)
+
+
+def test_the_javascript_examples_run(rulec_command, node):
+    Path("rules.dsl").write_text(blocks("language.md", "rulec")[1][1])
+    for model, module in (("rules.dsl", "classifier.mjs"), (ROOT / "examples" / "lending.dsl", "lending.mjs")):
+        assert rulec_command("export", str(model), "--to", "javascript", "-o", module).status == 0
+    commented, (first, second) = re.compile(r"(?m)^(\S.*); // (.*)$"), blocks("code.md", "js")
+    for _, block in (first, second):
+        Path("example.mjs").write_text(commented.sub(r"console.log(JSON.stringify(\1));", block))
+        shown = "".join(value + "\n" for _, value in commented.findall(block))
+        assert_shown(shown, subprocess.check_output(["node", "example.mjs"], text=True))
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,15 @@ def on(dialect):
     return ["--to", "sql", "--dialect", dialect, *(["--connect", url] if url else [])]
 
 
+@pytest.fixture(params=["python", "javascript", "sql"])
+def to(request):
+    if request.param == "javascript":
+        request.getfixturevalue("node")
+    return request.param
+
+
 def corrupt(monkeypatch, sound, faulty):
-    for module, name in (("python", "emit_python"), ("sql", "emit_query")):
+    for module, name in (("python", "emit_python"), ("javascript", "emit_javascript"), ("sql", "emit_query")):
         emit = getattr(import_module(f"rulec.backends.{module}.backend"), name)
 
         def corrupted(*arguments, emit=emit, **options):
@@ -138,6 +145,22 @@ def test_columns_of_any_type_can_be_given(target):
     assert model.fingerprint in rulec.export(model, verify=columns, **options)
 
 
+@pytest.mark.parametrize(
+    ("sound", "faulty", "shown"),
+    [
+        ("<= 30.25", "< 30.25", "age = 30.25"),
+        ("counts = [[label, 1]]", "counts = [[label, 0]]", "nan"),
+        (": predict(row) }", ': "a" }', "predict and decide differ"),
+        ("const MISSING", "const const", "failed in Node.js: SyntaxError"),
+    ],
+)
+def test_corrupted_javascript_is_shown_and_not_written(export, node, monkeypatch, sound, faulty, shown):
+    corrupt(monkeypatch, sound, faulty)
+    result = export("--to", "javascript", "-o", "out.mjs")
+    assert (result.status, [*Path().glob("out*")]) == (1, [])
+    assert shown in result.err
+
+
 def test_an_error_from_java_is_told_by_its_cause():
     error = Exception("An error occurred while calling o276.sql.\n: java.lang.StackOverflowError\n\tat scala")
     assert backend.brief(error) == "java.lang.StackOverflowError"
@@ -169,7 +192,6 @@ def test_a_rule_that_no_row_reaches_is_named():
 
 
 @pytest.mark.filterwarnings("ignore:A KNN model")
-@pytest.mark.parametrize("to", ["python", "sql"])
 @pytest.mark.parametrize("options", [{"model": "tree"}, {"model": "forest", "trees": 5}, {"model": "knn"}])
 def test_learned_models_verify_with_every_leaf_reached(to, options):
     model = rulec.learn(PENGUINS, **options)

@@ -5,6 +5,7 @@ import math
 import shutil
 import subprocess
 import tempfile
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from rulec.backends.javascript.es_module import emit_javascript
 from rulec.backends.javascript.typings import emit_declarations
 from rulec.backends.module_context import only_output
 from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
+from rulec.data.cells import text_of
 from rulec.errors import ExportMismatch, RulecError, notify
 from rulec.ir.outputs import RULE_COLUMN, OutputColumn, has_probabilities, probability_column, reason_columns
 from rulec.ir.program import Lookup, Program, Steps
@@ -59,7 +61,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         (module := Path(folder, "exported.mjs")).write_bytes(code.encode())
         request = {"url": module.as_uri(), "names": rows.column_names, "main": main, "columns": columns}
-        lines = [json.dumps(request), *(json.dumps([*map(_cell, row)], default=str) for row in tuples_of(rows))]
+        lines = [json.dumps(request), *(json.dumps([*map(_cell, row)]) for row in tuples_of(rows))]
         (script := Path(folder, "verify.mjs")).write_text(read_resource("templates/javascript/verify.js"), "utf-8")
         done = subprocess.run(["node", script], input="\n".join(lines).encode(), capture_output=True, check=False)
     if done.returncode:
@@ -71,8 +73,14 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
 
 
 def _cell(cell: object) -> object:
-    """JSON has no infinity. As text it is just as unreadable."""
-    return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
+    """As JavaScript would hold it. An object stands for a BigInt or a Number that JSON cannot carry."""
+    if isinstance(cell, Decimal):
+        cell = int(cell) if cell == cell.to_integral_value() else float(cell)
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else {"float": json.dumps(cell)}
+    if isinstance(cell, int):
+        return cell if abs(cell) < 2**53 else {"int": str(cell)}
+    return None if cell is None else text_of(cell)
 
 
 def answer_in(line: bytes) -> Any:

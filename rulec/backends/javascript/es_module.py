@@ -9,10 +9,8 @@ from rulec.backends.language import Language
 from rulec.backends.module_context import module_context
 from rulec.backends.source_text import templates
 from rulec.data.cells import marker_values, number_spellings
-from rulec.ir.formulas import Constant, parts_of
 from rulec.ir.program import Program, Steps
-from rulec.ir.schema import ALWAYS_MISSING, Input, literal_type, type_of
-from rulec.ir.steps import formulas_of
+from rulec.ir.schema import ALWAYS_MISSING, Input, literal_type
 from rulec.ir.tested_text import boolean_refusals
 
 # What would end the module early, or late, if it stood inside an HTML page. Only users' text can hold it.
@@ -28,7 +26,7 @@ def emit_javascript(program: Program) -> str:
         "functions": public_functions(program),
         "sets": [(name, values) for values, name in sets.items()],
         "always_missing": language.array(ALWAYS_MISSING),
-        "has_dates": not {"date", "timestamp"}.isdisjoint(context["types"] | _constant_types(program)),
+        "has_dates": not {"date", "timestamp"}.isdisjoint(context["all_types"]),
         "collects": isinstance(output, Steps) and bool(output.collections),
     }
     return _OPENS_MARKUP.sub(r"\\x3c", templates().get_template(f"javascript/{name}.js.j2").render(context | own))
@@ -47,9 +45,3 @@ def _reader(language: Language, program: Program, column: Input, refusal: str | 
     if refusal:
         properties.append(f"ifBoolean: {language.literal(refusal)}")
     return ", ".join(properties)
-
-
-def _constant_types(program: Program) -> set[str]:
-    steps = program.output.steps if isinstance(program.output, Steps) else ()
-    parts = (part for step in steps for formula in formulas_of(step) for part in parts_of(formula))
-    return {type_of(part.value) for part in parts if isinstance(part, Constant)}

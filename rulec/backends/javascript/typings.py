@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from rulec.backends.javascript.es_spelling import javascript_for, javascript_literal
 from rulec.backends.language import Language
-from rulec.backends.output_types import OutputType, label_type, output_types, prediction_type
+from rulec.backends.output_types import (
+    OutputType,
+    label_type,
+    output_types,
+    prediction_type,
+    probability_type,
+    rule_type,
+)
 from rulec.backends.source_text import templates
 from rulec.ir.outputs import has_probabilities
 from rulec.ir.program import Lookup, Program, Steps
@@ -25,7 +32,7 @@ def public_functions(program: Program) -> list[Function]:
     output, prediction = program.output, prediction_type(program)
     steps = output if isinstance(output, Steps) else None
     refuses = bool(steps and steps.requirements)
-    or_null, functions = " | null" * refuses, []
+    functions = []
     if prediction:
         about = "the main output" if steps else "the label" if program.classes else "the predicted number"
         gives = "Label" if program.classes and not steps else _type(language, prediction)
@@ -33,12 +40,11 @@ def public_functions(program: Program) -> list[Function]:
     about = "an object of the outputs" + ", or throws a RequirementError" * refuses
     functions.append(Function("decide", about, "Outputs"))
     if has_probabilities(program):
-        lacks = steps is not None and (refuses or bool(prediction and prediction.may_be_missing))
-        gives = f"Record<`${{Label}}`, number{' | null' * lacks}>"
+        gives = f"Record<`${{Label}}`, {_type(language, probability_type(program))}>"
         functions.append(Function("predictProba", "each class's probability", gives))
     if isinstance(output, Lookup) or (steps and steps.main_decision):
         about = f"the name of the {'leaf' if program.kind == 'tree' else 'rule'} that decided"
-        functions.append(Function("explain", about, "string" + or_null))
+        functions.append(Function("explain", about, _type(language, rule_type(program))))
     if steps and steps.scorecard:
         functions.append(Function("reasons", "the factors that cost the row points, the costliest first", "string[]"))
     return functions

@@ -1,9 +1,18 @@
 """A Program as a Python module that needs only the standard library."""
 
 from collections.abc import Iterable
+from types import NoneType
 from typing import Any
 
 from rulec.backends.module_context import module_context
+from rulec.backends.output_types import (
+    OutputType,
+    label_type,
+    output_types,
+    prediction_type,
+    probability_type,
+    rule_type,
+)
 from rulec.backends.python.spelling import PYTHON, python_literal
 from rulec.backends.source_text import listed, templates
 from rulec.data.cells import number_spellings
@@ -33,11 +42,27 @@ def emit_python(program: Program) -> str:
         columns = step_columns(program, program.output, explain=True)
         for kind in ("value", "rule"):
             own[f"{kind}_columns"] = PYTHON.table((each.of, each.name) for each in columns if each.kind == kind)
-    return templates().get_template(f"python/{name}.py.j2").render(context | own)
+    return templates().get_template(f"python/{name}.py.j2").render(context | own | _annotations(program))
+
+
+def _annotations(program: Program) -> dict[str, str]:
+    outputs, prediction = output_types(program), prediction_type(program)
+    return {
+        "output_types": PYTHON.table(((name, _annotation(each)) for name, each in outputs.items()), 1),
+        "label_type": _annotation(label_type(program)),
+        "prediction_type": _annotation(prediction) if prediction else "",
+        "probability_type": _annotation(probability_type(program)),
+        "rule_type": _annotation(rule_type(program)),
+    }
+
+
+def _annotation(output: OutputType) -> str:
+    name = {list: "list[str]", NoneType: "None"}.get(output.held_as, output.held_as.__name__)
+    return name + " | None" * output.may_be_missing
 
 
 def _set(values: Iterable[Value], indent: int) -> str:
-    return listed([python_literal(value) for value in values], "{}", indent)
+    return listed([*dict.fromkeys(map(python_literal, values))], "{}", indent)
 
 
 def _reader(program: Program, column: Input, refusal: str | None) -> str:

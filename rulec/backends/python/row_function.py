@@ -33,7 +33,7 @@ def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFun
     """Gives the values of `names` as they were computed, whether or not the row meets the requirements."""
     module: dict[str, Any] = {"math": math, "date": date, "datetime": datetime}
     source = read_resource("templates/python/operations.py.j2") + steps_source(PYTHON, program, steps, names)
-    exec(compile(source, "<rules>", "exec"), module)
+    exec(compile(f"from __future__ import annotations\n{source}", "<rules>", "exec"), module)
     run, missing = module["_run"], module["MISSING"]
     refusals, markers = boolean_refusals(program), program.header.missing
     readers = [(each.name, _reader(each, markers, missing, refusals.get(each.name))) for each in program.inputs]

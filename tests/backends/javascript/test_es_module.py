@@ -4,8 +4,10 @@ import json
 import math
 import random
 import struct
+from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import rulec
@@ -140,6 +142,12 @@ def test_nothing_is_written_if_the_declarations_cannot_be(rulec_command):
     Path("a.d.ts").mkdir()
     result = rulec_command("export", "lending.dsl", "--to", "javascript", "-o", "a.js")
     assert (result.status, "Cannot write a.d.ts" in result.err, Path("a.js").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("cells", [[math.nan, math.inf, 1.5], [2**53 + 1], [Decimal("1.50"), Decimal(2)], [b"a"]])
+def test_verifying_hands_over_typed_cells_unchanged(node, cells):
+    model = rulec.loads('input x: text decide y: if x = "2.0" then "two" otherwise x')
+    assert model.fingerprint in rulec.export(model, to="javascript", verify=pa.table({"x": cells}))
 
 
 def test_verifying_without_node_is_an_error(monkeypatch, tmp_path):
