@@ -64,6 +64,8 @@ DIALECT: Dialect = Dialect(
         contains="instr({0}, {1}) > 0",
         starts_with="instr({0}, {1}) = 1",
         ends_with="substr({0}, length({0}) - length({1}) + 1) = {1}",
+        item="json_extract('[' || {} || 'null]', '$[{offset}]')",
+        lists_as_json=True,
         timestamp="'{}'",
         whole_seconds="substr({}, 1, 19)",
         midnight="datetime({})",

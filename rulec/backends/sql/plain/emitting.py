@@ -1,6 +1,7 @@
 """A Program in the plain form: a query or an expression, under a comment that says what it assumes."""
 
 from collections.abc import Sequence
+from functools import partial
 from textwrap import wrap
 
 from rulec.backends.registry import ExportOptions
@@ -41,7 +42,7 @@ def emit_plain(program: Program, dialect: Dialect, options: ExportOptions) -> st
     table = quote_names(table_parts(options.table, dialect), dialect).replace("\n", LINE_BREAK)
     searches = isinstance(program.decider, Nearest)
     if isinstance(output, Steps):
-        policy = PlainPolicy(program, output, cells, working, options.explain)
+        policy = PlainPolicy(program, output, cells, working, options)
         values = list(map(policy.output, options.step_columns(program, output)))
     elif isinstance(output, Lookup):
         values = lookup_outputs(program, output, cells, working, options)
@@ -54,8 +55,7 @@ def emit_plain(program: Program, dialect: Dialect, options: ExportOptions) -> st
     else:
         values = aggregate_outputs(program, output, cells, working, options.proba)
     if options.expression and not searches:
-        about = [line for column in working.needed(values) for line in column.comments]
-        return _head(program, cells, remarks(about, dialect)) + finished(working.inlined(values[0])) + "\n"
+        return _head(program, cells) + finished(working.inlined(values[0], partial(remarks, dialect=dialect))) + "\n"
     layout = working.layout(dict(zip(names, values, strict=True)))
     layout = layout._replace(repeats=layout.repeats or searches)
     used = [WORKING_PREFIX + column.name for step in layout.steps for column in step]

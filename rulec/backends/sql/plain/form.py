@@ -29,6 +29,10 @@ class PlainForm(NamedTuple):
     starts_with: str = "starts_with({0}, {1})"
     ends_with: str = "ends_with({0}, {1})"
     substring: str = "substr({}, {}, {})"
+    # One item of a text in which `end` follows each, or NULL past the last. `place` counts from 1, and `offset` from 0.
+    item: str = "NULLIF(split_part({}, {end}, {place}), '')"
+    # For an engine that cannot split text: each item is a JSON string, and a comma follows it.
+    lists_as_json: bool = False
 
     # Patterns: of a timestamp from its ISO text, one without its fraction of a second, and a date as a timestamp.
     timestamp: str = "TIMESTAMP '{}'"

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import assert_never
 
+from rulec.backends.registry import ExportOptions
 from rulec.backends.source_text import comment_lines_of, comment_text
 from rulec.backends.sql.plain.cases import by_rule, case, first_match, precondition_lines, remarks, rule_remarks, when
+from rulec.backends.sql.plain.reason_lists import reason_values
 from rulec.backends.sql.plain.terms import Formulas, Term
 from rulec.backends.sql.plain.typed_cells import Cells
 from rulec.backends.sql.plain.working import Working, indented
@@ -25,17 +28,17 @@ _SEARCHES = {"contains": str.__contains__, "starts with": str.startswith, "ends 
 
 
 class PlainPolicy:
-    def __init__(self, program: Program, steps: Steps, cells: Cells, working: Working, explain: bool) -> None:
+    def __init__(self, program: Program, steps: Steps, cells: Cells, working: Working, options: ExportOptions) -> None:
         self._program, self._steps, self._cells, self._working = program, steps, cells, working
         self._dialect, self._formulas = cells.dialect, Formulas(cells, steps.columns)
-        self._explain = explain
+        self._explain, self._reason_count = options.explain, options.reasons or 0
         # The expressions that stand in tests.
         self._inline: dict[str, Formula] = {}
         # By `decide`, the name of the rule that held. By score, each factor's points.
         self._fired: dict[str, str] = {}
         self._points: dict[str, list[str]] = {}
         self._broken: list[str] = []
-        self._problem = self._odds = self._reasons = ""
+        self._problem = self._odds = ""
         for step in steps.steps:
             self._add(step)
 
@@ -50,13 +53,18 @@ class PlainPolicy:
             case "probability":
                 value = self._probability(column.place)
             case "factor":
-                value = self._reason(column.place)
+                value = self._reasons[column.place]
             case _:
                 assert_never(column.kind)
         if not self._problem:
             return value
         arm = when(f"{self._problem} IS NULL", value)
         return case([arm]) if "\n" in arm else f"CASE {arm} END"
+
+    @cached_property
+    def _reasons(self) -> list[str]:
+        score = scorecard_of(self._steps)
+        return reason_values(score, self._points[score.name], self._reason_count, self._cells, self._working)
 
     def _add(self, step: Step) -> None:
         match step:
@@ -155,7 +163,10 @@ class PlainPolicy:
         spelled = self._cells.value if (are_integers := self._are_integers(score)) else self._cells.result
         points = self._points[score.name] = [
             self._working.add(
-                each.name, self._case(each, [*map(spelled, each.points)]), self._about(each, "factor"), score.name
+                f"{each.name} {score.name}",
+                self._case(each, [*map(spelled, each.points)]),
+                self._about(each, "factor"),
+                score.name,
             )
             for each in score.factors
         ]
@@ -196,24 +207,3 @@ class PlainPolicy:
         assert decision is not None
         shares = (each[place] for each in branch_probabilities(decision, self._program.classes))
         return self._by_rule(decision, ["NULL" if share is None else number(share) for share in shares])
-
-    def _reason(self, place: int) -> str:
-        """Every shortfall is known in advance, so they are sorted here and the query only picks those that apply."""
-        score = scorecard_of(self._steps)
-        width = len(str(len(score.factors)))
-        numbers = [self._text(f"{at:0{width}}") for at in range(1, len(score.factors) + 1)]
-        if not self._reasons:
-            losses = {
-                (-short, at, points)
-                for at, factor in enumerate(score.factors)
-                for short, points in zip(factor.shortfalls, factor.points, strict=True)
-                if short
-            }
-            pieces = []
-            for loss, at, points in sorted(losses):
-                test = f"{self._points[score.name][at]} = {self._cells.value(points)}"
-                pieces.append(f"CASE WHEN {test} THEN {numbers[at]} ELSE '' END /* {-loss:g} short */")
-            about = " Reasons: the numbers of the factors that fall short of their best points, furthest first."
-            self._reasons = self._working.add("reasons", concatenated(pieces or ["''"], self._dialect, "\n"), [about])
-        number = self._dialect.plain.substring.format(self._reasons, place * width + 1, width)
-        return case([*map(when, numbers, (self._text(factor.name) for factor in score.factors))], number)

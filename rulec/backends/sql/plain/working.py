@@ -80,8 +80,8 @@ class Working:
             steps[-1] |= group
         return Layout([list(step.values()) for step in steps], last, repeats)
 
-    def inlined(self, sql: str) -> str:
-        """With each value written out wherever it is used, under its name."""
+    def inlined(self, sql: str, remarks: Callable[[Sequence[str]], list[str]]) -> str:
+        """With each value written out wherever it is used, under its comments or else its name."""
         if self._inlined_size([sql]) > _LONGEST_EXPRESSION:
             raise RulecError(
                 "A plain expression writes a value out wherever it is used, and this one would pass "
@@ -90,11 +90,11 @@ class Working:
         texts: dict[str, str] = {}
 
         def named(name: str) -> str:
-            is_block = "\n" in texts[name]
-            return f"(  -- {name}\n  {indented(texts[name], 2)}\n)" if is_block else f"(/* {name} */ {texts[name]})"
+            return f"(\n  {indented(texts[name], 2)}\n)"
 
         for column in self.needed([sql]):
-            texts[column.name] = _substituted(column.sql, named)
+            notes = remarks(column.comments or [f" {column.name}"])
+            texts[column.name] = "\n".join([*notes, _substituted(column.sql, named)])
         return texts[sql[1:]] if _MENTIONED.fullmatch(sql) else _substituted(sql, named)
 
     def _inlined_size(self, texts: Sequence[str]) -> int:
