@@ -67,7 +67,7 @@ def spark():
         yield
 
 
-@pytest.fixture(params=["duckdb", "postgres", "spark"])
+@pytest.fixture(params=["duckdb", "postgres", "mysql", "spark"])
 def dialect(request):
     """Each engine whose columns have types."""
     if request.param == "spark":

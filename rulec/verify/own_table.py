@@ -50,9 +50,8 @@ def _sample(code: str, program: Program, options: ExportOptions) -> tuple[Source
             cursor.execute(f"{query}\nLIMIT 0")
             # By place, since the table may have a column with an output's name.
             names = [f"c{at}" for at in range(len(cursor.description))]
-            wanted = [database.fetched(own[at][1]).format(names[at]) for at in places] + names[
-                -len(output_names(program, options)) :
-            ]
+            wanted = [database.fetched(own[at][1]).format(names[at]) for at in places]
+            wanted += names[-len(output_names(program, options)) :]
             sample = f"rulec_sample({', '.join(names)}) AS (\n{query}\nLIMIT {SAMPLE_ROWS})"
             cursor.execute(f"WITH {sample}\nSELECT {', '.join(wanted)} FROM rulec_sample")
             rows = cursor.fetchall()

@@ -45,6 +45,6 @@ def exports():
         folder = HERE / "expected" / path.stem
         files[folder / "python.txt"] = partial(_exported, path, to="python")
         files[folder / "javascript.txt"] = partial(_javascript, path)
-        for dialect in ("sqlite", "duckdb", "postgres", "spark"):
+        for dialect in ("sqlite", "duckdb", "postgres", "mysql", "spark"):
             files[folder / f"{dialect}.sql"] = partial(_queries, path, dialect)
     return files

@@ -9,6 +9,7 @@ from importlib import import_module
 import pytest
 
 from rulec.backends.sql.dialect import dialect_named
+from rulec.backends.sql.dialects.mysql import settings_of
 
 
 def connection_for(dialect):
@@ -16,6 +17,9 @@ def connection_for(dialect):
     if dialect == "postgres":
         pytest.importorskip("psycopg", reason="PostgreSQL tests need psycopg.")
         return os.environ.get("RULEC_TEST_POSTGRES") or pytest.skip("RULEC_TEST_POSTGRES does not name a server.")
+    if dialect == "mysql":
+        pytest.importorskip("pymysql", reason="MySQL tests need pymysql.")
+        return os.environ.get("RULEC_TEST_MYSQL") or pytest.skip("RULEC_TEST_MYSQL does not name a server.")
     if dialect == "duckdb":
         pytest.importorskip("duckdb", reason="DuckDB tests need duckdb.")
     return None
@@ -25,6 +29,11 @@ def connected(dialect):
     return dialect_named(dialect).connect(connection_for(dialect))
 
 
+def temporary_view(dialect):
+    """The word after CREATE TEMPORARY. In MySQL a view is never temporary."""
+    return "TABLE" if dialect == "mysql" else "VIEW"
+
+
 @contextmanager
 def writable(dialect, url):
     """Runs statements on a server or in a file, and keeps what they do."""
@@ -32,6 +41,7 @@ def writable(dialect, url):
         "sqlite": lambda: sqlite3.connect(url, isolation_level=None),
         "duckdb": lambda: import_module("duckdb").connect(url),
         "postgres": lambda: import_module("psycopg").connect(url, autocommit=True),
+        "mysql": lambda: import_module("pymysql").connect(**settings_of(url), autocommit=True),
     }
     with closing(drivers[dialect]()) as database:
         yield database.cursor().execute

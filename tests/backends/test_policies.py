@@ -16,7 +16,7 @@ from tests.random_policies import INPUTS, MODERATE, VALUES, RandomPolicy
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 TYPES = {"number": pa.float64(), "date": pa.date32(), "boolean": pa.bool_()}
 # How many files each target gets, in sixtieths of the profile's examples.
-FILES = {"python": 10, "javascript": 20, "sqlite": 30, "duckdb": 6, "postgres": 15, "spark": 2}
+FILES = {"python": 10, "javascript": 20, "sqlite": 30, "duckdb": 6, "postgres": 15, "mysql": 15, "spark": 2}
 MODULES = ("python", "javascript")
 
 
@@ -143,8 +143,12 @@ def test_a_zoned_column_is_read_in_the_connection_s_zone(dialect):
     kind = "TIMESTAMP" if dialect == "spark" else "TIMESTAMPTZ"
     expression = rulec.export(rulec.loads(HOUR), dialect=dialect, expression=True)
     with connected(dialect) as connection:
-        connection.run("SET TIME ZONE 'Asia/Tokyo'")
         rows = f"(SELECT CAST('2024-01-01 20:30:00+00:00' AS {kind}) AS t) AS data"
+        if dialect == "mysql":
+            rows = "data"
+            connection.run("SET time_zone = '+00:00'")
+            connection.run("CREATE TEMPORARY TABLE data (t TIMESTAMP) SELECT '2024-01-01 20:30:00' AS t")
+        connection.run("SET time_zone = '+09:00'" if dialect == "mysql" else "SET TIME ZONE 'Asia/Tokyo'")
         assert connection.run(f"SELECT {expression} FROM {rows}") == [(5.0,)]
 
 

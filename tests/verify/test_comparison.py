@@ -129,7 +129,7 @@ def test_a_typed_cell_reaches_the_export_in_its_type(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
-@pytest.mark.parametrize("target", ["python", "sqlite", "duckdb", "postgres"])
+@pytest.mark.parametrize("target", ["python", "sqlite", "duckdb", "postgres", "mysql"])
 def test_columns_of_any_type_can_be_given(target):
     columns = {
         "decimal": [Decimal("1.0"), Decimal("12345678901234567890.0"), None],

@@ -29,7 +29,7 @@ class Own(NamedTuple):
     table: str
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture(params=["sqlite", "duckdb", "postgres", "mysql"])
 def own(request, rulec_command):
     Path("rules.dsl").write_text(RULES)
     made = Own(request.param, connection_for(request.param) or "my shop.db", f"rulec_{uuid.uuid4().hex}")

@@ -42,8 +42,9 @@ class Dialect:
     title: str
     # Jinja source with a macro for each column type, which turns a raw cell into a value or NULL.
     macros: str
-    # How a value is computed once and used often: in nested subqueries, lateral joins or a chain of WITH clauses.
-    layout: Literal["nested", "lateral", "chained"]
+    # How a value is computed once and used often: in nested subqueries, lateral joins, a chain of WITH clauses, or
+    # joins to JSON_TABLE.
+    layout: Literal["nested", "lateral", "chained", "json"]
     # The word after `*` that leaves columns out of a chained query.
     without: str = ""
     # Opens the engine for verification, given the user's URL; and the form of that URL, where one is needed.
@@ -63,6 +64,8 @@ class Dialect:
     # The letters whose case is ignored in names.
     folds_case: Literal["none", "ascii", "all"] = "ascii"
     max_name_bytes: int | None = None
+    # A pattern that no name may match, and what it finds.
+    unfit_name: tuple[str, str] | None = None
     # What the engine takes for the start of a variable anywhere in a query, even between quotes.
     variable_sign: str | None = None
 
@@ -78,11 +81,11 @@ class Dialect:
     # Visible characters that are nonetheless given by their code point.
     coded_characters: str = ""
     text_holds_nul: bool = True
-    # The operator that joins two texts.
+    # The operator or the function that joins texts.
     concat: str = "||"
 
-    # Patterns: of a date from its ISO text, a character from its code point, a date's days since 1970, the greatest
-    # of some numbers, an array of some values, and an array's nth value.
+    # Patterns: of a date from its ISO text, a character from its code point or its `utf8` in hex, a date's days since
+    # 1970, the greatest of some numbers, an array of some values if the engine has arrays, and an array's nth value.
     date: str = "DATE '{}'"
     character: str = "chr({})"
     days: str = "({} - DATE '1970-01-01')"
@@ -98,7 +101,9 @@ class Dialect:
     date_text: str = "CAST({} AS STRING)"
     date_of_text: str = "CAST({} AS DATE)"
     position: str = "instr({0}, {1})"
+    length: str = "length"
     double: str = "DOUBLE"
+    integer: str = "BIGINT"
     # Whether a double that overflows or underflows ends the query. Its `arithmetic` macro then looks ahead.
     raises_on_overflow: bool = False
     # The longest chain of computed values that each need the last.

@@ -22,6 +22,8 @@ from rulec.ir.schema import DAY_SECONDS, Input, as_number
 
 # Deeper parts get a column of their own, since SQLite's parser holds few open parentheses.
 _DEEPEST = 6
+# So do longer ones, where they would be written twice.
+_LONGEST = 400
 # From here on every double is whole.
 _ALL_WHOLE = 2.0**52
 # Where each field starts in ISO text, and its length.
@@ -111,6 +113,9 @@ class FormulaWriter:
                 assert_never(operator)
 
     def _binary(self, sign: str, left: str, right: str) -> str:
+        if self._dialect.layout == "json":
+            # There no subquery can name an operand, so the test for overflow repeats it.
+            left, right = (self._working.add("part", each) if len(each) > _LONGEST else each for each in (left, right))
         if self._dialect.raises_on_overflow:
             return macros_of(self._dialect)["arithmetic"](sign, left, right)
         return f"({left} {sign} {right})"
@@ -136,7 +141,7 @@ class FormulaWriter:
 
     def _field(self, moment: Formula, name: str) -> str:
         text = self._dialect.date_text.format(self._settled(moment)) if self._is_date(moment) else self._settled(moment)
-        return "CAST(substr({}, {}, {}) AS INTEGER)".format(text, *_FIELDS[name])
+        return "CAST(substr({}, {}, {}) AS {})".format(text, *_FIELDS[name], self._dialect.integer)
 
     def _days(self, moment: Formula) -> str:
         text = self._settled(moment)

@@ -11,7 +11,7 @@ from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operan
 from rulec.data.cells import marker_values, number_spellings
 from rulec.errors import RulecError, quoted
 from rulec.ir.program import Program
-from rulec.ir.schema import literal_type, missing_markers
+from rulec.ir.schema import ColumnType, literal_type, missing_markers
 from rulec.ir.tested_text import boolean_refusals, mentioned_text
 
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -30,10 +30,16 @@ class CleanInput(NamedTuple):
     alias: str
     comments: list[str]
     expression: str
+    # As `held_as` gives it.
+    type: ColumnType = "number"
 
 
 # By the stage's name, its columns.
 Stages = dict[str, list[CleanInput]]
+
+
+def held_as(kind: ColumnType) -> ColumnType:
+    return "text" if kind in ("ordered", "timestamp") else kind
 
 
 def working_column(prefix: str, name: str, expression: str) -> CleanInput:
@@ -75,7 +81,9 @@ def clean_inputs(program: Program, dialect: Dialect, source: str | None) -> dict
             message = literal(f"rulec: {refusals[column.name]}", dialect)
             expression = str(macros["unless_boolean"](arguments["cell"], message, expression))
         comments = comment_lines(comments_on(program, ("input", column.name)), dialect)
-        inputs[column.name] = CleanInput(quote_name(aliases[column.name], dialect), comments, expression)
+        inputs[column.name] = CleanInput(
+            quote_name(aliases[column.name], dialect), comments, expression, held_as(column.type)
+        )
     return inputs
 
 
@@ -122,7 +130,8 @@ def require_expressible(names: Sequence[str], dialect: Dialect) -> None:
     for name in names:
         if (other := seen.setdefault(_name_key(name, dialect), name)) != name:
             limit = dialect.max_name_bytes
-            habit = f"cuts names at {limit} bytes" if limit else "ignores letter case in names"
+            is_cut = limit and len(name.encode()) >= limit
+            habit = f"cuts names at {limit} bytes" if is_cut else "ignores letter case in names"
             raise RulecError(
                 f"{dialect.title} {habit}, so it cannot tell the inputs {quoted(other)} and {quoted(name)} apart. "
                 "Rename one of them."

@@ -9,7 +9,7 @@ from rulec.backends.sql.input_columns import SOURCE, WORKING_PREFIX, clean_input
 from rulec.backends.sql.nested import as_subquery, nested_query
 from rulec.backends.sql.quoting import comment_lines, macros_of, quote_name, quote_names, table_parts
 from rulec.backends.sql.rule_case import deciding_case
-from rulec.backends.sql.staged import staged_query
+from rulec.backends.sql.staged import json_subquery, staged_query
 from rulec.backends.sql.step_query import StepQuery
 from rulec.errors import RulecError, quoted
 from rulec.ir.outputs import output_columns, reason_columns
@@ -43,7 +43,10 @@ def emit_expression(program: Program, dialect: Dialect) -> str:
     if not isinstance(lookup := program.output, Lookup):
         raise RulecError(f"A {program.kind} model needs a whole query for its vote. Export it without --expression.")
     inputs = clean_inputs(program, dialect, None)
-    if dialect.layout != "chained" or not inputs:
+    if dialect.layout == "json":
+        case = deciding_case(program, lookup, inputs, dialect, numbered=False)
+        expression = json_subquery({_RECORD: [*inputs.values()]} if inputs else {}, case)
+    elif dialect.layout != "chained" or not inputs:
         expression = as_subquery(deciding_case(program, lookup, inputs, dialect, numbered=False), inputs, dialect)
     else:
         # These engines would turn a subquery into a join. A lambda names the inputs at no such cost.

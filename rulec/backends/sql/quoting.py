@@ -35,6 +35,10 @@ def quote_name(name: str, dialect: Dialect, *, bare: bool = False) -> str:
             f"{dialect.title} takes {dialect.variable_sign} for a variable, so it cannot name a table or column "
             f"{quoted(name)}. Rename it."
         )
+    if dialect.unfit_name and re.search(dialect.unfit_name[0], name):
+        raise RulecError(
+            f"{dialect.title} cannot name a table or column {quoted(name)}, which {dialect.unfit_name[1]}. Rename it."
+        )
     quote = dialect.bare_name_quote if bare else dialect.name_quote
     return quote + name.replace(quote, quote * 2) + quote
 
@@ -101,6 +105,10 @@ def operand(value: Value, dialect: Dialect) -> str:
 
 def looked_up(values: Sequence[str], place: str, dialect: Dialect, indent: int) -> str:
     """The value at `place`, which counts from 1."""
+    if not dialect.array:
+        margin = "\n" + " " * indent
+        arms = "".join(f"{margin}  WHEN {at} THEN {value}" for at, value in enumerate(values, 1))
+        return f"CASE {place}{arms}{margin}END"
     return dialect.element.format(dialect.array.format(listed(values, dialect.array_brackets, indent)), place)
 
 
@@ -137,11 +145,13 @@ def _text(text: str, dialect: Dialect) -> str:
                 inside = inside.replace(plain, escaped)
             parts.append(f"'{inside}'")
         else:
-            parts += (dialect.character.format(ord(letter)) for letter in letters)
+            parts += (dialect.character.format(ord(letter), utf8=letter.encode().hex()) for letter in letters)
     return f"({concatenated(parts, dialect)})" if len(parts) > 1 else "".join(parts) or "''"
 
 
 def concatenated(texts: Sequence[str], dialect: Dialect, gap: str = " ") -> str:
+    if dialect.concat.isalpha():
+        return f"{dialect.concat}({f',{gap}'.join(texts)})"
     return join_operands(texts, f"{gap}{dialect.concat} ", dialect)
 
 
@@ -168,6 +178,6 @@ def sql_notation(dialect: Dialect, indent: int) -> Notation:
         both="AND",
         # LIKE would read % and _ as wildcards, and ignore case in SQLite.
         contains=f"{dialect.position} > 0",
-        starts_with="substr({0}, 1, length({1})) = {1}",
-        ends_with="substr({0}, length({0}) - length({1}) + 1) = {1}",
+        starts_with=f"substr({{0}}, 1, {dialect.length}({{1}})) = {{1}}",
+        ends_with=f"substr({{0}}, {dialect.length}({{0}}) - {dialect.length}({{1}}) + 1) = {{1}}",
     )

@@ -68,6 +68,10 @@ def render_stages(
     )
 
 
+def json_subquery(stages: Stages, value: str) -> str:
+    return templates().get_template("sql/json.sql.j2").render(stages=stages, value=value).rstrip()
+
+
 def _decision(
     program: Program, lookup: Lookup, inputs: Mapping[str, CleanInput], dialect: Dialect, proba: bool, explain: bool
 ) -> tuple[Stages, list[str]]:
@@ -75,7 +79,8 @@ def _decision(
         WORKING_PREFIX, "outcome", deciding_case(program, lookup, inputs, dialect, numbered=proba or explain)
     )
     if not (proba or explain):
-        return {"decided": [decided]}, [decided.alias]
+        # A column of a JSON_TABLE would need the label's type.
+        return ({}, [decided.expression]) if dialect.layout == "json" else ({"decided": [decided]}, [decided.alias])
     facts = [
         (each.label, *([name] if explain else ()), *(probabilities(each, program.classes) if proba else ()))
         for name, each in zip(lookup.names, lookup.outcomes, strict=True)
@@ -133,7 +138,7 @@ def _neighbours(
 ) -> Stages:
     macros = macros_of(dialect)
     distance = distance_sql(program, nearest, [each.alias for each in inputs.values()], macros["stored"], dialect)
-    search = macros["nearest"](training_rows(program, nearest, dialect), distance, nearest.k)
+    search = macros["nearest"](training_rows(program, nearest, dialect), len(inputs) + 2, distance, nearest.k)
     found = working_column(prefix, "nearest", search)._replace(
         comments=[" The training rows: number, answer, then each input. Dates are days since 1970."]
     )

@@ -8,7 +8,7 @@ from rulec.backends.source_text import branch_comments, comment_lines_of
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.formula_sql import FormulaWriter
 from rulec.backends.sql.input_columns import CleanInput
-from rulec.backends.sql.quoting import comment_lines, join_operands, literal
+from rulec.backends.sql.quoting import comment_lines, concatenated, join_operands, literal
 from rulec.backends.sql.rule_case import first_match_case, precondition_sql
 from rulec.backends.sql.working_columns import Reach, WorkingColumns
 from rulec.ir.conditions import Precondition
@@ -64,7 +64,7 @@ class StepColumns:
                 if column.of == PROBLEM and self._problem:
                     return self._problem
                 value = self._references[column.of]
-                value = f"CAST({value} AS BIGINT)" if column.of in self._steps.whole else value
+                value = f"CAST({value} AS {self._dialect.integer})" if column.of in self._steps.whole else value
             case "rule":
                 (branches,) = (step.branches for step in self._steps.decisions if step.name == column.of)
                 value = self._by_branch(column.of, [literal(branch.name, self._dialect) for branch in branches])
@@ -143,7 +143,7 @@ class StepColumns:
             notes = comment_lines(branch_comments(step.written.comments, branch.name), self._dialect)
             piece = f"CASE WHEN {test} THEN {literal(SEPARATOR + label, self._dialect)} ELSE '' END"
             pieces.append("".join(f"--{line}{_NEW_LINE}" for line in notes) + piece)
-        joined = join_operands(pieces, f"{_NEW_LINE}|| ", self._dialect)
+        joined = concatenated(pieces, self._dialect, _NEW_LINE)
         self._define(step.name, f"substr({_NEW_LINE}{joined}, {len(SEPARATOR) + 1})", step)
 
     def _probability(self, place: int) -> str:

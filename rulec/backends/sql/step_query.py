@@ -6,7 +6,7 @@ from rulec.backends.source_text import templates
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import SOURCE, WORKING_PREFIX, CleanInput, Stages, require_unused
 from rulec.backends.sql.quoting import macros_of, quote_name
-from rulec.backends.sql.staged import render_stages
+from rulec.backends.sql.staged import json_subquery, render_stages
 from rulec.backends.sql.step_columns import StepColumns
 from rulec.backends.sql.working_columns import STATE, Reach
 from rulec.errors import RulecError
@@ -56,12 +56,14 @@ class StepQuery:
         return StepColumns(self._program, self._steps, self._inputs, self._dialect, reach)
 
     def _subquery(self, value: str, columns: StepColumns) -> str:
+        if self._dialect.layout == "json":
+            return json_subquery(self._stages([value], columns), value)
         template, fence = templates().get_template("sql/stages.sql.j2"), _FENCES[self._dialect.layout]
         return template.render(stages=self._stages([value], columns), value=value, fence=fence).rstrip()
 
     def _fold(self, values: Sequence[str], columns: StepColumns, result: str) -> str:
         stages = list(self._stages(values, columns).values())
-        return macros_of(self._dialect)["fold_stages"](STATE, stages, columns.working.types, result).rstrip()
+        return macros_of(self._dialect)["fold_stages"](STATE, stages, result).rstrip()
 
     def _stages(self, values: Iterable[str], columns: StepColumns) -> Stages:
         dialect, stages = self._dialect, columns.working.stages(values)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from rulec.backends.sql.input_columns import WORKING_PREFIX, CleanInput, Stages
+from rulec.backends.sql.input_columns import WORKING_PREFIX, CleanInput, Stages, held_as
 from rulec.ir.schema import ColumnType
 
 # The value that a fold carries from stage to stage: for each type, a map from a column's name to its value.
@@ -19,8 +19,6 @@ _LONGEST_HINT = 40
 class WorkingColumns:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
-        # By alias, the type in which SQL holds it.
-        self.types: dict[str, ColumnType] = {}
         self._columns: list[CleanInput] = []
         self._levels: list[int] = []
         self._needs: list[set[int]] = []
@@ -41,8 +39,8 @@ class WorkingColumns:
             alias = f"{WORKING_PREFIX}{len(self._columns)}_{word}"
             needs = set() if reads_table else self._mentioned(expression)
             level = 0 if reads_table else 1 + max((self._levels[at] for at in needs), default=0)
-            held = self.types[alias] = "text" if kind in ("ordered", "timestamp") else kind
-            self._columns.append(CleanInput(alias, list(comments), expression))
+            held = held_as(kind)
+            self._columns.append(CleanInput(alias, list(comments), expression, held))
             self._levels.append(level)
             self._needs.append(needs)
             forms = {"name": alias, "field": f"{_stage_name(level)}.{alias}", "state": f"{STATE}.{held}['{alias}']"}

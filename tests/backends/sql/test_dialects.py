@@ -1,6 +1,7 @@
-"""DuckDB, PostgreSQL and Spark give the engine's answers, for every kind of model."""
+"""DuckDB, PostgreSQL, MySQL and Spark give the engine's answers, for every kind of model."""
 
 import math
+import re
 from datetime import date
 
 import numpy as np
@@ -16,7 +17,7 @@ from rulec.dsl.parser import parse_rules
 from rulec.ir.knn import Knn
 from rulec.ir.schema import Input, Schema, Target
 from rulec.lowering import lower
-from tests.backends.servers import connected, connection_for
+from tests.backends.servers import connected, connection_for, temporary_view
 from tests.backends.targets import emit_sql, run_engine
 from tests.backends.test_fitted import CLASSES, NUMBERS, ROWS, bushy
 from tests.fitted_strategies import assert_same_answer, fitted_rows, forest_of, leaf, nodes_of, tree_of
@@ -51,12 +52,16 @@ def assert_agrees(model, rows, dialect, *, as_text=False, expression=False):
     ]
     for result, wanted in zip(answers.results, expected, strict=True):
         assert_same_answer(model, result, wanted)
-    assert {type(cell) for row in answers.results for cell in row} == {type(cell) for row in expected for cell in row}
+    # MySQL's booleans are integers.
+    types = {int if type(cell) is bool and dialect == "mysql" else type(cell) for row in expected for cell in row}
+    assert {type(cell) for row in answers.results for cell in row} == types
 
 
 def expressible(model, dialect):
     names = [*(each.name for each in model.header.inputs), *map(str, model.classes)]
     holds_nul = "\\u0000" in model.header.model_dump_json() or (model.kind == "rules" and "\\x00" in repr(model))
+    if dialect == "mysql" and any(name[-1:].isspace() or max(name, default="") > "\uffff" for name in names):
+        return False
     return "id" not in names and "\0" not in "".join(names) and not (dialect == "postgres" and holds_nul)
 
 
@@ -81,7 +86,7 @@ def test_arbitrary_trees_forests_and_neighbours(dialect):
     def check(case, as_text):
         model, rows = case
         assume(expressible(model, dialect))
-        if model.kind == "knn" and dialect == "postgres":
+        if model.kind == "knn" and dialect in ("postgres", "mysql"):
             # There a distance that overflows or underflows is an error, as the next test shows.
             numbers = [text_of(cell) for row in rows for cell in row.values()] + list(map(repr, model.cells.tolist()))
             assume(not any(len(text.partition("e")[2].strip("+-")) == 3 and text != "1e999" for text in numbers))
@@ -169,11 +174,14 @@ def test_users_names_and_text_stay_text(dialect, expression):
     names = [*AWKWARD_NAMES[-14:], "select", "source", "rulec", "t", "cell", "rowid", "é" * 40, "é" * 25]
     texts = [text for text in [*AWKWARD_TEXT, "${env:HOME}", "$1", "\\'", "%s"] if "\0" not in text]
     tests = [(names[at % len(names)], text) for at, text in enumerate(texts)]
-    # A label is also part of a column's name, where Spark cannot have ${.
+    # A label is also part of a column's name, where Spark cannot have ${, nor MySQL an emoji or a last space.
+    labels = {text: text.replace("${", "{") for text in texts}
+    if dialect == "mysql":
+        labels = {text: re.sub("[^\0-\uffff]", "x", text) + "." for text in texts}
     model = parse_rules(
         "".join(
             f"# ${{env:HOME}} */ \\\nrule `{at}\\`: "
-            f"if `{name.replace('`', '``')}` = {quoted(text)} then {quoted(text.replace('${', '{'))}\n"
+            f"if `{name.replace('`', '``')}` = {quoted(text)} then {quoted(labels[text])}\n"
             for at, (name, text) in enumerate(tests)
         )
         + 'otherwise "none"'
@@ -194,8 +202,8 @@ def test_the_query_makes_a_view_with_only_the_tables_columns_and_the_outputs(dia
     query = emit_sql(parse_rules("if age > 1 then 7 otherwise 0"), dialect=dialect, explain=True, output_column="risk")
     with connected(dialect) as engine:
         engine.load(["data"], pa.table({"id": [1], "age": [2]}))
-        engine.run(f"CREATE TEMPORARY VIEW scored AS\n{query}")
-        assert engine.run("SELECT risk_rule, risk, * FROM scored") == [("r1", 7, 1, 2, 7, "r1")]
+        engine.run(f"CREATE TEMPORARY {temporary_view(dialect)} scored AS\n{query}")
+        assert engine.run("SELECT risk_rule, risk, scored.* FROM scored") == [("r1", 7, 1, 2, 7, "r1")]
 
 
 _LONG = "x" * 63
@@ -207,6 +215,9 @@ _LONG = "x" * 63
         ("postgres", 'if x = "a\\u0000" then 1', {}, "cannot hold a NUL"),
         ("postgres", f"if {_LONG}a > 1 and {_LONG}b > 1 then 1", {}, "cuts names at 63 bytes"),
         ("postgres", "if x > 1 then 1", {"output_column": f"{_LONG}a"}, "would cut the output column"),
+        ("mysql", "if `🙂` > 1 then 1", {}, "such as an emoji"),
+        ("mysql", "if x > 1 then 1", {"output_column": "risk "}, "ends with white space"),
+        ("mysql", "if é > 1 and É > 1 then 1", {}, "ignores letter case"),
         ("spark", "if `${x}` > 1 then 1", {}, "for a variable"),
         ("spark", "if é > 1 and É > 1 then 1", {}, "ignores letter case"),
         ("duckdb", "if x > 1 and X > 1 then 1", {}, "ignores letter case"),

@@ -12,14 +12,15 @@ import pytest
 
 import rulec
 from rulec.dsl.parser import parse_rules
-from tests.backends.servers import connected
+from tests.backends.servers import connected, temporary_view
 from tests.backends.targets import emit_sql, run_engine, run_sql
 
 _TENTH = float(np.float32(0.1))
 _NUMBER_TESTS = ["= 0.1", f"= {_TENTH}", "= 1", "= 9007199254740992", "= 111.836036", "in (0, 2, 3, 4, 6, 7, 8, 9)"]
+_TEXTS = ["a", "1", "5", "2.5", "true", "12345678901234567890", "2020-02-29"]
 TESTS = {
     "number": [*_NUMBER_TESTS, "= 0.7378697629483821", "> 2", "<= 2"],
-    "text": ['= "a"', '= "5"', '= "2.5"', '= "true"', '= "12345678901234567890"', '= "2020-02-29"', '!= "a"'],
+    "text": [*(f'= "{text}"' for text in _TEXTS), '!= "a"'],
     "boolean": ["= true", "= false"],
     "date": ["= 2020-02-29", "> 2020-02-29", "< 2020-02-29"],
 }
@@ -39,11 +40,20 @@ COLUMNS = {
 _CASTS = {
     "duckdb": {"CASELESS": "CAST({} AS VARCHAR) COLLATE NOCASE"},
     "postgres": {"CASELESS": "{} COLLATE pg_temp.caseless", "DOUBLE": "CAST({} AS float8)"},
+    "mysql": {
+        "SMALLINT": "CAST({} AS SIGNED)",
+        "BIGINT": "CAST({} AS SIGNED)",
+        "REAL": "CAST({} AS FLOAT)",
+        "BOOLEAN": "({} = '1')",
+        "TIMESTAMP": "CAST({} AS DATETIME)",
+        "CASELESS": "CONVERT({} USING latin1)",
+    },
     "spark": {"CASELESS": "CAST({} AS STRING) COLLATE UTF8_LCASE"},
 }
 _SETUP = {
     "postgres": "SET DateStyle = German; SET standard_conforming_strings = off; "
-    "CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    "CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+    "mysql": "SET sql_mode = 'TRADITIONAL,ANSI,NO_BACKSLASH_ESCAPES'",
 }
 
 
@@ -51,6 +61,15 @@ def spelled(value):
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else str(value).replace("inf", "Infinity")
     return None if value is None else str(value)
+
+
+def as_stored(value, dialect):
+    """MySQL has no NaN or infinity, and its booleans are integers."""
+    if dialect != "mysql":
+        return value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return int(value) if isinstance(value, bool) else value
 
 
 def test_every_type_of_column_feeds_every_input_that_it_can(dialect):
@@ -67,7 +86,7 @@ def test_every_type_of_column_feeds_every_input_that_it_can(dialect):
         + 'otherwise "missing"'
     )
     rows = [
-        {"probe": name, **dict.fromkeys(names), name: value}
+        {"probe": name, **dict.fromkeys(names), name: as_stored(value, dialect)}
         for name, (sql_type, _) in zip(names, inputs, strict=True)
         for value in (*COLUMNS[sql_type][1], None)
     ]
@@ -81,7 +100,7 @@ def test_every_type_of_column_feeds_every_input_that_it_can(dialect):
         engine.load(["texts"], pa.table({"id": range(len(rows)), **texts}))
         if dialect in _SETUP:
             engine.run(_SETUP[dialect])
-        engine.run(f"CREATE TEMPORARY VIEW data AS SELECT id, probe, {casts} FROM texts")
+        engine.run(f"CREATE TEMPORARY {temporary_view(dialect)} data AS SELECT id, probe, {casts} FROM texts")
         query = emit_sql(model, dialect=dialect).removesuffix(";\n")
         expression = emit_sql(model, dialect=dialect, expression=True)
         results = engine.run(f"SELECT prediction, {expression} FROM ({query}) AS scored ORDER BY id")
@@ -101,7 +120,8 @@ def test_a_boolean_column_is_an_error_where_the_model_spells_it_otherwise(dialec
         assert sorted(engine.run(query)) == sorted([(word, 1), ("other", 0)])
     with connected(dialect) as engine:
         engine.load(["data"], pa.table({"x": [True]}))
-        with pytest.raises(engine.error, match=f"'x' is boolean, but the model tests it for text such as '{word}'"):
+        message = f"'x' is boolean, but the model tests it for text such as '{word}'"
+        with pytest.raises(engine.error, match=message.replace("'", r"\\+'") if dialect == "mysql" else message):
             engine.run(query)
 
 

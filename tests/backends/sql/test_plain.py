@@ -1,6 +1,7 @@
 """The plain form gives the engine's answers on typed columns, and goes where the default form cannot."""
 
 import math
+from contextlib import nullcontext
 from datetime import date
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from rulec.backends.registry import ODDS_TOLERANCE, ExportOptions, backend_named
+from rulec.errors import RulecError
 from rulec.lowering import lower
 from tests.backends.servers import connection_for
 from tests.backends.sql.test_dialects import KINDS, expressible
@@ -22,7 +24,7 @@ from tests.strategies import scored_rows
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 LENDING, APPLICATIONS = ROOT / "examples" / "lending.dsl", ROOT / "examples" / "applications.csv"
 # How many models each engine gets, in sixtieths of the profile's examples.
-MODELS = {"sqlite": 30, "duckdb": 10, "postgres": 15, "spark": 1}
+MODELS = {"sqlite": 30, "duckdb": 10, "postgres": 15, "mysql": 15, "spark": 1}
 STORED = {"number": (float, pa.float64()), "boolean": (bool, pa.bool_()), "date": (date, pa.date32())}
 
 
@@ -60,6 +62,10 @@ def assert_agrees(model, rows, engine, *, expression=False):
         assert isinstance(got[0], type(label)) or isinstance(label, bool)
 
 
+def has_expression(model, engine):
+    return (model.kind, engine) != ("knn", "mysql")
+
+
 def test_arbitrary_policies(engine):
     assert_agrees_with_the_naive_evaluator(engine, MODELS[engine], plain=True)
 
@@ -69,7 +75,8 @@ def test_arbitrary_lists_trees_ensembles_and_neighbours(engine):
     @given(scored_rows(count=40) | fitted_rows(count=40), st.booleans())
     def check(case, expression):
         model, rows = case
-        assume(expressible(model, "postgres"))
+        assume(expressible(model, "postgres") and expressible(model, engine))
+        expression = expression and has_expression(model, engine)
         if model.kind == "knn":
             numbers = [cell for row in rows for cell in row.values() if type(cell) is float] + model.cells.tolist()
             assume(not any(each and abs(math.log10(abs(each))) > 70 for each in numbers if math.isfinite(each)))
@@ -83,4 +90,5 @@ def test_arbitrary_lists_trees_ensembles_and_neighbours(engine):
 def test_each_kind_of_model(name, kind):
     model = KINDS[kind]()
     assert_agrees(model, ROWS, name)
-    assert_agrees(model, ROWS, name, expression=True)
+    with nullcontext() if has_expression(model, name) else pytest.raises(RulecError, match="a whole query"):
+        assert_agrees(model, ROWS, name, expression=True)

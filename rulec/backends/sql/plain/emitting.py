@@ -17,6 +17,7 @@ from rulec.backends.sql.plain.typed_cells import Cells
 from rulec.backends.sql.plain.working import LINE_BREAK, Working, finished
 from rulec.backends.sql.query import heading, require_room
 from rulec.backends.sql.quoting import quote_name, quote_names, table_parts
+from rulec.errors import RulecError
 from rulec.ir.formulas import Operation, is_relation, parts_of
 from rulec.ir.outputs import output_columns, reason_columns
 from rulec.ir.program import Lookup, Nearest, Program, Steps
@@ -41,6 +42,8 @@ def emit_plain(program: Program, dialect: Dialect, options: ExportOptions) -> st
     names = [quote_name(name, dialect).replace("\n", LINE_BREAK) for name in names]
     table = quote_names(table_parts(options.table, dialect), dialect).replace("\n", LINE_BREAK)
     searches = isinstance(program.decider, Nearest)
+    if searches and options.expression and dialect.layout == "json":
+        raise RulecError(f"In {dialect.title} a knn model needs a whole query. Export it without --expression.")
     if isinstance(output, Steps):
         policy = PlainPolicy(program, output, cells, working, options)
         values = list(map(policy.output, options.step_columns(program, output)))

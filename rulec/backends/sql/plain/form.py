@@ -21,7 +21,6 @@ class PlainForm(NamedTuple):
     text: str = "{}"
     fails: str = "({}) IS NOT TRUE"
     floor: str = "floor({})"
-    integer: str = "BIGINT"
     # Whether least() and greatest() pass over a NULL.
     skips_nulls: bool = True
     # {0} is searched for {1}.

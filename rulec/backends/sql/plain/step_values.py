@@ -175,7 +175,7 @@ class PlainPolicy:
             subtotal = self._working.add(f"{score.name} so far", total) if start else total
             total = "\n  + ".join([subtotal, *points[start : start + size]])
         if score.name in self._steps.whole and not are_integers:
-            total = f"CAST({total} AS {self._dialect.plain.integer})"
+            total = f"CAST({total} AS {self._dialect.integer})"
         self._define(score.name, total, self._about(score, "score"), is_double=score.name not in self._steps.whole)
 
     def _add_collection(self, step: Collect) -> None:

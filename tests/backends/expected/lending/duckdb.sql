@@ -89,7 +89,7 @@ FROM (SELECT * FROM "data") AS source
 ),
 rulec_stage_1 AS (SELECT
       CASE WHEN abs((rulec_1_income / 12e0)) <= 1.7976931348623157e+308 THEN (rulec_1_income / 12e0) + 0e0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0)) <= 1.7976931348623157e+308 THEN ((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0) + 0e0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0)) <= 1.7976931348623157e+308 THEN ((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0) + 0e0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -110,7 +110,7 @@ rulec_stage_1 AS (SELECT
       -- otherwise
       ELSE -50e0
     END AS rulec_17_missed_payments,
-      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS DOUBLE)) <= 1.7976931348623157e+308 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS DOUBLE) + 0e0 END AS rulec_20_hour_applied,
+      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS DOUBLE)) <= 1.7976931348623157e+308 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS DOUBLE) + 0e0 END AS rulec_20_hour_applied,
       (substr(rulec_9_email, length(rulec_9_email) - length('@mailbox.example') + 1) = '@mailbox.example') AS rulec_21_email_ends_with_mailbox_example,
       CASE WHEN abs((rulec_1_income / 2e0)) <= 1.7976931348623157e+308 THEN (rulec_1_income / 2e0) + 0e0 END AS rulec_22_part,
       CASE WHEN abs(((rulec_1_income * 0.6e0) / 100e0)) <= 1.7976931348623157e+308 THEN ((rulec_1_income * 0.6e0) / 100e0) + 0e0 END AS rulec_29_part,
@@ -326,7 +326,7 @@ FROM (SELECT * FROM "data") AS source
 ),
 rulec_stage_1 AS (SELECT
       CASE WHEN abs((rulec_1_income / 12e0)) <= 1.7976931348623157e+308 THEN (rulec_1_income / 12e0) + 0e0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0)) <= 1.7976931348623157e+308 THEN ((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0) + 0e0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0)) <= 1.7976931348623157e+308 THEN ((((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0) + 0e0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -347,7 +347,7 @@ rulec_stage_1 AS (SELECT
       -- otherwise
       ELSE -50e0
     END AS rulec_17_missed_payments,
-      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS DOUBLE)) <= 1.7976931348623157e+308 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS DOUBLE) + 0e0 END AS rulec_20_hour_applied,
+      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS DOUBLE)) <= 1.7976931348623157e+308 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS DOUBLE) + 0e0 END AS rulec_20_hour_applied,
       (substr(rulec_9_email, length(rulec_9_email) - length('@mailbox.example') + 1) = '@mailbox.example') AS rulec_21_email_ends_with_mailbox_example,
       CASE WHEN abs((rulec_1_income / 2e0)) <= 1.7976931348623157e+308 THEN (rulec_1_income / 2e0) + 0e0 END AS rulec_22_part,
       CASE WHEN abs(((rulec_1_income * 0.6e0) / 100e0)) <= 1.7976931348623157e+308 THEN ((rulec_1_income * 0.6e0) / 100e0) + 0e0 END AS rulec_29_part,
@@ -612,7 +612,7 @@ list_transform([struct_pack(
       END
     )], lambda rulec_stage_0: list_transform([struct_pack(
       rulec_12_part := CASE WHEN abs((rulec_stage_0.rulec_1_income / 12e0)) <= 1.7976931348623157e+308 THEN (rulec_stage_0.rulec_1_income / 12e0) + 0e0 END,
-      rulec_14_years_with_us := CASE WHEN abs(((((CAST((CAST(substr(rulec_stage_0.rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_stage_0.rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_stage_0.rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_stage_0.rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_stage_0.rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0)) <= 1.7976931348623157e+308 THEN ((((CAST((CAST(substr(rulec_stage_0.rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_stage_0.rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_stage_0.rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_stage_0.rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_stage_0.rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0) + 0e0 END,
+      rulec_14_years_with_us := CASE WHEN abs(((((CAST((CAST(substr(rulec_stage_0.rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_stage_0.rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_stage_0.rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_stage_0.rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_stage_0.rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0)) <= 1.7976931348623157e+308 THEN ((((CAST((CAST(substr(rulec_stage_0.rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS DOUBLE) * 86400 + CAST(substr(rulec_stage_0.rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_stage_0.rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_stage_0.rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_stage_0.rulec_10_customer_since - DATE '1970-01-01') AS DOUBLE) * 86400)) / 86400e0) / 365.25e0) + 0e0 END,
       rulec_15_credit_grade := CASE
       -- rule r1
       WHEN rulec_stage_0.rulec_6_grade IN ('B', 'A')

@@ -120,7 +120,7 @@ CROSS JOIN LATERAL (SELECT *,
           WHEN abs(b) < 1 THEN CASE WHEN abs(a) < abs(b) * 1.3407807929942597e+154::float8 * 1.3407807929942597e+154::float8 THEN a / b END
           WHEN abs(a) < 1 THEN CASE WHEN abs(a) * 1.0715086071862673e+301::float8 <= abs(b) * 2.6469779601696886e-23::float8 THEN 0 ELSE a / b END
           ELSE a / b
-        END FROM (SELECT (((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS float8) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS float8) * 86400)) / 86400.0::float8) AS a, 365.25::float8 AS b OFFSET 0) AS operands) + 0.0::float8 AS rulec_14_years_with_us,
+        END FROM (SELECT (((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS float8) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS float8) * 86400)) / 86400.0::float8) AS a, 365.25::float8 AS b OFFSET 0) AS operands) + 0.0::float8 AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -141,7 +141,7 @@ CROSS JOIN LATERAL (SELECT *,
       -- otherwise
       ELSE -50.0::float8
     END AS rulec_17_missed_payments,
-      CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS float8) + 0.0::float8 AS rulec_20_hour_applied,
+      CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS float8) + 0.0::float8 AS rulec_20_hour_applied,
       (substr(rulec_9_email, length(rulec_9_email) - length('@mailbox.example') + 1) = '@mailbox.example') AS rulec_21_email_ends_with_mailbox_example,
       (SELECT CASE
           WHEN abs(b) < 1 THEN CASE WHEN abs(a) < abs(b) * 1.3407807929942597e+154::float8 * 1.3407807929942597e+154::float8 THEN a / b END
@@ -462,7 +462,7 @@ CROSS JOIN LATERAL (SELECT *,
           WHEN abs(b) < 1 THEN CASE WHEN abs(a) < abs(b) * 1.3407807929942597e+154::float8 * 1.3407807929942597e+154::float8 THEN a / b END
           WHEN abs(a) < 1 THEN CASE WHEN abs(a) * 1.0715086071862673e+301::float8 <= abs(b) * 2.6469779601696886e-23::float8 THEN 0 ELSE a / b END
           ELSE a / b
-        END FROM (SELECT (((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS float8) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS float8) * 86400)) / 86400.0::float8) AS a, 365.25::float8 AS b OFFSET 0) AS operands) + 0.0::float8 AS rulec_14_years_with_us,
+        END FROM (SELECT (((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS float8) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS float8) * 86400)) / 86400.0::float8) AS a, 365.25::float8 AS b OFFSET 0) AS operands) + 0.0::float8 AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -483,7 +483,7 @@ CROSS JOIN LATERAL (SELECT *,
       -- otherwise
       ELSE -50.0::float8
     END AS rulec_17_missed_payments,
-      CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS float8) + 0.0::float8 AS rulec_20_hour_applied,
+      CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS float8) + 0.0::float8 AS rulec_20_hour_applied,
       (substr(rulec_9_email, length(rulec_9_email) - length('@mailbox.example') + 1) = '@mailbox.example') AS rulec_21_email_ends_with_mailbox_example,
       (SELECT CASE
           WHEN abs(b) < 1 THEN CASE WHEN abs(a) < abs(b) * 1.3407807929942597e+154::float8 * 1.3407807929942597e+154::float8 THEN a / b END
@@ -739,7 +739,7 @@ CROSS JOIN LATERAL (SELECT *,
           WHEN abs(b) < 1 THEN CASE WHEN abs(a) < abs(b) * 1.3407807929942597e+154::float8 * 1.3407807929942597e+154::float8 THEN a / b END
           WHEN abs(a) < 1 THEN CASE WHEN abs(a) * 1.0715086071862673e+301::float8 <= abs(b) * 2.6469779601696886e-23::float8 THEN 0 ELSE a / b END
           ELSE a / b
-        END FROM (SELECT (((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS float8) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS float8) * 86400)) / 86400.0::float8) AS a, 365.25::float8 AS b OFFSET 0) AS operands) + 0.0::float8 AS rulec_14_years_with_us,
+        END FROM (SELECT (((CAST((CAST(substr(rulec_11_applied, 1, 10) AS DATE) - DATE '1970-01-01') AS float8) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((rulec_10_customer_since - DATE '1970-01-01') AS float8) * 86400)) / 86400.0::float8) AS a, 365.25::float8 AS b OFFSET 0) AS operands) + 0.0::float8 AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')

@@ -84,7 +84,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -192,7 +192,7 @@ SELECT
       END FROM (SELECT substr(trim(source."applied"), 1, 10) AS d)) AS day))) AS rulec_11_applied
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
-      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS REAL)) < 9e999 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS REAL) + 0.0 END AS rulec_20_hour_applied,
+      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS REAL)) < 9e999 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS REAL) + 0.0 END AS rulec_20_hour_applied,
       (substr(rulec_9_email, length(rulec_9_email) - length('@mailbox.example') + 1) = '@mailbox.example') AS rulec_21_email_ends_with_mailbox_example,
       CASE WHEN abs((rulec_1_income / 2.0)) < 9e999 THEN (rulec_1_income / 2.0) + 0.0 END AS rulec_22_part,
       CASE
@@ -291,7 +291,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -447,7 +447,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -622,7 +622,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -862,7 +862,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -970,7 +970,7 @@ SELECT
       END FROM (SELECT substr(trim(source."applied"), 1, 10) AS d)) AS day))) AS rulec_11_applied
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
-      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS REAL)) < 9e999 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) AS REAL) + 0.0 END AS rulec_20_hour_applied,
+      CASE WHEN abs(CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS REAL)) < 9e999 THEN CAST(CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) AS REAL) + 0.0 END AS rulec_20_hour_applied,
       (substr(rulec_9_email, length(rulec_9_email) - length('@mailbox.example') + 1) = '@mailbox.example') AS rulec_21_email_ends_with_mailbox_example,
       CASE WHEN abs((rulec_1_income / 2.0)) < 9e999 THEN (rulec_1_income / 2.0) + 0.0 END AS rulec_22_part,
       CASE
@@ -1069,7 +1069,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -1225,7 +1225,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -1400,7 +1400,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -1630,7 +1630,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -1793,7 +1793,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -1965,7 +1965,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -2128,7 +2128,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -2291,7 +2291,7 @@ SELECT
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
@@ -2464,7 +2464,7 @@ FROM "data" AS source;
      LIMIT 1 OFFSET 0),
     rulec_stage_1 AS (SELECT *,
       CASE WHEN abs((rulec_1_income / 12.0)) < 9e999 THEN (rulec_1_income / 12.0) + 0.0 END AS rulec_12_part,
-      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS INTEGER) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS INTEGER) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS INTEGER)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
+      CASE WHEN abs(((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25)) < 9e999 THEN ((((CAST((julianday(substr(rulec_11_applied, 1, 10)) - 2440587.5) AS REAL) * 86400 + CAST(substr(rulec_11_applied, 12, 2) AS BIGINT) * 3600 + CAST(substr(rulec_11_applied, 15, 2) AS BIGINT) * 60 + CAST(substr(rulec_11_applied, 18, 2) AS BIGINT)) - (CAST((julianday(rulec_10_customer_since) - 2440587.5) AS REAL) * 86400)) / 86400.0) / 365.25) + 0.0 END AS rulec_14_years_with_us,
       CASE
       -- rule r1
       WHEN rulec_6_grade IN ('B', 'A')
