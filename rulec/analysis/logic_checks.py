@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 
 from rulec.analysis.diagnostics import Code, Diagnostic, format_row, named, shown_name, span_of_outcome
 from rulec.analysis.redundancy import redundant_parts, span_of
@@ -29,17 +29,49 @@ def logical_faults(model: RuleList, budget: int, around: Surroundings | None = N
         undecided = [rule.name for rule in model.rules]
     else:
         solver, boxes = Solver(boxed.space, budget), [arm.box for arm in boxed.arms]
-        for at, rule in enumerate(model.rules):
+        checkers = [_RuleChecker(boxed, solver, boxes, at, excluded, around) for at in range(len(model.rules))]
+        # Cheap proofs come first, and errors before warnings, so that hard rules at the top hide no fault below.
+        shadows = _shadows(boxed, Solver(boxed.space, budget // 4))
+        errors: dict[int, Diagnostic | None] = {}
+        for at, checker in enumerate(checkers):
+            solver.next_question()
+            with suppress(Undecided):
+                errors[at] = checker.error(shadows.get(at))
+        for at, checker in enumerate(checkers):
             solver.next_question()
             try:
-                faults.extend(_RuleChecker(boxed, solver, boxes, at, excluded, around).faults())
+                if at not in errors:
+                    raise Undecided
+                faults.extend([error] if (error := errors[at]) else checker.warnings())
             except Undecided:
-                undecided.append(rule.name)
+                undecided.append(checker.rule.name)
     if undecided:
         message = f"The search ran out of its budget on {counted(len(undecided), 'rule')}: {named(undecided)}."
         hint = "They may have faults that are not shown. Check them against a table: rulec check RULES DATA."
         faults.append(Diagnostic("undecided", span_of_outcome(model, undecided[0]), message, hint, tuple(undecided)))
     return faults
+
+
+def _shadows(boxed: BoxedList, solver: Solver) -> dict[int, list[int]]:
+    """The rules that have each alternative inside a single earlier one, and the rules that those belong to."""
+    first_with: dict[Box, int] = {}
+    shadows = {}
+    for at, arms in groupby(boxed.arms[:-1], lambda arm: arm.rule):
+        own, covering = [arm.box for arm in arms], set()
+        for box in own:
+            # A copy is found whatever the budget.
+            rule = first_with.get(box)
+            with suppress(Undecided):
+                solver.spend(len(first_with))
+                rule = next((rule for other, rule in first_with.items() if box & other == box), None)
+            if rule is None:
+                break
+            covering.add(rule)
+        else:
+            shadows[at] = sorted(covering)
+        for box in own:
+            first_with.setdefault(box, at)
+    return shadows
 
 
 class _RuleChecker:
@@ -61,15 +93,20 @@ class _RuleChecker:
         self.start, self.stop = (bisect_left(boxed.arms, each, key=lambda arm: arm.rule) for each in (at, at + 1))
         self.own, self._boxes = boxes[self.start : self.stop], boxes
 
-    def faults(self) -> Iterator[Diagnostic]:
+    def error(self, shadow: list[int] | None) -> Diagnostic | None:
+        """Why the rule can never fire, if so. `shadow` are earlier rules that are known to cover it."""
         if not self.own:
-            yield self._contradiction()
-            return
+            return self._contradiction()
+        if not shadow:
+            self.solver.spend(1)
+            if not self.solver.covered(self.own, self._excluded + self._boxes[: self.start]):
+                return None
+        return self._unreachable(shadow)
+
+    def warnings(self) -> Iterator[Diagnostic]:
+        """Of a rule that can fire."""
         self.solver.spend(1)
         earlier = self._excluded + self._boxes[: self.start]
-        if self.solver.covered(self.own, earlier):
-            yield self._unreachable()
-            return
         for part in redundant_parts(self.rule, self.boxed, self.solver):
             what = "condition" if isinstance(part, Leaf) else "part"
             message = f"Rule {self.name} holds on the same rows without this {what}."
@@ -121,23 +158,33 @@ class _RuleChecker:
         message = f"Rule {self.name} can never hold: no value of {format_name(column)} passes its tests."
         return self._fault("contradiction", message, hint, span=tests[-1].span)
 
-    def _unreachable(self) -> Diagnostic:
-        if self._excluded and self.solver.covered(self.own, self._excluded):
+    def _unreachable(self, shadow: list[int] | None) -> Diagnostic:
+        try:
+            is_excluded = bool(self._excluded) and self.solver.covered(self.own, self._excluded)
+        except Undecided:
+            if not shadow:
+                raise
+            is_excluded = False
+        if is_excluded:
             message = f"Rule {self.name} can never fire: the requirements, or the values computed above, rule it out."
             return self._fault("unreachable", message, "Correct its test, or remove it.")
-        culprits = [self.model.names[at] for at in self._covering_rules()]
+        culprits = [self.model.names[at] for at in self._covering_rules(shadow)]
         verb = "decides" if len(culprits) == 1 else "together decide"
         message = f"Rule {self.name} can never fire: {named(culprits)} {verb} all of its rows first."
         return self._fault("unreachable", message, f"Move it above {shown_name(culprits[0])}, or remove it.", *culprits)
 
-    def _covering_rules(self) -> list[int]:
+    def _covering_rules(self, shadow: list[int] | None) -> list[int]:
         """One earlier rule that covers this one, else several of which none can be spared."""
+        if shadow and len(shadow) == 1:
+            return shadow
         near: dict[int, list[Box]] = {}
-        for arm in self.boxed.arms[: self.start]:
-            if any(self.boxed.space.is_satisfiable(box & arm.box) for box in self.own):
-                near.setdefault(arm.rule, []).append(arm.box)
         # The fault is proved. With the budget gone, it merely names more rules than it needs to.
         with suppress(Undecided):
+            if shadow:
+                self.solver.spend(self.start)
+            for arm in self.boxed.arms[: self.start]:
+                if any(self.boxed.space.is_satisfiable(box & arm.box) for box in self.own):
+                    near.setdefault(arm.rule, []).append(arm.box)
             for at, boxes in near.items():
                 if self.solver.covered(self.own, self._excluded + boxes):
                     return [at]
@@ -146,7 +193,8 @@ class _RuleChecker:
                     self.own, self._excluded + [box for other in near if other != at for box in near[other]]
                 ):
                     del near[at]
-        return list(near)
+            return list(near)
+        return shadow or list(near)
 
     def _outvoted(self) -> Iterator[Diagnostic]:
         """One `keep` rule above another is the author's own order of precedence."""

@@ -87,6 +87,18 @@ def test_a_hard_question_is_decided_or_said_to_be_undecided():
         assert compare(parse_rules(old), parse_rules(new), budget=300_000)["verdict"] == verdict
 
 
+@pytest.mark.parametrize(("last", "budget"), [("x = 1 and y = 1", 0), ("x = 1 and y = 1 and z > 0", 20_000)])
+def test_hard_rules_do_not_hide_a_plain_fault_below_them(last, budget):
+    rules, hard = pigeonholes(5)
+    hard = [hard.replace("rule last: ", "")[: -len(" then 2")] + f" and w = {at} then 2" for at in range(12)]
+    text = "\n".join(
+        [*rules, *hard, "rule first: if x = 1 and y = 1 then 3", f"rule copy: if {last} then 4", "otherwise 0"]
+    )
+    faults = {fault.code: fault.rules for fault in check_rules(parse_rules(text), text, budget=budget)}
+    assert faults["unreachable"] == ("copy", "first")
+    assert "first" in faults["undecided"]
+
+
 def test_a_long_list_is_checked_in_full():
     random = Random(0)
     tests = (
