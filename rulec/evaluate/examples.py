@@ -24,7 +24,7 @@ _NAME_COLUMN = "test"
 def run_examples(policy: Policy, cases: "Source | None" = None) -> dict[str, Any]:
     """What `rulec test --json` reports."""
     trace = traced(policy)
-    tests = [_result(policy, trace, each) for each in (*policy.tests, *(_cases(policy, cases) if cases else ()))]
+    tests = [_result(policy, trace, each) for each in (*policy.tests, *(_cases(policy, trace, cases) if cases else ()))]
     reached = {(name, rule) for test in tests for name, rules in test["rules"].items() for rule in rules}
     branches = ((name, branch.name) for name, listing in policy.listings.items() for branch in listing.branches)
     failed = sum(not test["passed"] for test in tests)
@@ -38,8 +38,7 @@ def run_examples(policy: Policy, cases: "Source | None" = None) -> dict[str, Any
 
 def _result(policy: Policy, trace: RowFunction, test: Example) -> dict[str, Any]:
     values, rules = trace({each.name: None for each in policy.used_inputs} | dict(test.given))
-    problem = values[PROBLEM] if any(isinstance(step, Requirement) for step in policy.steps) else None
-    if problem:
+    if problem := _problem(policy, values):
         values, rules = values | dict.fromkeys(policy.outputs) | {PROBLEM: problem}, {}
     differences = [
         {"name": name, "expected": plain_value(expected), "got": plain_value(values[name])}
@@ -55,14 +54,18 @@ def _result(policy: Policy, trace: RowFunction, test: Example) -> dict[str, Any]
     }
 
 
+def _problem(policy: Policy, values: Mapping[str, Any]) -> str | None:
+    return values[PROBLEM] if any(isinstance(step, Requirement) for step in policy.steps) else None
+
+
 def _meets(got: Any, expected: Answer) -> bool:
     if isinstance(expected, float) and got is not None:
         return math.isclose(got, expected, rel_tol=0 if isinstance(got, int) else _TOLERANCE)
     return bool(got == (list(expected) if isinstance(expected, tuple) else expected))
 
 
-def _cases(policy: Policy, source: "Source") -> Iterator[Example]:
-    """A blank cell is a missing input, or expects a missing output."""
+def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Example]:
+    """A blank cell is a missing input, or expects what `predict` writes as blank: a missing or an empty output."""
     from rulec.data.inputs import read_inputs
 
     given = read_inputs(source.require_rows(), policy.used_inputs, policy.header.missing)
@@ -85,9 +88,9 @@ def _cases(policy: Policy, source: "Source") -> Iterator[Example]:
                     f"The expected {quoted(column)} on {source.place(at)} cannot be read: {quoted(str(text))}."
                 )
         answers: dict[str, Answer] = {name: cells[column] for column, name in wanted.items()}
-        if not answers.get(PROBLEM):
-            labels = {name: str(answers[name] or "").split(";") for name in collections if name in answers}
-            answers |= {name: tuple(filter(None, map(str.strip, each))) for name, each in labels.items()}
+        for name in collections & answers.keys():
+            labels = tuple(filter(None, map(str.strip, str(answers[name] or "").split(";"))))
+            answers[name] = labels if labels or not _problem(policy, trace(given.row(at))[0]) else None
         name = f"{source.place(at)} of {source.origin}"
         name = f"{cells[_NAME_COLUMN]} ({name})" if has_names and cells[_NAME_COLUMN] else name
         yield Example(name=name, given=tuple(given.row(at).items()), expected=tuple(answers.items()))

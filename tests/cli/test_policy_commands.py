@@ -115,6 +115,13 @@ def test_cases_come_from_a_table(rulec_command):
     assert failed["4 (line 5 of cases.csv)"] == {"name": "problem", "expected": None, "got": "adult"}
 
 
+def test_a_blank_collect_cell_is_what_predict_writes(rulec_command):
+    Path("a.dsl").write_text('input x: number\nrequire known: x >= 0\ncollect flags:\n    if x > 9 then "big"\n')
+    Path("cases.csv").write_text("x,flags\n1,\n-1,\n10,\n-1,big\n10,big\n")
+    tests = json.loads(rulec_command("test", "a.dsl", "--cases", "cases.csv", "--json").out)["tests"]
+    assert [test["passed"] for test in tests] == [True, True, False, False, True]
+
+
 def test_several_files_and_their_mistakes(rulec_command):
     Path("bad.dsl").write_text("rulec 2\ninput a: numbr\nlet b = c\nlet d = (1\nlet e = 1 + true\nrequire f: 1 > 2\n")
     status, out, _ = rulec_command("check", "bad.dsl", "--json")
