@@ -14,6 +14,7 @@ from rulec.errors import RulecError
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.evaluate.folds import Folds, deal_folds, single_rows
 from rulec.evaluate.held_out import Predictions, at_most, headline, predict_rows
+from rulec.evaluate.repeats import with_repeats_grouped
 from rulec.learning.learner import Learner
 from rulec.learning.neighbours import fit_knn, predict_left_out
 from rulec.learning.options import LearnOptions
@@ -47,7 +48,8 @@ def cross_validation_report(
         raise RulecError("--loo makes a fold of every row, so it cannot go with --folds or --time.")
     candidates = LearnOptions.for_each(models, given)
     dataset = read_shared(source, candidates, time)
-    dealt = single_rows(dataset) if loo else deal_folds(dataset, _FOLDS if folds is None else folds, candidates[0].seed)
+    count = _FOLDS if folds is None else folds
+    dealt = single_rows(dataset) if loo else deal_folds(with_repeats_grouped(dataset), count, candidates[0].seed)
     reports = compare_learners(dataset, candidates, dealt)
     named = [{"model": options.model, **report} for options, report in zip(candidates, reports, strict=True)]
     return {**describe_folds(dataset, dealt), "models": named}

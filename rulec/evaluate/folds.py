@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
 from rulec.errors import RulecError, counted, quoted
+from rulec.evaluate.repeats import with_repeats_grouped
 from rulec.learning.sampling import stratified_folds, stratified_share
 
 RowNumbers = NDArray[np.intp]
@@ -47,6 +48,7 @@ def single_rows(dataset: Dataset) -> Folds:
         raise RulecError("--loo would part the rows of a --group. Give --folds instead.")
     if rows < 2:
         raise RulecError("--loo needs at least 2 rows.")
+    with_repeats_grouped(dataset, "--loo leaves a row's copies in, which flatters the model. Give --folds instead.")
     return Folds(np.arange(rows), rows, "leave-one-out")
 
 

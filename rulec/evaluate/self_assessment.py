@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulec.evaluate.held_out import Predictions, at_most, headline, held_out_scores
+from rulec.evaluate.repeats import with_repeats_grouped
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.learning.learner import Learner
@@ -26,19 +27,22 @@ def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]
     """With no rows held out, a forest is scored out of bag, neighbours by leave-one-out, and others by folds."""
     dataset, options, threads = learner.dataset, learner.options, learner.options.threads
     rows = len(dataset)
-    if learner.test:
+    # Every split that knew nothing of repeats has parted them, so only new folds will do.
+    groups = dataset.groups if learner.has_test_table else with_repeats_grouped(dataset).groups
+    has_repeats = groups is not dataset.groups
+    if learner.test and not has_repeats:
         model = learner.final_model(threads)
         everything = np.arange(len(learner.test))
         return model, held_out_scores([(model, everything)], learner.test, options) | _by("held-out")
-    if options.model in ("bagging", "forest"):
+    if options.model in ("bagging", "forest") and not has_repeats:
         forest, unseen, votes, shares = fit_forest(Fit(dataset, slice(None), options, threads))
         predicted = Predictions(votes, shares)
         return forest, headline(dataset, unseen, predicted, options) | _by("out-of-bag") if len(unseen) else None
-    folds = stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([options.seed, 2]), dataset.groups)
+    folds = stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([options.seed, 2]), groups)
     # Leaving one row out would leave the rest of its group in.
-    if folds.max() < _FOLDS - 1 or (options.model == "knn" and dataset.groups is None):
+    if folds.max() < _FOLDS - 1 or (options.model == "knn" and groups is None):
         model = learner.final_model(threads)
-        if not isinstance(model, Knn) or rows <= model.k or dataset.groups is not None:
+        if not isinstance(model, Knn) or rows <= model.k or groups is not None:
             return model, None
         judged = at_most(np.arange(rows), options.seed)
         predicted = Predictions.of(predict_left_out(model, dataset, options, judged), dataset.classes)

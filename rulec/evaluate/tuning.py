@@ -11,6 +11,7 @@ from rulec.errors import RulecError, quoted
 from rulec.evaluate.cross_validation import compare_learners, describe_folds, read_shared
 from rulec.evaluate.folds import deal_folds, set_aside
 from rulec.evaluate.held_out import held_out_scores
+from rulec.evaluate.repeats import with_repeats_grouped
 from rulec.ir.models import AnyModel
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions, flag, misplaced
@@ -59,9 +60,10 @@ def tune_options(
         if not any(base.uses(name) for base in bases):
             raise misplaced(name)
     dataset = read_shared(source, bases, time)
-    working, test = set_aside(dataset, test_share, bases[0].seed)
+    grouped = with_repeats_grouped(dataset)
+    working, test = set_aside(grouped, test_share, bases[0].seed)
     development = dataset.take(working)
-    dealt = deal_folds(development, folds, bases[0].seed)
+    dealt = deal_folds(development if grouped is dataset else grouped.take(working), folds, bases[0].seed)
     fewest = min(len(dealt.rows(fold)[0]) for fold in range(dealt.count))
     settings = [each for base in bases for each in _candidates(base, axes, fewest)]
     measure = _measure(measure, development, [options for options, _ in settings])

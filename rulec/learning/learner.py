@@ -56,6 +56,7 @@ class Learner:
         prunes = options.prunes_on_validation
         self._pruning = validation if prunes else None
         self.test = None if prunes else validation
+        self.has_test_table = self.test is not None
         self._rows: Rows = slice(None)
         share = None if prunes else options.validation
         if share is None and len(dataset) >= config.Regimes.hold_out_from and options.model in ("rules", "tree"):
