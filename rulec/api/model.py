@@ -324,9 +324,12 @@ class Model:
         return source
 
     def _read(self, data: Data) -> Table:
-        from rulec.data.inputs import read_inputs
+        from rulec.data.inputs import note_blank_columns, read_inputs
 
-        return read_inputs(self._opened(data), self._ir.used_inputs, self._ir.header.missing)
+        source = self._opened(data)
+        table = read_inputs(source, self._ir.used_inputs, self._ir.header.missing)
+        note_blank_columns(table, source.origin)
+        return table
 
     @cached_property
     def _decider(self) -> Decider:

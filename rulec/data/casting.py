@@ -18,13 +18,12 @@ _PLAIN_TIMESTAMP = r"^([1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d
 
 
 def cast_numbers(cells: pa.ChunkedArray, markers: Collection[str], allow_codes: bool) -> NDArray[np.float64] | None:
+    """Only typed floats can give an infinity."""
     if is_text(cells.type):
         return _cast_text(cells, markers, allow_codes)
     if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
         return None
-    values = to_numpy(cells, np.float64, np.nan)
-    values[np.isinf(values)] = np.nan
-    return values
+    return to_numpy(cells, np.float64, np.nan)
 
 
 def cast_days(cells: pa.ChunkedArray) -> NDArray[np.float64] | None:

@@ -31,7 +31,10 @@ from rulec.data.table import BOOLEANS, MISSING_CODE, Column
 from rulec.errors import RulecError, counted, notify, quoted, shortened
 from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, ColumnType, Input, Value, missing_markers
 
-_CODE = re.compile(LEADING_ZERO)
+_CODE = re.compile(LEADING_ZERO + "(?![0-9]*:)")
+_CLOCK = re.compile(".*:")
+_LONG_WHOLE = re.compile(r"[+-]?[0-9]{16,308}")
+_INFINITY = re.compile(r"[+-]?(?:inf(?:inity)?|∞)$", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]*\s?([^\s0-9.,][^0-9]{0,11}[23]?)")
 _LOCAL_READERS = {"number": read_local_numbers, "date": read_local_dates, "timestamp": read_local_timestamps}
 # Up to this share of a number or date column may be unreadable. So may one cell beside _FEW_CELLS good ones.
@@ -56,6 +59,8 @@ class ColumnReader:
         self.cells = source.cells(name)
         self.markers = frozenset(missing_markers(missing))
         self.notices: list[str] = []
+        # The rows in which `cast_whole` found an infinity, if any.
+        self.infinite: NDArray[np.bool_] | None = None
         self._spell: Callable[[object], str] = text_of
 
     @classmethod
@@ -95,6 +100,23 @@ class ColumnReader:
         return self.cast_whole(column_type, allow_codes=True) or self._accept(column_type, self.parse(column_type))
 
     def guess(self) -> Column:
+        column = self._by_look()
+        return self._text() if column.type == "number" and self._has_long_codes(column.values) else column
+
+    def _has_long_codes(self, values: NDArray[np.float64]) -> bool:
+        """Whole numbers whose last digits a float would change, such as card numbers, and not just a stray one."""
+        if np.count_nonzero(np.abs(values) >= 2**53) <= _RARE_SHARE * np.count_nonzero(values == values):
+            return False
+        changed = [bool(_LONG_WHOLE.fullmatch(text)) and float(text) != int(text) for text in self.texts]
+        if (rounded := np.array(changed, np.bool_) & ~self.absent).any():
+            remark = f"read as text, since {self.describe(rounded)} has more digits than a number can hold."
+            self.notices[:] = [self.about(f"{remark} For quantities, {self._how_to_state('number')}")]
+        return bool(rounded.any())
+
+    def _how_to_state(self, column_type: ColumnType) -> str:
+        return f"pass --type {shortened(self.name)}={column_type}."
+
+    def _by_look(self) -> Column:
         if column := self.cast_whole("number", allow_codes=False) or self.cast_whole("date", allow_codes=False):
             return column
         if self.looks_boolean():
@@ -134,7 +156,7 @@ class ColumnReader:
 
     @property
     def how_to_keep_text(self) -> str:
-        return f" To keep such cells, pass --type {shortened(self.name)}=text."
+        return f" To keep such cells, {self._how_to_state('text')}"
 
     def looks_boolean(self) -> bool:
         if len(self.texts) >= _SAMPLE_TEXTS or not any(text.lower() in ("true", "false") for text in self.texts):
@@ -198,7 +220,15 @@ class ColumnReader:
             values = cast_seconds(self.cells)
         elif column_type == "number" and not (locale and is_text(self.cells.type) and not points_are_decimal(locale)):
             values = cast_numbers(self.cells, self.markers, allow_codes)
-        return None if values is None else self._ordered(column_type, values)
+        if values is None:
+            return None
+        if column_type == "number" and (infinite := np.isinf(values)).any():
+            values[infinite], self.infinite = np.nan, infinite
+            # Those cells alone are read one by one, for the notice.
+            few = ColumnReader(self.source.where(infinite), self.name, tuple(self.markers))
+            few.report_unreadable(~few.absent, "a number")
+            self.notices += few.notices
+        return self._ordered(column_type, values)
 
     def _ordered(self, column_type: ColumnType, values: NDArray[np.float64]) -> Column:
         for marker in self.markers:
@@ -232,21 +262,26 @@ class ColumnReader:
         """Whether these are numbers, or dates. A column that narrowly is not gets a notice."""
         readable, unreadable = parsed.readable, ~parsed.readable & ~self.absent
         good, bad, is_varied = self._rows(readable), self._rows(unreadable), readable.sum() > MANY_VALUES
-        option = f"pass --type {shortened(self.name)}={column_type}."
-        if column_type == "number" and (codes := readable & self._have_leading_zeros()).any():
-            if is_varied and self._rows(codes) <= _RARE_SHARE * good:
+        option = self._how_to_state(column_type)
+        if column_type == "number" and not is_varied and (readable & self._have(_CLOCK)).any():
+            return False  # A few times of day, such as the starts of shifts, are names.
+        if column_type == "number" and (codes := readable & self._have(_CODE)).any():
+            if is_varied and (self.fits(parsed) or self._rows(codes) <= _RARE_SHARE * good):
                 remark = f"read as text, since {self.describe(codes)} has a leading zero. For quantities, {option}"
                 self.notices.append(self.about(remark))
             return False
         if self.fits(parsed):
+            return True
+        # A ratio can be infinite in many rows, and is still a number.
+        if is_varied and self._rows(unreadable & ~self._have(_INFINITY)) <= _RARE_SHARE * good:
             return True
         if is_varied and (good > bad or readable.sum() > unreadable.sum()):
             remark = f"read as text, with {counted(bad, 'cell')} that are not {column_type}s, first"
             self.notices.append(self.about(f"{remark} {self.describe(unreadable)}. To take those as missing, {option}"))
         return False
 
-    def _have_leading_zeros(self) -> NDArray[np.bool_]:
-        return np.array([bool(_CODE.match(text)) for text in self.texts], np.bool_)
+    def _have(self, start: re.Pattern[str]) -> NDArray[np.bool_]:
+        return np.array([bool(start.match(text)) for text in self.texts], np.bool_)
 
     def keep_remarks(self, parsed: Parsed) -> None:
         """The remarks about a reading count once it is chosen."""

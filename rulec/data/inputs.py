@@ -1,6 +1,6 @@
 """A source becomes what a model scores. The model's schema types the columns, never their look."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,12 @@ from rulec.data.columns import read_columns
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.source import Source
 from rulec.data.table import Column, Table
-from rulec.errors import RulecError, counted, quoted
+from rulec.errors import RulecError, counted, notify, quoted
 from rulec.ir.schema import Input
+
+# In fewer rows than this, an input may well be missing in all.
+_ROWS_TO_TELL = 10
+_MOST_NAMED = 8
 
 
 def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str]) -> Table:
@@ -27,6 +31,21 @@ def compare_with_model(inputs: Sequence[Input], columns: Sequence[Column], origi
     for each, column in zip(inputs, columns, strict=True):
         if each.values and each.type != "ordered":
             warn_of_lookalikes(column.categories, each.name, origin, each.values)
+
+
+def note_blank_inputs(names: Iterable[str], row_count: int, origin: str) -> None:
+    """Of inputs that are missing in every row, which is what a failed join or export looks like."""
+    if row_count >= _ROWS_TO_TELL and (listed := [quoted(name) for name in names]):
+        subject = ", ".join(listed[:_MOST_NAMED]) + (" and more" if len(listed) > _MOST_NAMED else "")
+        subject = f"The input {subject} is" if len(listed) == 1 else f"The inputs {subject} are"
+        notify(f"{subject} missing in all {row_count:,} rows of {origin}. Check the table before you use its results.")
+
+
+def note_blank_columns(table: Table, origin: str) -> None:
+    if table.row_count >= _ROWS_TO_TELL:
+        top = slice(1)
+        blank = (name for name, each in table.columns.items() if each.take(top).missing()[0] and each.missing().all())
+        note_blank_inputs(blank, table.row_count, origin)
 
 
 def read_weights(source: Source, name: str | None) -> NDArray[np.float64] | None:

@@ -1,5 +1,6 @@
 """The target column becomes class labels, which all share one type."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -18,9 +19,11 @@ from rulec.limits import MAX_CLASSES
 _EXPECTED: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 # "None" is as often a real class.
 _GAP_WORDS = set(USUAL_MARKERS) - {"none"}
+_SECTION = re.compile(r"[0-9]+[.,][1-9][0-9]*")
+_ROWS_A_CLASS = 5
 
 
-def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
+def label_type(reader: ColumnReader, stated: ColumnType | None = None, *, as_classes: bool = False) -> type:
     """The type of a target's labels, when no model fixes it."""
     if stated in ("text", "date", "timestamp"):
         return str
@@ -37,8 +40,33 @@ def label_type(reader: ColumnReader, stated: ColumnType | None = None) -> type:
     # Beside a few numbers, a word that recurs is a class, however rare.
     if len(numbers) <= MANY_VALUES and not reader.fits(parsed, rare_share=0):
         return str
+    if kind is float and (len(numbers) <= MANY_VALUES or as_classes) and (merged := merged_spellings(reader)):
+        advice = "" if as_classes else " If they are quantities, pass --task regression."
+        reader.notices.append(reader.about(f"its labels are text, since {merged} would be one number.{advice}"))
+        return str
     # No target holds a larger whole number exactly, so such codes are text.
     return str if kind is int and max(map(abs, numbers)) >= 2**63 else kind
+
+
+def merged_spellings(reader: ColumnReader) -> str | None:
+    """Two texts such as 7.1 and 7.10, which are one number but may be two sections."""
+    texts = set(reader.texts) - reader.markers
+    longer = (text for text in reader.texts if text.endswith("0") and text in texts and _SECTION.fullmatch(text))
+    return next(
+        (f"{quoted(each.rstrip('0'))} and {quoted(each)}" for each in longer if each.rstrip("0") in texts), None
+    )
+
+
+def are_quantities(reader: ColumnReader) -> bool:
+    """Whether whole numbers are too many, or have too few rows each, to be learned as classes."""
+    parsed = reader.parse("number")
+    numbers = {number for number in parsed.values if number is not None}
+    rows = int(reader.distinct.counts[parsed.readable].sum())
+    if len(numbers) <= MANY_VALUES or max(map(abs, numbers)) >= 2**53:
+        return False
+    # Classes are often numbered 1, 2, 3 and so on.
+    is_numbering = max(numbers) - min(numbers) < 2 * len(numbers)
+    return len(numbers) > MAX_CLASSES or (rows < _ROWS_A_CLASS * len(numbers) and not is_numbering)
 
 
 def encode_labels(

@@ -27,6 +27,17 @@ _SPELLINGS = [
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.?[ /-]{_DAY}(?:, ?|[ /-]){_YEAR}",
     )
 ]
+_FULL_YEAR = r"(?P<year>(?:19|20)\d\d)"
+# A month with no day. Its year is whole, since Mar-19 may be a day.
+_SPELLINGS += [
+    re.compile(pattern, re.ASCII | re.IGNORECASE)
+    for pattern in (
+        rf"{_FULL_YEAR}[/m-](?P<month>\d\d)",
+        rf"(?P<month>\d\d?)[/-]{_FULL_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})\.?,?[ /-]?{_FULL_YEAR}",
+        rf"{_FULL_YEAR}[ /-](?P<month>[a-z]{{3,9}})",
+    )
+]
 _TIME = re.compile(
     r"(?:[ t]|\d{4}:)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\.?)?(?: ?(?:z|utc|gmt|[+-][\d:]+))*$",
     re.ASCII | re.IGNORECASE,
@@ -35,20 +46,22 @@ _TIME = re.compile(
 _STATED_ORDER = re.compile(r"(?:[^%]|%[^dmYy])*%([dm])[^%]*%[dm]")
 # As in strptime: 69 is 1969, and 68 is 2068.
 _FIRST_SHORT_YEAR = 1969
+_ASSUMED = {
+    "century": "two-digit years, as in {}, were read as 1969 to 2068. "
+    "If the year comes first, pass a --date-format such as '%y/%m/%d'.",
+    "day": "months such as {} were read as their first day. Exported code takes the whole date.",
+}
 
 
 def read_local_dates(texts: Sequence[str], counts: Sequence[int], locale: Locale) -> Parsed:
-    day_first, month_first, short = [], [], None
+    day_first, month_first, lacking = [], [], dict[str, str]()
     for text in texts:
-        one, other, has_short_year = _readings(text, locale)
-        if has_short_year:
-            short = short or text
+        one, other, assumed = _readings(text, locale)
+        if assumed:
+            lacking.setdefault(assumed, text)
         day_first.append(one)
         month_first.append(other)
-    notice = short and (
-        f"two-digit years, as in {quoted(short)}, were read as 1969 to 2068. "
-        "If the year comes first, pass a --date-format such as '%y/%m/%d'."
-    )
+    notice = " Also, ".join(_ASSUMED[part].format(quoted(text)) for part, text in lacking.items()) or None
     readings = CompetingReadings(texts, counts, day_first, month_first)
     if order := _STATED_ORDER.match(locale.date_format or ""):
         stated = int(order[1] == "m")
@@ -94,19 +107,20 @@ def time_of_day(text: str, locale: Locale) -> float | None:
 
 def date_form(text: str, locale: Locale) -> Hashable:
     """All that `read_local_dates` can learn about a column from one of its texts."""
-    one, other, has_short_year = _readings(text, locale)
-    return one is None, other is None, one == other, has_short_year
+    one, other, assumed = _readings(text, locale)
+    return one is None, other is None, one == other, assumed
 
 
-def _readings(text: str, locale: Locale) -> tuple[float | None, float | None, bool]:
-    """With the day first, with the month first, and whether the century had to be assumed."""
+def _readings(text: str, locale: Locale) -> tuple[float | None, float | None, str]:
+    """With the day first, with the month first, and the part that had to be assumed, if any."""
     day = _by_format(text, locale.date_format) if locale.date_format else None
     if day is None:
         day = day_of(text)
     if day is None and (fields := _fields(text)):
         one, other = _both_ways(fields)
-        return one, other, len(fields["year"]) == 2 and (one, other) != (None, None)
-    return day, day, False
+        assumed = "century" if len(fields["year"]) == 2 else "" if fields.keys() & {"day", "first"} else "day"
+        return one, other, "" if (one, other) == (None, None) else assumed
+    return day, day, ""
 
 
 def _by_format(text: str, pattern: str) -> float | None:
@@ -129,7 +143,7 @@ def _both_ways(fields: dict[str, str]) -> tuple[float | None, float | None]:
         first, second = int(fields["first"]), int(fields["second"])
         return calendar_day(year, second, first), calendar_day(year, first, second)
     month = int(fields["month"]) if fields["month"].isdigit() else _MONTHS.get(fields["month"].lower(), 0)
-    day = calendar_day(year, month, int(fields["day"]))
+    day = calendar_day(year, month, int(fields.get("day", 1)))
     return day, day
 
 

@@ -1,4 +1,4 @@
-"""Numbers as files spell them: decimal commas, thousands separators, percent and currency signs."""
+"""Numbers as files spell them: decimal commas, thousands separators, percent and currency signs, durations."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -20,6 +20,9 @@ _WITH_UNIT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s*)?(?P<inner_sign>[+-]?)"
     rf"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]+)?)(?:\s*(?P<after>{_UNIT}))?(?P<last_sign>-?)"
 )
+# Hours, minutes and seconds, after any days. With only two parts, 41:07 could be either pair.
+_DURATION = re.compile(r"(?:(\d{1,6}) days?,? )?(-?)(\d{1,6}):([0-5]\d):([0-5]\d)([.,]\d+)?", re.ASCII)
+_SECONDS = "h:mm:ss"
 # The minus sign, the en dash, the curly apostrophe, narrow and no-break spaces, and full-width forms.
 _TYPOGRAPHY = str.maketrans(
     "\u2212\u2013\u2019\u00a0\u202f\u2009" + "".join(map(chr, range(0xFF01, 0xFF1A))),
@@ -66,6 +69,10 @@ def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Loca
     mixed = len(set(units) - {""}) > 1 or units == ["", "%"]
     listed = " and ".join(repr(unit) if unit else "no sign" for unit in units)
     notice = f"it mixes {listed}. The signs were dropped, and nothing was converted." if mixed else None
+    if _SECONDS in units:
+        time = next(text for text, (_, unit) in zip(texts, bare, strict=True) if unit == _SECONDS)
+        notice = f"times such as {quoted(time)} were read as seconds, which is what exported code takes."
+        notice += " Its other cells were not converted." * (len(units) > 1)
     if locale.decimal:
         return Parsed([_value(digits, locale.decimal) for digits, _ in bare], notice=notice)
     by_point, by_comma = ([_value(digits, mark) for digits, _ in bare] for mark in ".,")
@@ -95,7 +102,7 @@ def read_local_numbers(texts: Sequence[str], counts: Sequence[int], locale: Loca
 def number_form(text: str) -> Hashable:
     """All that `read_local_numbers` can learn about a column from one of its texts."""
     # Short of overflow, it matters only whether a digit is 0, so most texts share a few shapes.
-    return _form(text if len(text) > 100 or "e" in text.lower() else text.translate(_ONES))
+    return _form(text if len(text) > 100 or "e" in text.lower() or ":" in text else text.translate(_ONES))
 
 
 @lru_cache(maxsize=2**12)
@@ -107,8 +114,11 @@ def _form(text: str) -> Hashable:
 
 
 def _split_unit(text: str) -> tuple[str, str]:
-    """The signed digits, or nothing, and the percent or currency sign."""
+    """The signed digits, or nothing, and the percent or currency sign. A duration gives its seconds."""
     text = text.translate(_TYPOGRAPHY).strip()
+    if ":" in text and (time := _DURATION.fullmatch(text)):
+        seconds = ((int(time[1] or 0) * 24 + int(time[3])) * 60 + int(time[4])) * 60 + int(time[5])
+        return f"{time[2]}{seconds}{time[6] or ''}", _SECONDS
     # Accountants put a negative amount in parentheses.
     bracketed = text.startswith("(") and text.endswith(")")
     match = _WITH_UNIT.fullmatch(text[1:-1] if bracketed else text)

@@ -28,7 +28,7 @@ def split_parquet(stream: IO[bytes], origin: str, in_batches: bool) -> Iterator[
         for batch in file.iter_batches(BATCH_CELLS // (len(file.schema) or 1) + 1, use_threads=False):
             yield split_table(pa.Table.from_batches([batch], file.schema_arrow))
     except (pa.ArrowException, OSError) as error:
-        raise RulecError(f"{origin} is not a readable Parquet file: {shortened(str(error), 200)}") from error
+        raise RulecError(f"{origin} is not a readable Parquet file: {_cause(error)}") from error
 
 
 def split_parquet_folder(folder: str, in_batches: bool) -> Iterator[Frame]:
@@ -55,5 +55,14 @@ def split_parquet_folder(folder: str, in_batches: bool) -> Iterator[Frame]:
                 yield split_table(pa.Table.from_batches([batch], schema))
     except (pa.ArrowException, OSError) as error:
         raise RulecError(
-            f"{folder} is a folder, but not of Parquet files that make one table: {shortened(str(error), 200)}"
+            f"{folder} is a folder, but not of Parquet files that make one table: {_cause(error)}"
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    if "more than 64 bits" in str(error):
+        return (
+            "a column has the type Int128, which polars adds to the format. "
+            "Cast it to Int64 or String and save again or, in Python, give the polars frame itself."
+        )
+    return shortened(str(error), 200)

@@ -14,7 +14,7 @@ import numpy as np
 from rulec.data.batches import Batches
 from rulec.data.columns import ColumnReader
 from rulec.data.distinct import Distinct
-from rulec.data.inputs import compare_with_model, read_inputs
+from rulec.data.inputs import compare_with_model, note_blank_columns, note_blank_inputs, read_inputs
 from rulec.data.lookalikes import MOST_COMPARED
 from rulec.data.source import Source
 from rulec.data.table import Column, Rows, Table
@@ -61,7 +61,7 @@ class _Survey:
     def __init__(self, wanted: Input, name: str, missing: Sequence[str]) -> None:
         self.wanted, self.name, self.missing = wanted, name, (*missing, *wanted.missing)
         self.examples = _Examples()
-        # Numbers or dates that every batch converts whole, and that so need no examples.
+        # Numbers or dates that every batch converts whole, and that so need examples only of infinities.
         self.is_clean = wanted.is_ordered
         self.needs_second_look = False
 
@@ -70,6 +70,10 @@ class _Survey:
         if self.is_clean:
             self.is_clean = reader.cast_whole(kind, allow_codes=True) is not None
             self.needs_second_look = not self.is_clean
+            if self.needs_second_look:
+                self.examples = _Examples()
+            elif reader.infinite is not None:
+                self.look_closely(source.where(reader.infinite))
         elif kind == "boolean":
             self.look_closely(source)
         elif kind == "ordered":
@@ -92,11 +96,15 @@ class _Survey:
         return reader.read(self.wanted.type, self.wanted.values)
 
 
-def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[str]) -> Callable[[Source], Table]:
+def input_reader(
+    batches: Batches, inputs: Sequence[Input], missing: Sequence[str], *, note_blanks: bool = True
+) -> Callable[[Source], Table]:
     """`read_inputs` for each batch. The errors and notices of the whole table come now."""
     first = batches.first
     if not batches.parts:
         table = read_inputs(first, inputs, missing)
+        if note_blanks:
+            note_blank_columns(table, first.origin)
         return lambda _: table
     surveys = [_Survey(each, first.find(each.name), missing) for each in inputs]
 
@@ -113,10 +121,24 @@ def input_reader(batches: Batches, inputs: Sequence[Input], missing: Sequence[st
     for notice in (notice for reader in readers for notice in reader.notices):
         notify(notice)
     compare_with_model(inputs, columns, first.origin)
+    if note_blanks:
+        _note_blanks(surveys, batches)
     names = [each.name for each in inputs]
     return lambda source: Table(
         dict(zip(names, by_column(_Survey.read, surveys, source), strict=True)), source.row_count
     )
+
+
+def _note_blanks(surveys: Sequence[_Survey], batches: Batches) -> None:
+    """The first batch is nearly always enough to show that no input is blank."""
+    surveys = [survey for survey in surveys if survey.read(batches.first).missing().all()]
+    row_count = 0
+    for source in batches if surveys else ():
+        surveys = [survey for survey in surveys if survey.read(source).missing().all()]
+        row_count += source.row_count
+        if not surveys:
+            break
+    note_blank_inputs((survey.wanted.name for survey in surveys), row_count, batches.first.origin)
 
 
 def distinct_cells(

@@ -10,7 +10,7 @@ from rulec.data.batches import Batches
 from rulec.data.columns import MANY_VALUES, ColumnReader
 from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs, read_weights
-from rulec.data.labels import encode_labels, label_type
+from rulec.data.labels import are_quantities, encode_labels, label_type, merged_spellings
 from rulec.data.source import Source
 from rulec.data.survey import distinct_cells, input_reader
 from rulec.data.table import MISSING_CODE, Table
@@ -60,10 +60,12 @@ class TargetColumn:
     ) -> Callable[[Source], NDArray[Any]] | None:
         """None where the column turns out to hold a quantity."""
         reader, rows_of = distinct_cells(self._batches, self.name, missing)
-        kind = type(known[0]) if known else label_type(reader, stated)
-        if kind is float and not task:
+        kind = type(known[0]) if known else label_type(reader, stated, as_classes=bool(task))
+        if not task and (kind is float or (kind is int and are_quantities(reader))):
+            numbers = "fractional numbers" if kind is float else "many different numbers"
+            merged = f", in which {pair} are one number" if (pair := merged_spellings(reader)) else ""
             notify(
-                f"The target {quoted(self.name)} has fractional numbers, so this is a regression. "
+                f"The target {quoted(self.name)} has {numbers}, so this is a regression{merged}. "
                 "For classes, pass --task classification."
             )
             return None
@@ -76,7 +78,7 @@ class TargetColumn:
         return (lambda batch: codes[rows_of(batch)]) if self.classes else lambda batch: np.full(batch.row_count, np.nan)
 
     def _numbers_reader(self, missing: Sequence[str]) -> Callable[[Source], NDArray[Any]]:
-        table_of = input_reader(self._batches, [Input(name=self.name, type="number")], missing)
+        table_of = input_reader(self._batches, [Input(name=self.name, type="number")], missing, note_blanks=False)
         return lambda batch: table_of(batch).columns[self.name].values
 
     def _check(self, known: int) -> None:

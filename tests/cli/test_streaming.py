@@ -178,3 +178,29 @@ def test_other_models_and_a_batch_with_no_answers(both_ways, rulec_command, opti
     assert rulec_command("learn", "data.csv", "-o", "model.json", "--model", *options).status == 0
     assert both_ways("predict", "model.json", "data.csv", "--proba", "--explain").status == 0
     assert json.loads(both_ways("eval", "model.json", "data.csv", "--json").out)["rows"] == 51
+
+
+@pytest.mark.parametrize("last", [None, 1.0])
+def test_an_input_that_is_missing_in_every_row(both_ways, last):
+    cells = {"n": pa.array([None] * 19 + [last], pa.float64()), "d": ["2020-06-01"] * 20, "b": [True] * 20}
+    pyarrow.parquet.write_table(pa.table(cells | {"t": ["red"] * 20}), "data.parquet")
+    said = both_ways("predict", "classes.dsl", "data.parquet").err
+    assert ("The input 'n' is missing in all 20 rows of data.parquet" in said) == (last is None)
+    if last is None:
+        with pytest.warns(rulec.RulecWarning, match="'n' is missing in all 20 rows"):
+            rulec.load("classes.dsl").predict("data.parquet")
+
+
+def test_infinities_are_counted_over_all_batches(both_ways):
+    cells = {"n": [1.0, 2.0, 3.0, 4.0, float("inf")] * 4, "d": ["2020-06-01"] * 20, "b": [False] * 20}
+    pyarrow.parquet.write_table(pa.table(cells | {"t": ["blue"] * 20}), "data.parquet")
+    _, out, said = both_ways("predict", "classes.dsl", "data.parquet")
+    assert "4 cells taken as missing for not being a number, first 'inf' on row 5" in said
+    assert {line[-1] for line in out.splitlines()[1:]} == {"p"}
+
+
+def test_durations_and_months_in_a_late_batch(both_ways):
+    write("0:01:41,2020-06,false,blue,p", "0:01:40,Feb 2020,false,blue,p", "0:75:00,2020-13,false,blue,p")
+    _, out, said = both_ways("predict", "classes.dsl", "data.csv")
+    assert [line[-1] for line in out.splitlines()[-3:]] == ["p", "q", "p"]
+    assert all(part in said for part in ("'0:01:41' were read as seconds", "'2020-06' were read", "'0:75:00' on line"))

@@ -114,9 +114,13 @@ def test_a_lazy_frame(learned):
     assert learned(polars_frame().lazy()) == TABLE
 
 
-def test_the_widest_integers_of_polars(learned):
+def test_the_widest_integers_of_polars(learned, tmp_path):
     pl = pytest.importorskip("polars", minversion="1.19")
-    assert learned(pl.DataFrame({"x": pl.Series([1, None], dtype=pl.Int128), "y": ["a", "b"]}))["x"] == [1, None]
+    frame = pl.DataFrame({"x": pl.Series([1, None], dtype=pl.Int128), "y": ["a", "b"]})
+    assert learned(frame)["x"] == [1, None]
+    frame.write_parquet(tmp_path / "wide.parquet")
+    with pytest.raises(rulec.RulecError, match=r"the type Int128.*Cast it to Int64"):
+        learned(tmp_path / "wide.parquet")
 
 
 @pytest.mark.parametrize("kind", [pa.decimal32(5, 2), pa.decimal64(5, 2), pa.decimal256(5, 2)], ids=str)

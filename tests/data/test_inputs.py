@@ -21,7 +21,7 @@ LATE = datetime(2020, 1, 1, 23, 30, tzinfo=timezone(timedelta(hours=-5)))
     ("column_type", "cells", "values"),
     [
         ("number", [1, " 2.5 ", True, None, NAN, "?", "NA", Decimal("0.1")], [1, 2.5, 1, None, None, None, None, 0.1]),
-        ("number", np.array([0.5, INF, NAN], np.float32), [0.5, None, None]),
+        ("number", np.array([0.5, NAN], np.float32), [0.5, None]),
         ("number", np.array([True, False]), [1, 0]),
         ("number", np.ma.array([1, 2], mask=[False, True]), [1, None]),
         ("number", pa.chunked_array([[1, None, 3], [4]]).slice(1), [None, 3, 4]),
@@ -37,6 +37,14 @@ LATE = datetime(2020, 1, 1, 23, 30, tzinfo=timezone(timedelta(hours=-5)))
 )
 def test_typed_cells(scored, column_type, cells, values):
     assert scored({"x": cells}, column_type) == values
+
+
+@pytest.mark.parametrize("wrap", [list, pa.array, lambda cells: np.array(cells, np.float32)])
+def test_a_typed_infinity_is_missing_and_counted(scored, wrap):
+    cells = wrap([0.5, NAN, -INF, INF])
+    with pytest.warns(RulecWarning, match="2 cells taken as missing for not being a number, first '-inf' on row 3"):
+        assert scored({"x": cells}, "number") == [0.5, None, None, None]
+    assert scored({"x": cells}, "number", missing=["inf", "-inf"]) == [0.5, None, None, None]
 
 
 @pytest.mark.parametrize("wrap", [list, pa.array])

@@ -161,7 +161,7 @@ def test_a_fractional_target(learned, opened):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (csv(range(MAX_CLASSES + 1), range(MAX_CLASSES + 1)), {}, "1,001 classes; the limit"),
+        (csv(range(MAX_CLASSES + 1), [f"c{at}" for at in range(MAX_CLASSES + 1)]), {}, "1,001 classes; the limit"),
         (csv("a", "?"), {}, "has no usable value"),
         ("age,risk\n1,a\n", {"target": "rsk"}, "no column 'rsk'. Did you mean 'risk'"),
         (csv("a"), {"target": "y", "ignore": ["y"]}, "cannot also be ignored"),
