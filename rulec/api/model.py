@@ -159,7 +159,7 @@ class Model:
             target: Their column. Default: the model's target.
             weight: The column that says how much each row counts in the cost, or in a regression's errors.
             by: A column by whose values to break the scores down.
-            positive: Of two classes, the one that the gains are of. Default: the one ranked by, or else the rarer.
+            positive: Of two classes, the one that counts as flagged. Default: the model's own, or else the rarer.
         """
         from rulec.data.batches import Batches
         from rulec.evaluate.scoring import score_model
@@ -266,17 +266,27 @@ class Model:
         steps = {"prune": prune, "sort": sort, "extend": extend}
         return Model(refit_file(self._rules("refit"), self._opened(data), target, weight, ignore, **steps)[0])
 
-    def report(self, data: Data, *, target: str | None = None, name: str | None = None) -> str:
+    def report(
+        self,
+        data: Data,
+        *,
+        target: str | None = None,
+        name: str | None = None,
+        by: str | None = None,
+        positive: Label | None = None,
+    ) -> str:
         """The HTML that `rulec report` writes.
 
         Args:
             data: A table with the true answers.
             target: As for `evaluate`.
             name: What the page calls the model.
+            by: As for `evaluate`.
+            positive: As for `evaluate`.
         """
         from rulec.report.page import report_page
 
-        return report_page(self._ir, self._opened(data), target, name)
+        return report_page(self._ir, self._opened(data), target, name, positive=positive, by=by)
 
     @documents(LearnOptions)
     def to_rules(

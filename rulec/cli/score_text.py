@@ -1,5 +1,6 @@
 """Scores, as a person reads them."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -10,8 +11,7 @@ from rulec.ir.schema import Label
 
 # With more classes than this, the matrix gives way to a list of its largest cells.
 _WIDEST_MATRIX = 30
-# With more classes than this, only the commonest get columns.
-_MOST_CLASSES = 4
+_NOTE_WIDTH, _LINE_WIDTH = 100, 64
 
 
 def aligned(lines: Iterable[tuple[str, str]]) -> str:
@@ -62,7 +62,13 @@ def print_evaluation(report: dict[str, Any]) -> None:
     show(aligned(lines + score_lines(report)))
     if "rmse" in report:
         _print_rules(report, "RMSE", lambda rule: number(rule["rmse"], ".6g"))
-        return
+    else:
+        _print_classes(report)
+    if "score" in report:
+        _print_score(report["score"], label_text(report["positive"]) if "positive" in report else None)
+
+
+def _print_classes(report: dict[str, Any]) -> None:
     labels = [label_text(each["label"]) for each in report["classes"]]
     _print_confusion(labels, report["confusion"])
     print_table(
@@ -73,6 +79,27 @@ def print_evaluation(report: dict[str, Any]) -> None:
         ],
     )
     _print_rules(report, "errors", lambda rule: rule["errors"])
+
+
+def _print_score(score: dict[str, Any], positive: str | None) -> None:
+    from rulec.showing.score_tables import cut_off_lines, signed
+
+    rows: list[Sequence[str | int]] = []
+    for factor in score["factors"]:
+        rows.append([factor["name"]])
+        for line in factor["lines"]:
+            rates = [] if positive is None else [number(line["rate"], ".1%")]
+            rows.append([line_heading(line), signed(line["points"]), line["hits"], f"{line['share']:.1%}", *rates])
+    print_table(("factor", "points", "hits", "share", *[f"are {positive}"] * (positive is not None)), rows)
+    if positive is not None and "cut_offs" in score:
+        print_table(*cut_off_lines(score, positive))
+
+
+def line_heading(line: dict[str, Any]) -> str:
+    """Of a factor's line, to stand under the factor's title."""
+    return "  " + textwrap.shorten(
+        f"{line['name']}: {line['test']}".removeprefix("otherwise: "), _LINE_WIDTH, placeholder=" ..."
+    )
 
 
 def _print_rules(report: dict[str, Any], heading: str, measure: Callable[[dict[str, Any]], str | int]) -> None:
@@ -116,24 +143,13 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) ->
 
 
 def print_segments(report: dict[str, Any]) -> None:
-    segments = report["segments"]
-    if "rmse" in segments[0]:
-        headings = ["mean actual", "mean predicted", "RMSE", "MAE"]
-        keys = ("mean_actual", "mean_predicted", "rmse", "mae")
-        cells = [[f"{each[key]:.6g}" for key in keys] for each in segments]
-    else:
-        classes = range(len(segments[0]["classes"]))
-        shown = sorted(classes, key=lambda at: -sum(each["classes"][at]["rows"] for each in segments))[:_MOST_CLASSES]
-        labels = [label_text(segments[0]["classes"][at]["label"]) for at in shown]
-        headings = ["errors", "accuracy", "95% interval", *["cost"] * ("cost" in segments[0])]
-        headings += (f"{verb} {label}" for label in labels for verb in ("are", "given"))
-        cells = [_class_cells(each, shown) for each in segments]
-    rows = [(each["segment"], each["rows"], *own) for each, own in zip(segments, cells, strict=True)]
-    print_table((report["column"], "rows", *headings), rows)
+    from rulec.showing.group_tables import group_tables
 
-
-def _class_cells(segment: dict[str, Any], shown: list[int]) -> list[str]:
-    interval = "{:.0%} to {:.0%}".format(*segment["accuracy_interval"])
-    cost = [f"{segment['cost']:.4g}"] if "cost" in segment else []
-    shares = (segment["classes"][at][key] / segment["rows"] for at in shown for key in ("rows", "predicted"))
-    return [f"{segment['errors']:,}", f"{segment['accuracy']:.1%}", interval, *cost, *(f"{x:.1%}" for x in shares)]
+    for table in group_tables(report):
+        rows = []
+        for name, figures in table.lines:
+            texts, intervals = zip(*figures, strict=True)
+            rows += [(name, *texts), *[("", *intervals)] * any(intervals)]
+        print_table(table.headings, rows)
+        if table.note:
+            show("\n" + textwrap.fill(table.note, _NOTE_WIDTH))

@@ -15,8 +15,8 @@ from rulec.data.target_column import optional_target
 from rulec.inference import decide
 from rulec.ir.rules import RuleList
 from rulec.metrics.losses import row_losses
-from rulec.metrics.ranking import log_losses
-from rulec.metrics.uncertainty import accuracy_change_interval, paired_change
+from rulec.metrics.ranking import log_losses, placements
+from rulec.metrics.uncertainty import accuracy_change_interval, paired_auc_change, paired_change
 
 _Decisions = NDArray[np.intp]
 
@@ -53,12 +53,12 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
         gain[labelled] = row_losses(dataset, was) - row_losses(dataset, now)
         if rank_alike(old, new):
             positive = dataset.y == dataset.classes.index(new.ranks)
-            risks = (
+            earlier, later = (
                 np.array([end["probability"] for end in each])[at[labelled]]
                 for each, at in zip(ends, (before, after), strict=True)
             )
-            earlier, later = (log_losses(positive, risk) for risk in risks)
-            report["scores"]["log_loss"], gain[labelled] = paired_change(earlier, later), earlier - later
+            report["scores"] |= rank_changes(positive, earlier, later)
+            gain[labelled] = log_losses(positive, earlier) - log_losses(positive, later)
     if rank_alike(old, new):
         positive_before, positive_after = (np.array([label == new.ranks for label in each]) for each in labels)
         report["relabelled"] = int(np.count_nonzero(positive_before[before] != positive_after[after]))
@@ -101,3 +101,10 @@ def score_changes(dataset: Dataset, was: NDArray[Any], now: NDArray[Any]) -> dic
     if dataset.costs:
         scores["cost"] = paired_change(*(row_losses(dataset, each, priced=True) for each in (was, now)))
     return scores
+
+
+def rank_changes(positive: NDArray[np.bool_], was: NDArray[np.float64], now: NDArray[np.float64]) -> dict[str, Any]:
+    """From each row's two probabilities of being positive."""
+    scores = {"log_loss": paired_change(log_losses(positive, was), log_losses(positive, now))}
+    before, after = placements(positive, was), placements(positive, now)
+    return scores | {"auc": paired_auc_change(before, after)} if before and after else scores

@@ -7,9 +7,12 @@ import numpy as np
 
 from rulec.analysis.surroundings import list_of
 from rulec.data.source import Source
+from rulec.data.table import Table
+from rulec.data.target_column import optional_target
 from rulec.engine.computed import Computed
 from rulec.errors import RulecError
 from rulec.evaluate.drift import alarm_of, column_alarms, column_entry, measure_drift
+from rulec.evaluate.score_drift import Answers, odds_drift, score_drift
 from rulec.ir.policy import Policy
 from rulec.ir.steps import PROBLEM, Collect
 from rulec.main_list import computed_source, is_labelled, main_list
@@ -29,6 +32,7 @@ def policy_drift(
     rules = main_list(policy) if is_labelled(policy) else list_of(lists[main].branches, policy.columns)
     source, now = computed_source(policy, source)
     reference, then = computed_source(policy, reference) if reference else (None, None)
+    answers, past = _answers(policy, source, now, target), _answers(policy, reference, then, target)
     if not is_labelled(policy):
         # Its list may stand below the first score, and test what that computes.
         source, reference = _with_all(source, now), _with_all(reference, then) if reference and then else None
@@ -43,7 +47,25 @@ def policy_drift(
         report["others"].append({"name": name, "share": share.value, "expected_share": was.value if was else None})
         if was and abs(share.value - was.value) > threshold and beyond_chance(share, was):
             report["alarms"].append(alarm_of("share", name, was.value, share.value))
+    if score := now.steps.scorecard:
+        report["score"], alarms = score_drift(policy, score, now, then, threshold)
+        report["alarms"] += alarms
+        if answers:
+            figures, alarms = odds_drift(score.name, answers, past, threshold)
+            report["score"] |= {"positive": policy.positive, **figures}
+            report["alarms"] += alarms
     return report
+
+
+def _answers(policy: Policy, source: Source | None, result: Computed | None, target: str | None) -> Answers | None:
+    """For a score with odds. The source has only the result's valid rows."""
+    if not (policy.scorecard and source and result):
+        return None
+    if not (answers := optional_target(source, policy.header, policy.classes, target)):
+        return None
+    at, dataset = policy.classes.index(policy.positive), answers.dataset(source, Table({}, source.row_count))
+    positive = dataset.y == dataset.classes.index(policy.positive)
+    return Answers(positive, result.probabilities()[result.valid, at][answers.labelled()])
 
 
 def _with_all(source: Source, result: Computed) -> Source:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.batches import Batches
-from rulec.data.columns import read_columns
-from rulec.data.dataset import Dataset
+from rulec.data.dataset import Dataset, rarer_of
 from rulec.data.inputs import read_weights
 from rulec.data.labels import positive_index
 from rulec.data.survey import input_reader
-from rulec.data.table import Rows, Table
+from rulec.data.table import Table
 from rulec.data.target_column import model_target
 from rulec.dsl.formatting import format_formula
 from rulec.engine.computed import Computed
@@ -22,7 +21,8 @@ from rulec.engine.predictions import Decided
 from rulec.errors import RulecError
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.evaluate.held_out import Predictions
-from rulec.evaluate.segments import by_segment
+from rulec.evaluate.score_record import score_record
+from rulec.evaluate.segments import by_segment, grouping_column
 from rulec.inference import apply_policy
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import has_probabilities, main_output
@@ -57,8 +57,9 @@ def score_model(
     records, prices = RuleRecords(lookup.outcomes if lookup else ()), _prices(model)
     ranking = RankScores() if len(answers.classes) == 2 and has_probabilities(program) else None
     chosen = positive_of(model, answers.name, answers.classes, positive)
-    pairs: list[tuple[NDArray[Any], NDArray[Any]]] = []
+    pairs: list[tuple[NDArray[Any], Predictions]] = []
     done, apart = 0, _Apart(model) if isinstance(model, Policy) else None
+    card = score_record(model)
     for batch in batches:
         dataset = answers.dataset(batch, inputs_of(batch))
         dataset = replace(dataset, weights=None if weights is None else weights[done : done + len(dataset)])
@@ -74,27 +75,27 @@ def score_model(
             records.add(dataset, result.decisions)
         if apart and isinstance(result, Computed):
             apart.record(result, row_losses(dataset, predicted))
+        if card and isinstance(result, Computed):
+            card.add(result, dataset)
         if prices:
             paid.add(feature_costs(program, dataset.table, prices))
         if by is not None:
-            pairs.append((dataset.y, predicted))
+            pairs.append((dataset.y, Predictions(predicted, probabilities)))
     about_rules = apart.report(batches.first.origin) if apart else {}
     report = {"target": answers.name, **scores.headline(), **scores.details(), **about_rules}
-    if ranking:
-        chosen = ranking.rarer_class() if chosen is None else chosen
-        report |= {"positive": answers.classes[chosen], **ranking.headline(chosen)}
+    if len(answers.classes) == 2 and chosen is None:
+        chosen = rarer_of(np.array([each["rows"] for each in report["classes"]]))
+    if chosen is not None and (ranking or card):
+        report |= {"positive": answers.classes[chosen], **(ranking.headline(chosen) if ranking else {})}
+    if card:
+        report["score"] = card.report(chosen)
     if by is not None:
-        y, predicted = map(np.concatenate, zip(*pairs, strict=True))
-        scored: Rows = np.concatenate(apart.kept) if apart else slice(None)
-        weights = None if weights is None else weights[scored]
-        whole = Dataset(Table({}, len(y)), answers.name, answers.classes, y, weights, header.costs)
-        name = batches.first.find(by)
-        stated = next((each for each in header.inputs if each.name == name), None)
-        (column,) = read_columns(batches.column(name), [(name, stated)], header.missing)
-        report["by"] = {
-            "column": name,
-            "segments": by_segment(column.take(answers.labelled()).take(scored), whole, predicted),
-        }
+        y, scored = np.concatenate([y for y, _ in pairs]), np.concatenate(apart.kept) if apart else slice(None)
+        whole = Dataset(Table({}, len(y)), answers.name, answers.classes, y, costs=header.costs, positive=chosen)
+        whole = replace(whole, weights=None if weights is None else weights[scored])
+        name, column = grouping_column(batches, by, header)
+        every = Predictions.joined([each for _, each in pairs])
+        report["by"] = by_segment(name, column.take(answers.labelled()).take(scored), whole, every)
     if prices:
         report["feature_cost"] = paid.total / done
     if lookup:
@@ -152,9 +153,9 @@ class _Apart:
 
 
 def positive_of(model: AnyModel, target: str, classes: Sequence[Label], named: Label | None) -> int | None:
-    """The class named, else the one that the model ranks by. None leaves it to be the rarer."""
+    """The class named, else the model's own. None leaves it to be the rarer."""
     if named is None and isinstance(model, RuleFile) and len(classes) == 2:
-        named = model.ranks
+        named = model.positive if isinstance(model, Policy) else model.ranks
     return positive_index(named, classes, target)
 
 

@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.batches import Batches
+from rulec.data.columns import read_columns
 from rulec.data.dataset import Dataset
 from rulec.data.table import Column
 from rulec.evaluate.explain import cell_text
+from rulec.evaluate.held_out import Predictions
+from rulec.ir.schema import Schema
+from rulec.metrics.groups import Group, best_treated, treatment
 from rulec.metrics.scores import NumberScores, scores_of
 
 # A number or a date with more values than this is cut into bands with about equal numbers of rows.
@@ -15,10 +20,32 @@ _FEW_VALUES, _BANDS = 12, 5
 _MOST_SEGMENTS = 50
 
 
-def by_segment(column: Column, dataset: Dataset, predicted: NDArray[Any]) -> list[dict[str, Any]]:
-    """The column has the dataset's rows, and need not be an input of the model."""
-    parts = ((text, rows) for text, rows in _segments(column) if rows.any())
-    return [{"segment": text, **_record(dataset.take(rows), predicted[rows])} for text, rows in parts]
+def grouping_column(batches: Batches, by: str, header: Schema) -> tuple[str, Column]:
+    """Its name as the table spells it, and its cells. It need not be an input of the model."""
+    name = batches.first.find(by)
+    stated = next((each for each in header.inputs if each.name == name), None)
+    (column,) = read_columns(batches.column(name), [(name, stated)], header.missing)
+    return name, column
+
+
+def by_segment(name: str, column: Column, dataset: Dataset, predicted: Predictions) -> dict[str, Any]:
+    """The column has the dataset's rows."""
+    parts = [(text, rows) for text, rows in _segments(column) if rows.any()]
+    segments = [{"segment": text, **_record(dataset.take(rows), predicted.y[rows])} for text, rows in parts]
+    if len(dataset.classes) != 2:
+        return {"column": name, "segments": segments}
+    at, shares = dataset.positive_class, predicted.probabilities
+    groups = [
+        Group.of(dataset.y[rows] == at, predicted.y[rows] == at, None if shares is None else shares[rows, at])
+        for _, rows in parts
+    ]
+    best = best_treated(groups)
+    return {
+        "column": name,
+        "positive": dataset.classes[at],
+        "best_treated": segments[best]["segment"],
+        "segments": [each | treatment(group, groups[best]) for each, group in zip(segments, groups, strict=True)],
+    }
 
 
 def _segments(column: Column) -> list[tuple[str, NDArray[np.bool_]]]:

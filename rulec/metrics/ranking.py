@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.dataset import Dataset, rarer_of
+from rulec.data.dataset import Dataset
+from rulec.metrics.uncertainty import Placements
 
 # Log loss takes probabilities to be at least this far from 0 and 1, so that one row cannot make it infinite.
 _CLIP = 1e-6
@@ -18,13 +19,23 @@ def log_losses(positive: NDArray[np.bool_], risk: NDArray[np.float64]) -> NDArra
     return np.asarray(-np.log(np.where(positive, clipped, 1 - clipped)))
 
 
+def placements(positive: NDArray[np.bool_], risk: NDArray[np.float64]) -> Placements | None:
+    """The mean of either part is the AUC. None where the rows are all of one class."""
+    bad, good = risk[positive], risk[~positive]
+    return (_share_below(bad, good), 1 - _share_below(good, bad)) if len(bad) and len(good) else None
+
+
+def _share_below(values: NDArray[np.float64], others: NDArray[np.float64]) -> NDArray[np.float64]:
+    ranked = np.sort(others)
+    return (np.searchsorted(ranked, values, "left") + np.searchsorted(ranked, values, "right")) / (2 * len(others))
+
+
 class RankScores:
     """Added up a batch at a time, as the weight of each class at each probability of the first class."""
 
     def __init__(self) -> None:
         self._levels = np.empty((0, 2))
         self._weights = np.empty((0, 2))
-        self._rows = np.zeros(2, np.int64)
 
     def add(self, dataset: Dataset, probabilities: NDArray[np.float64]) -> None:
         known = len(self._levels)
@@ -34,10 +45,6 @@ class RankScores:
         weights[level[:known]] = self._weights
         np.add.at(weights, (level[known:], dataset.y), dataset.row_weights())
         self._levels, self._weights = every[first], weights
-        self._rows += np.bincount(dataset.y, minlength=2)
-
-    def rarer_class(self) -> int:
-        return rarer_of(self._rows)
 
     def steps(self, positive: int) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """From the riskiest down: each probability of the class, and the weight of its rows and the other's there."""

@@ -10,12 +10,24 @@ from numpy.typing import NDArray
 _NORMAL_95 = 1.959964
 # Strict, since a run makes a test for each rule and column, and a schedule makes many runs.
 _STANDARD_ERRORS = 3.5
+# For the positive rows and for the others, the share of the other class that each is ranked rightly against.
+Placements = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 def wilson_interval(right: int, rows: int) -> list[float]:
     square = _NORMAL_95**2
     spread = _NORMAL_95 * math.sqrt(right * (1 - right / rows) + square / 4)
     return [min(max((right + square / 2 + sign * spread) / (rows + square), 0.0), 1.0) for sign in (-1, 1)]
+
+
+def ratio_interval(top: tuple[int, int], bottom: tuple[int, int]) -> list[float]:
+    """Of two shares, each a count and its rows. Donner and Zou's, from their Wilson intervals. `bottom` counts some."""
+    (p, p_low, p_high), (q, q_low, q_high) = ((n / rows, *wilson_interval(n, rows)) for n, rows in (top, bottom))
+
+    def root(p_end: float, q_end: float) -> float:
+        return p * q + math.sqrt(max((p * q) ** 2 - p_end * (2 * p - p_end) * q_end * (2 * q - q_end), 0))
+
+    return [p_low * (2 * p - p_low) / root(p_low, q_high) if p else 0.0, root(p_high, q_low) / q_low / (2 * q - q_low)]
 
 
 def paired_change(before: NDArray[np.float64], after: NDArray[np.float64]) -> dict[str, Any]:
@@ -44,6 +56,10 @@ class SampleMean(NamedTuple):
         return cls(rows, float(count), float(count))
 
     @classmethod
+    def of(cls, values: NDArray[np.float64]) -> "SampleMean":
+        return cls(len(values), float(values.sum()), float((values**2).sum()))
+
+    @classmethod
     def pooled(cls, parts: Sequence["SampleMean"]) -> "SampleMean":
         rows, totals, squares = zip(*parts, strict=True)
         return cls(sum(rows), sum(totals), sum(squares))
@@ -57,6 +73,10 @@ def beyond_chance(one: SampleMean, other: SampleMean) -> bool:
     both = SampleMean.pooled([one, other])
     variance = max(both.squares / both.rows - both.value * both.value, 0)
     return abs(one.value - other.value) > _STANDARD_ERRORS * math.sqrt(variance * (1 / one.rows + 1 / other.rows))
+
+
+def beyond_zero(sample: SampleMean) -> bool:
+    return abs(sample.total) > _STANDARD_ERRORS * math.sqrt(sample.squares)
 
 
 def shift_by_chance(hits: NDArray[np.intp], others: NDArray[np.intp]) -> float:
@@ -78,3 +98,21 @@ def stability_index(hits: NDArray[np.intp], others: NDArray[np.intp]) -> float:
 def auc_beats_chance(auc: float, positives: float, negatives: float) -> bool:
     """By the variance of the Mann-Whitney statistic where the ranking is random."""
     return auc - 0.5 > _NORMAL_95 * math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
+
+
+def paired_auc_change(before: Placements, after: Placements) -> dict[str, Any]:
+    """DeLong's interval, for two rankings of the same rows."""
+    old, new = float(before[0].mean()), float(after[0].mean())
+    margin = _NORMAL_95 * math.sqrt(_auc_variance((after[0] - before[0], after[1] - before[1])))
+    return {"old": old, "new": new, "change": new - old, "interval": [new - old - margin, new - old + margin]}
+
+
+def auc_falls(before: Placements, after: Placements) -> bool:
+    """By more than chance, from one sample to another."""
+    error = math.sqrt(_auc_variance(before) + _auc_variance(after))
+    return bool(before[0].mean() - after[0].mean() > _STANDARD_ERRORS * error)
+
+
+def _auc_variance(places: Placements) -> float:
+    # One row shows no spread, so it is given the largest that a share can have.
+    return sum(float(each.var(ddof=1)) / len(each) if len(each) > 1 else 0.25 for each in places)

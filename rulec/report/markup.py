@@ -29,7 +29,7 @@ class Slice(NamedTuple):
 @cache
 def pages() -> Environment:
     environment = templates().overlay(autoescape=True, cache_size=50)
-    environment.filters = environment.filters | {"percent": percent, "number": number, "counted": counted}
+    environment.filters = environment.filters | {each.__name__: each for each in (percent, number, counted, shown)}
     return environment
 
 

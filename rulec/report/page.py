@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.batches import Batches
 from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
@@ -17,11 +18,14 @@ from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided
 from rulec.errors import RulecError
 from rulec.evaluate.held_out import Predictions
+from rulec.evaluate.score_record import score_record
 from rulec.evaluate.scoring import positive_of, scored_header
+from rulec.evaluate.segments import by_segment, grouping_column
 from rulec.ir.models import AnyModel
-from rulec.ir.policy import Policy, RuleFile
+from rulec.ir.policy import Policy
 from rulec.ir.program import Lookup, Nearest, Program, Steps
 from rulec.ir.schema import Label
+from rulec.ir.steps import listings_of
 from rulec.ir.trees import Tree
 from rulec.lowering import lower
 from rulec.main_list import is_labelled, main_list
@@ -33,8 +37,10 @@ from rulec.report.importance import importance
 from rulec.report.markup import pages, palette, shown
 from rulec.report.ranking_charts import ranking_charts
 from rulec.report.rule_table import policy_tables, rule_table
+from rulec.report.score_charts import score_charts
 from rulec.report.tree_drawing import tree_drawing
 from rulec.showing.description import size_of
+from rulec.showing.group_tables import group_tables
 
 _MOST_INPUTS = 12
 # With more classes than this, the matrix gives way to a list of its largest errors.
@@ -50,18 +56,17 @@ def report_page(
     learned_here: bool = False,
     curve: Curve | None = None,
     positive: Label | None = None,
+    by: str | None = None,
 ) -> str:
     """`name` is what the page calls the model. `learned_here` says that the table is its training rows."""
     program, answers = lower(model), model_target(source, scored_header(model), model.classes, target)
     dataset = answers.dataset(source, read_inputs(source, program.inputs, model.header.missing), model.header.costs)
     dataset = replace(dataset, positive=positive_of(model, dataset.target, dataset.classes, positive))
-    result, lists, apart = run_program(program, dataset.table), [], 0
+    result, lists = run_program(program, dataset.table), []
+    scored = np.ones(len(dataset), np.bool_)
     if isinstance(result, Computed) and isinstance(model, Policy):
-        lists, apart, dataset = (
-            policy_tables(model, result),
-            int((~result.answered()).sum()),
-            dataset.take(result.answered()),
-        )
+        lists, scored = policy_tables(model, result), result.answered()
+        dataset = dataset.take(scored)
         if not len(dataset):
             raise RulecError(f"No row of {source.origin} gets a prediction. rulec predict shows each row's outputs.")
         result = run_program(program, dataset.table)
@@ -72,7 +77,7 @@ def report_page(
         if ranking.get("gains") and predicted.probabilities is not None
         else []
     )
-    ranks = bool(charts) and isinstance(model, RuleFile) and model.ranks is not None
+    ranks = bool(charts) and positive_of(model, dataset.target, dataset.classes, None) is not None
     rules = None
     if isinstance(result, Decided):
         rules = rule_table(model, measured_outcomes(result.lookup.outcomes, dataset, result.decisions), dataset.classes)
@@ -83,6 +88,15 @@ def report_page(
         )
         if len(model.main_decision.outputs) == 1:
             lists = [each for each in lists if not each["is_main"]]
+    score = None
+    if isinstance(result, Computed) and (record := score_record(model)):
+        record.add(result, dataset)
+        score = score_charts(record, dataset.classes, dataset.positive_class if len(dataset.classes) == 2 else None)
+        lists = [each for each in lists if each.get("name") not in listings_of(record.score)]
+    groups = []
+    if by is not None:
+        heading, cells = grouping_column(Batches(source), by, model.header)
+        groups = group_tables(by_segment(heading, cells.take(answers.labelled()).take(scored), dataset, predicted))
     inputs = [(shown(column), rise) for column, rise in importance(program, dataset, ranks)]
     page = pages().get_template("report/page.html.j2")
     return page.render(
@@ -103,7 +117,9 @@ def report_page(
         input_count=len(inputs),
         table=rules,
         lists=lists,
-        apart=apart,
+        apart=int((~scored).sum()),
+        groups=groups,
+        score=score,
         tree=tree_drawing(model, palette(dataset.classes)) if isinstance(model, Tree) else None,
         curve=curve and curve_drawing(curve),
     )

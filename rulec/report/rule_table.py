@@ -93,7 +93,8 @@ def policy_tables(policy: Policy, result: "Computed | None") -> list[dict[str, A
     for name, listing in policy.listings.items():
         table = _hits_table(policy, listing.branches, listing.written, hits.get(name, {}), rows)
         title = ", ".join(listing.names) if isinstance(listing, Decision) else name
-        tables.append(table | {"title": shown(title), "counted": "Rows", "is_main": listing is policy.main_decision})
+        is_main = listing is policy.main_decision
+        tables.append(table | {"name": name, "title": shown(title), "counted": "Rows", "is_main": is_main})
     return tables
 
 

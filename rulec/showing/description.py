@@ -1,6 +1,7 @@
 """The size of a model, and what it recorded while it learned."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, NamedTuple, assert_never
 
 from rulec.errors import counted
@@ -9,6 +10,7 @@ from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
+from rulec.ir.steps import Score
 from rulec.ir.trees import Forest, Tree, leaf_count
 
 
@@ -22,6 +24,8 @@ def describe(model: AnyModel) -> dict[str, Any]:
     }
     if isinstance(model, Policy):
         facts |= {"outputs": list(model.outputs), "tests": len(model.tests)}
+        if scores := [_score_facts(part) for part in model.parts if isinstance(part, Score)]:
+            facts["scores"] = scores
     if isinstance(model, Tree | Forest | Boosted):
         facts["importance"] = {"gain": _ranked(model, model.gain_importance)}
     if isinstance(model, Forest):
@@ -31,6 +35,17 @@ def describe(model: AnyModel) -> dict[str, Any]:
     if isinstance(model, Boosted):
         facts |= {"origin": model.origin, "link": model.link}
     return facts
+
+
+def _score_facts(score: Score) -> dict[str, Any]:
+    """No row need reach the lowest or the highest score, since factors may test the same column."""
+    factors = [{"name": each.name, "lowest": min(each.points), "highest": max(each.points)} for each in score.factors]
+    ends = {
+        end: score.base + sum(map(pick, (each.points for each in score.factors)))
+        for end, pick in (("lowest", min), ("highest", max))
+    }
+    odds = asdict(score.odds) if score.odds else None
+    return {"name": score.name, "base": score.base, **ends, "odds": odds, "factors": factors}
 
 
 class Size(NamedTuple):
@@ -46,6 +61,9 @@ def size_of(model: AnyModel) -> Size:
             rules = len(model.rules) if isinstance(model, RuleList) else model.rule_count
             conditions = counted(model.size, "condition")
             figures = {"rules": rules, "conditions": model.size}
+            if isinstance(model, Policy) and model.scorecard:
+                heading = f"A scorecard of {counted(len(model.scorecard.factors), 'factor')}, with {conditions}"
+                return Size(figures, f"{rules:,}, with {conditions}", heading)
             return Size(figures, f"{rules:,}, with {conditions}", f"{counted(rules, 'rule')} with {conditions}")
         case Tree():
             depths = [0]

@@ -18,6 +18,7 @@ _SCORES = {
     "accuracy": ("Accuracy", ".2%", "+.2%", True),
     "cost": ("Cost", ".4g", "+.3g", False),
     "log_loss": ("Log loss", ".4f", "+.4f", False),
+    "auc": ("AUC", ".4f", "+.4f", True),
     "mae": ("MAE", ".6g", "+.4g", False),
     "mse": ("MSE", ".6g", "+.4g", False),
 }
@@ -100,19 +101,27 @@ def _show_effect(report: dict[str, Any], origin: str) -> None:
         ("At", f"{unit}{'s' * (flipped > 1)} {places}{more}"),
         *(
             (("Outputs", ", ".join(f"{name} {count:,}" for name, count in changed.items() if count)),)
-            if changed
+            if any(changed.values())
             else ()
         ),
+        *(("Score", _rescored(name, each)) for name, each in effect.get("rescored", {}).items()),
         *(_score_line(name, score) for name, score in effect.get("scores", {}).items()),
     ]
     show("\n" + aligned(lines))
-    counts = [name for name in ("rows", "better", "worse") if name in moves[0]]
-    print_table(
-        ("old", "new", *counts),
-        [(_answer(each["old"]), _answer(each["new"]), *map(each.get, counts)) for each in moves[:_MOST_MOVES]],
-    )
+    listed = moves[:_MOST_MOVES]
+    if counts := [name for name in ("rows", "better", "worse") if any(name in each for each in listed)]:
+        print_table(
+            ("old", "new", *counts),
+            [(_answer(each["old"]), _answer(each["new"]), *(each.get(key, "") for key in counts)) for each in listed],
+        )
     if len(moves) > _MOST_MOVES:
         show(f"and {counted(len(moves) - _MOST_MOVES, 'rarer move')}, which --json lists")
+
+
+def _rescored(name: str, change: dict[str, Any]) -> str:
+    steps = " to ".join(dict.fromkeys(f"{change[end]:+.6g}" for end in ("least", "most")))
+    rows = " and ".join(f"{way} on {counted(change[way], 'row')}" for way in ("up", "down") if change[way])
+    return f"{name} goes {rows}, by {steps} ({change['mean']:+.4g} on average)"
 
 
 def _score_line(name: str, score: dict[str, Any]) -> tuple[str, str]:

@@ -15,11 +15,12 @@ from rulec.cli.arguments import (
     optional_data,
     reads_data,
 )
-from rulec.cli.score_text import aligned, number, print_table
+from rulec.cli.score_text import aligned, line_heading, number, print_table
 from rulec.cli.terminal import show, show_json
 from rulec.dsl.source_errors import brief
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
+from rulec.showing.score_tables import signed
 
 _ALARMS = {
     "shift": "{found:.1%} of the rows have moved between rules.",
@@ -28,6 +29,9 @@ _ALARMS = {
     "rmse": "{name} has an RMSE of {found:.6g}, against {expected:.6g}.",
     "unseen": "{name} has an unseen value in {found:.1%} of the rows.",
     "missing": "{name} is missing in {found:.1%} of the rows, against {expected:.1%}.",
+    "score": "{name} is at most {at_most:.12g} in {found:.1%} of the rows, against {expected:.1%}.",
+    "calibration": "The odds of {name} give a rate of {expected:.1%}, and the true rate is {found:.1%}.",
+    "auc": "{name} ranks with an AUC of {found:.3f}, against {expected:.3f}.",
 }
 # For each measure of a rule: its heading and its format.
 _MEASURES = {"share": ("share", ".1%"), "error_rate": ("errors", ".1%"), "rmse": ("RMSE", ".6g")}
@@ -71,18 +75,47 @@ def _show_tables(report: dict[str, Any], origin: str, baseline: str) -> None:
     for name, (heading, style) in measures.items():
         if name in report:
             lines.append((heading[0].upper() + heading[1:], "{}, against {}".format(*_pair(report, name, style))))
-    show(aligned(lines))
+    score = report.get("score")
+    show(aligned(lines + (_score_lines(score) if score else [])))
     rows = [
         [rule["name"], label_text(rule["label"]), rule["hits"]]
         + [cell for name, (_, style) in measures.items() for cell in _pair(rule, name, style)]
         for rule in report["rules"]
     ]
     print_table(("rule", "predicts", "hits", *(each for form in measures.values() for each in (form[0], "was"))), rows)
-    if others := report.get("others"):
+    lines_shown = _show_factors(score) if score else ()
+    if others := [each for each in report.get("others", ()) if each["name"] not in lines_shown]:
         print_table(("other rule", "share", "was"), [(each["name"], *_pair(each, "share", ".1%")) for each in others])
     columns = [each for each in report["columns"] if each["missing"] or each["expected_missing"] or each["unseen"]]
     if columns:
         print_table(("column", "missing", "was", "unseen", "such as"), [_column_row(each) for each in columns])
+
+
+def _score_lines(score: dict[str, Any]) -> list[tuple[str, str]]:
+    text = f"{score['name']} averages {score['mean']:.5g}"
+    if score["psi"] is None:
+        lines = [("Score", f"{text}. Pass --reference to compare it, and its factors, with an earlier table.")]
+    else:
+        lines = [("Score", f"{text}, against {score['expected_mean']:.5g} (PSI {score['psi']:.3f})")]
+    if "rate" in score:
+        rates = f"{score['rate']:.1%} of the rows are {label_text(score['positive'])}"
+        lines.append(("Odds", f"{rates}, where they give {score['stated_rate']:.1%}"))
+        now, was = _pair(score, "auc", ".3f")
+        lines.append(("AUC", now + f", against {was}" * (score["expected_auc"] is not None)))
+    return lines
+
+
+def _show_factors(score: dict[str, Any]) -> set[str]:
+    """Gives the full names of their lines."""
+    rows, names = [], set()
+    for factor in score["factors"]:
+        change = None if factor["expected_mean"] is None else factor["mean"] - factor["expected_mean"]
+        rows.append([factor["name"], "", "", "", number(change, "+z.2f"), number(factor["psi"], ".3f")])
+        for line in factor["lines"]:
+            rows.append([line_heading(line), signed(line["points"]), *_pair(line, "share", ".1%")])
+            names.add(f"{score['name']}.{factor['name']}.{line['name']}")
+    print_table(("factor", "points", "share", "was", "mean change", "PSI"), rows)
+    return names
 
 
 def _column_row(column: dict[str, Any]) -> tuple[str, ...]:

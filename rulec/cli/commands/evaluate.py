@@ -6,6 +6,7 @@ import rulec
 from rulec.cli.arguments import (
     AsJson,
     DataFile,
+    GroupsBy,
     ModelFile,
     TargetName,
     cli_option,
@@ -27,7 +28,7 @@ def evaluate(
     weight: Annotated[
         str | None, cli_option("How much each row counts in the cost, or in a regression's errors.", metavar="COLUMN")
     ] = None,
-    by: Annotated[str | None, cli_option("Break the scores down by its values.", metavar="COLUMN")] = None,
+    by: GroupsBy = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
