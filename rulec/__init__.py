@@ -8,7 +8,7 @@ _MODULES = {
     "errors": ("ExportMismatch", "RulecError", "RulecWarning"),
     "workers": ("using",),
     "api.model": ("Model",),
-    "api.loading": ("from_lightgbm", "from_sklearn", "from_xgboost", "load", "loads", "read"),
+    "api.loading": ("from_lightgbm", "from_sklearn", "from_table", "from_xgboost", "load", "loads", "read"),
     "api.fitting": ("cross_validate", "learn", "tune"),
     "api.exporting": ("export",),
 }

@@ -14,6 +14,7 @@ from rulec.analysis.surroundings import list_of, solver_columns, unmet
 from rulec.analysis.trials import Trial, Trials
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import Constant, Formula, Reference
+from rulec.ir.outputs import label_text
 from rulec.ir.policy import Policy
 from rulec.ir.schema import Input, literal_type, missing_markers, type_of
 from rulec.ir.steps import PROBLEM, Branch, Collect, Decision, Let, Requirement, Score, Step
@@ -49,7 +50,12 @@ def compare_policies(old: Policy, new: Policy, budget: int = BUDGET) -> dict[str
 
 
 def _odds(policy: Policy) -> list[object]:
-    return [(step.name, step.odds) for step in policy.steps if isinstance(step, Score) and step.odds]
+    """Equal however they are stated: 50 at 600 is 100 at 620."""
+    score = policy.scorecard
+    if not (score and score.odds):
+        return []
+    is_first = score.odds.of == min(policy.classes, key=repr)
+    return [score.name, round(score.odds.even, 9), score.odds.doubled_by * (1 if is_first else -1)]
 
 
 def answers_of(policy: Policy, trial: Trial) -> dict[str, Any]:
@@ -57,7 +63,15 @@ def answers_of(policy: Policy, trial: Trial) -> dict[str, Any]:
     if trial.problem:
         return {PROBLEM: trial.problem}
     answers = {name: trial.values[name] for name in policy.outputs}
-    if policy.ranks is not None and (decision := policy.main_decision):
+    if (score := policy.scorecard) and score.odds:
+        points = trial.values[score.name]
+        assert isinstance(points, int | float)
+        against = score.odds.against(points)
+        # Of the same class in both files, and rounded so that odds which are stated otherwise agree.
+        label = max(policy.classes, key=repr)
+        share = (1 if label == score.odds.of else against) / (1 + against)
+        answers[f"probability of {label_text(label)}"] = float(f"{share:.10g}")
+    elif policy.ranks is not None and (decision := policy.main_decision):
         branch = next(each for each in decision.branches if each.name == trial.rules[decision.name])
         answers[f"probability of {policy.main}"] = policy.risk(branch)
     return answers

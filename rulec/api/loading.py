@@ -10,7 +10,7 @@ from rulec.data.read_options import ReadOptions
 from rulec.declarations import documents
 from rulec.errors import RulecError
 from rulec.files import FilePath
-from rulec.storage import as_model_file, parse_model_file, read_model_file
+from rulec.storage import as_model_file, file_content, parse_model_file, read_model_file
 
 if TYPE_CHECKING:
     from rulec.data.opening import Data
@@ -80,6 +80,22 @@ def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "tar
     from rulec.importers.scikit_learn import imported
 
     return Model(imported(estimator, None if data is None else opened(data), target))
+
+
+@documents(ReadOptions)
+def from_table(
+    path: FilePath, *, sheet: str | None = None, separator: str | None = None, encoding: str | None = None
+) -> Model:
+    """The rules of a decision table, as `rulec import` reads them.
+
+    Args:
+        path: An Excel workbook or a CSV file.
+        sheet: Read only this sheet of a workbook. Default: all of them.
+    """
+    from rulec.tables.table_reading import read_tables
+
+    options = ReadOptions(sheet=sheet, separator=separator, encoding=encoding)
+    return Model(read_tables(file_content(path), str(path), options))
 
 
 def from_lightgbm(

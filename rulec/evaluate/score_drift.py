@@ -52,7 +52,7 @@ def score_drift(
     # The score at which the two tables' cumulative shares lie furthest apart.
     levels = np.unique(np.append(values, earlier))
     below, expected = (np.searchsorted(np.sort(each), levels, side="right") for each in (values, earlier))
-    at = np.abs(below / len(values) - expected / len(earlier)).argmax()
+    at = int(np.abs(below / len(values) - expected / len(earlier)).argmax())
     share, old = SampleMean.of_count(below[at], len(values)), SampleMean.of_count(expected[at], len(earlier))
     if abs(share.value - old.value) > threshold and beyond_chance(share, old):
         return report, [alarm_of("score", score.name, old.value, share.value) | {"at_most": float(levels[at])}]

@@ -62,7 +62,8 @@ def _from_file(path: FilePath) -> tuple[Library, Any]:
             raise RulecError(f"{path} is a rulec model already. Use it as it is.")
         if "learner" in saved or "tree_info" in saved:
             return "XGBoost" if "learner" in saved else "LightGBM", saved
-    raise RulecError(f"{path} is not a model that LightGBM or XGBoost saved. {_HOW_TO_SAVE}")
+    hint = "A decision table's name ends in .xlsx or .csv."
+    raise RulecError(f"{path} is not a model that LightGBM or XGBoost saved. {_HOW_TO_SAVE} {hint}")
 
 
 def _from_object(given: Any, library: Library | None) -> tuple[Library, Any]:

@@ -1,5 +1,6 @@
 """The parts of a policy that compute something. A Program holds them as they are."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import assert_never
@@ -88,6 +89,21 @@ class Odds:
     of: Label
     at: float
     doubled_by: float
+
+    def against(self, points: float) -> float:
+        """The odds of the other class."""
+        doublings = max(min((self.at - points) / self.doubled_by, MOST_DOUBLINGS), -MOST_DOUBLINGS)
+        return float(2.0**doublings / self.ratio)
+
+    @property
+    def per_log_odds(self) -> float:
+        """The points that make the class `of` e times as likely."""
+        return self.doubled_by / math.log(2)
+
+    @property
+    def even(self) -> float:
+        """The score at which both classes are equally likely."""
+        return self.at - self.per_log_odds * math.log(self.ratio)
 
 
 @dataclass(frozen=True, kw_only=True)

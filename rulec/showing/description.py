@@ -61,9 +61,6 @@ def size_of(model: AnyModel) -> Size:
             rules = len(model.rules) if isinstance(model, RuleList) else model.rule_count
             conditions = counted(model.size, "condition")
             figures = {"rules": rules, "conditions": model.size}
-            if isinstance(model, Policy) and model.scorecard:
-                heading = f"A scorecard of {counted(len(model.scorecard.factors), 'factor')}, with {conditions}"
-                return Size(figures, f"{rules:,}, with {conditions}", heading)
             return Size(figures, f"{rules:,}, with {conditions}", f"{counted(rules, 'rule')} with {conditions}")
         case Tree():
             depths = [0]

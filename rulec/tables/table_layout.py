@@ -154,6 +154,9 @@ def _is_band(row: Row, below: Row) -> bool:
 
 def _columns(header: Row, band: Row) -> dict[int, Heading]:
     columns, unmarked = dict[int, Heading](), []
+    marks_inputs = any(
+        _role(found[1] or found[2]) == "if" for each in header.values() if (found := _MARKED.match(each.text.strip()))
+    )
     for at, (text, address) in header.items():
         text, own = text.strip(), _role(text)
         above = next((_role(band[each].text) for each in sorted(band, reverse=True) if each <= at), None)
@@ -161,11 +164,15 @@ def _columns(header: Row, band: Row) -> dict[int, Heading]:
             role, text = _role(found[1] or found[2]), found[3]
         elif _LIKE_A_TEST.match(text):
             raise CellError(address, f"Expected a header row that names each column, but found {quoted(text)}.")
-        elif at == min(header) and (own == "rule" or text.lower() in ("name", "id")) and above != "if":
+        elif (
+            (at == min(header) or marks_inputs) and (own == "rule" or text.lower() in ("name", "id")) and above != "if"
+        ):
             role = "rule"
         elif own == "comment" and not (at in band and above in ("if", "then")):
             role = own
-        elif text.lower() in ("keep", "facts") and any(each.role == "then" for each in columns.values()):
+        elif text.lower() in ("keep", "facts") and (
+            marks_inputs or any(each.role == "then" for each in columns.values())
+        ):
             role = text.lower()
         elif (role := above) is None:
             unmarked.append(at)
@@ -173,10 +180,17 @@ def _columns(header: Row, band: Row) -> dict[int, Heading]:
     if not any(each.role == "then" for each in columns.values()):
         if not unmarked:
             raise CellError(header[min(header)].address, "This table has no output. Head its column `then NAME`.")
-        output = columns[unmarked[-1]] = columns[unmarked[-1]]._replace(role="then")
+        at = unmarked.pop()
+        output = columns[at] = columns[at]._replace(role="then")
         inputs = ", ".join(each.name for each in columns.values() if each.role == "if") or "nothing"
         notify(
             f"{output.address}: {output.name} is taken to be the output, decided by {inputs}. For other outputs, "
             "head each of their columns `then NAME`."
+        )
+    if marks_inputs and unmarked:
+        _, name, address = columns[unmarked[0]]
+        raise CellError(
+            address,
+            f"Is {quoted(name)} an input, an output or a note? Head it `if {name}`, `then {name}` or `comment`.",
         )
     return columns

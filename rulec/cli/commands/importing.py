@@ -1,22 +1,29 @@
 """`rulec import`."""
 
 import re
+from pathlib import PurePath
 from typing import Annotated, Any
 
 import typer
 
-from rulec.api.loading import from_booster
-from rulec.cli.arguments import Output, cli_option, optional_data, reads_data
+from rulec.api.loading import from_booster, from_table
+from rulec.cli.arguments import Output, cli_option, given_flags, optional_data, reads_data
 from rulec.cli.terminal import destination, say
-from rulec.errors import counted
+from rulec.data.read_options import ReadOptions
+from rulec.errors import RulecError, counted
 from rulec.files import refuse_overwrite
 from rulec.ir.schema import Label
 from rulec.storage import write_model
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
+_TABLE_OPTIONS = {"sheet", "separator", "encoding"}
+
 
 @reads_data
 def import_model(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A model that LightGBM or XGBoost saved.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A decision table (.xlsx or .csv), or a LightGBM or XGBoost file.")
+    ],
     output: Output = None,
     data: Annotated[
         str | None, cli_option("Rows like those it was fitted on, for its columns' names and types.", metavar="TABLE")
@@ -25,16 +32,24 @@ def import_model(
     classes: Annotated[str | None, cli_option("Labels for its classes 0, 1 and so on.", metavar="A,B")] = None,
     **options: Any,
 ) -> None:
-    """Convert a LightGBM or XGBoost model into one of rulec's."""
+    """Convert a decision table into rules, or a LightGBM or XGBoost model into one of rulec's."""
     from rulec.showing.description import size_of
 
     refuse_overwrite(output, file, data)
-    labels = None if classes is None else _labels(classes)
-    model = from_booster(file, optional_data(data, options), "target" if target is None else target, labels)._ir
+    if output and PurePath(output).suffix.lower() in _TABLE_SUFFIXES:
+        raise RulecError(f"import writes a model's file, and {output} is a table's name. To write a table, use export.")
+    if PurePath(file).suffix.lower() in _TABLE_SUFFIXES:
+        reading = given_flags(ReadOptions, options)
+        if (data, target, classes) != (None, None, None) or not _TABLE_OPTIONS.issuperset(reading):
+            raise RulecError("A decision table takes no option but -o, --sheet, --separator and --encoding.")
+        model = from_table(file, **reading)._ir
+    else:
+        labels = None if classes is None else _labels(classes)
+        model = from_booster(file, optional_data(data, options), "target" if target is None else target, labels)._ir
     with destination(output) as stream:
         write_model(stream, model)
-    inputs = counted(len(model.header.inputs), "input")
-    say(f"Imported  {size_of(model).phrase} on {inputs}{f', in {output}' if output else ''}")
+    size = size_of(model).phrase if model.kind == "boosted" else size_of(model).heading
+    say(f"Imported  {size} on {counted(len(model.header.inputs), 'input')}{f', in {output}' if output else ''}")
 
 
 def _labels(listed: str) -> list[Label]:
