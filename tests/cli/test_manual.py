@@ -53,7 +53,17 @@ def test_the_javascript_examples_run(rulec_command, node):
 
 
 @pytest.mark.parametrize(
-    "page", ["code.md", "deployment.md", "evaluation.md", "importing.md", "models.md", "scale.md", "verification.md"]
+    "page",
+    [
+        "code.md",
+        "deployment.md",
+        "evaluation.md",
+        "importing.md",
+        "models.md",
+        "scale.md",
+        "tables.md",
+        "verification.md",
+    ],
 )
 def test_the_examples_run(rulec_command, page):
     shutil.copytree(ROOT / "examples", "examples")

@@ -50,3 +50,27 @@ KNN = Knn(
     cells=[20, 25, 45, 0, 0, 1],
     answers=[0, 1, 1],
 )
+
+SCORECARD = """predict bad: one of "no", "yes"
+input late: number
+input debt: number
+require sane: debt >= 0
+score points from 600 [odds 9 of "no" at 600, doubled by 20]:
+    # From the bureau.
+    factor "Late":
+        if late >= 2 then -60
+        if late >= 1 then -20
+        otherwise 0
+    factor "Debt":
+        if debt > 5 then -10
+        otherwise 10
+decide bad:
+    if points < 560 then "yes"
+    otherwise "no"
+"""
+# Their scores are 530, 550, 570, 590, 590, 610, 610 and 610. The last row breaks the requirement.
+APPLICANTS = {
+    "late": [2, 2, 1, 1, 0, 0, 0, 0, 0],
+    "debt": [9, 0, 9, 0, 9, 0, 0, 0, -1],
+    "bad": ["yes", "no", "yes", "no", "no", "no", "no", "yes", "yes"],
+}

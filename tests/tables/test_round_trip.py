@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -96,7 +97,11 @@ def test_a_scorecard_keeps_its_constraints(name):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_random_policies(seed):
-    assert_comes_back(rulec.loads(RandomPolicy(seed).text), "policy.csv" if seed % 6 else "policy.xlsx")
+    drawn = RandomPolicy(seed)
+    again = assert_comes_back(rulec.loads(drawn.text), "policy.csv" if seed % 6 else "policy.xlsx")
+    for row in drawn.rows(20):
+        outputs, _ = drawn.evaluate(row)
+        assert outputs.get("problem") or again.decide(row) == outputs
 
 
 @settings(max_examples=40)
@@ -124,6 +129,8 @@ def test_no_cell_is_a_formula():
 
 def test_a_workbook_has_a_sheet_for_each_list(rulec_command):
     assert rulec_command("export", "lending.dsl", "--to", "table", "-o", "policy.xlsx").status == 0
+    assert "17 rules" in rulec_command("import", "policy.xlsx", "-o", "back.dsl").err
+    assert "Proved" in rulec_command("diff", "lending.dsl", "back.dsl").out
     book = openpyxl.load_workbook("policy.xlsx")
     factors = ["Credit grade", "Debt against income", "Missed payments", "Time as a customer"]
     assert book.sheetnames == ["definitions", *factors, "flags", "decision", "rate", "tests"]
@@ -148,5 +155,18 @@ def test_what_cannot_be_a_table_is_refused(rulec_command):
         ([ROOT / "tests/backends/models/plain-knn.json"], "no rules to put in a table"),
     ]:
         status, _, err = rulec_command("export", "--to", "table", *arguments)
+        assert status == 2
+        assert message in err
+
+
+def test_import_refuses_what_it_would_ignore_or_destroy(rulec_command):
+    Path("policy.csv").write_text("if x,then y\n-,1\n")
+    for arguments, message in [
+        (["--target", "y"], "takes no option but"),
+        (["--decimal", ","], "takes no option but"),
+        (["--sheet", "Rules"], "is for a workbook"),
+        (["-o", "lending.csv"], "is a table's name"),
+    ]:
+        status, _, err = rulec_command("import", "policy.csv", *arguments)
         assert status == 2
         assert message in err
