@@ -8,6 +8,7 @@ from rulec.api.fitting import cross_validate as cross_validate
 from rulec.api.fitting import tune as tune
 from rulec.api.loading import from_lightgbm as from_lightgbm
 from rulec.api.loading import from_sklearn as from_sklearn
+from rulec.api.loading import from_table as from_table
 from rulec.api.loading import from_xgboost as from_xgboost
 from rulec.api.loading import load as load
 from rulec.api.loading import loads as loads

@@ -76,7 +76,8 @@ def test_eval_and_report_count_broken_rows_apart(rulec_command):
     assert report["rules"][-1] == {"name": "otherwise", "label": "refer", "hits": 1, "errors": 1}
     assert rulec_command("report", POLICY, DATA, "-o", "page.html").status == 0
     page = Path("page.html").read_text()
-    assert all(part in page for part in ("1 more row got no prediction", "points.Credit grade", "hour(applied) &lt; 5"))
+    assert all(part in page for part in ("1 more row got no prediction", ">Credit grade</th>", "hour(applied) &lt; 5"))
+    assert "grade &gt;= &#34;B&#34;</td><td>+60</td>" in page
 
 
 def test_a_computed_output_is_scored_as_a_regression(rulec_command):
