@@ -6,6 +6,7 @@ from pathlib import Path
 
 import rulec
 from rulec.api.exporting import files_beside
+from rulec.backends.sql.dialects import DIALECTS
 
 HERE = Path(__file__).parent
 RELEASED = HERE.parent / "released" / "0.1"
@@ -47,4 +48,8 @@ def exports():
         files[folder / "javascript.txt"] = partial(_javascript, path)
         for dialect in ("sqlite", "duckdb", "postgres", "mysql", "spark"):
             files[folder / f"{dialect}.sql"] = partial(_queries, path, dialect)
+        # The dialects differ most in a policy.
+        for dialect in DIALECTS if path.stem == "lending" else ["duckdb"] * ("knn" not in path.stem):
+            form = {"reasons": 2} if path.stem == "lending" else {}
+            files[folder / f"{dialect}-plain.sql"] = partial(_exported, path, dialect=dialect, plain=True, **form)
     return files

@@ -17,6 +17,10 @@ from rulec.ir.program import Lookup, Program, Steps
 # SQLite passes fractional votes through text, which may cost their last digits.
 _TEXT_TOLERANCE = 1e-13
 _RENAMED = "A temporary table has no schema, so the query was run with the table's name unqualified."
+_TRANSLATED = (
+    "Nothing was run on {0}. This SQL is written from its documentation, and only a translation was verified. "
+    "Try it on some rows in {0} before you deploy."
+)
 _TYPED = "The plain form was run on typed, trimmed values. Your table must be as its head comment says."
 
 
@@ -27,6 +31,8 @@ def _check(options: ExportOptions, verifying: bool) -> None:
             "It does not go with --table, --output-column, --proba, --explain or --reasons."
         )
     dialect = dialect_named(options.dialect)
+    if not (options.plain or dialect.macros):
+        raise RulecError(f"{dialect.title} has only the plain form, for columns of the declared types. Add --plain.")
     if options.verify_table and dialect.open_own is None:
         raise RulecError(
             f"--verify-table cannot reach {dialect.title}. Save some rows to a file, and use --verify DATA."
@@ -59,7 +65,8 @@ def _emit(program: Program, options: ExportOptions) -> str:
 def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     dialect = dialect_named(options.dialect)
     with dialect.connect(options.connect) as connection:
-        runner, wanted = f"{dialect.title} {connection.version}", table_parts(options.table, dialect)
+        runner = connection.stand_in or f"{dialect.title} {connection.version}"
+        wanted = table_parts(options.table, dialect)
         try:
             stored = connection.load(wanted, _with_timestamps(rows, program) if options.plain else rows)
         except connection.error as error:
@@ -80,6 +87,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     # In the plain form some engines also give the steps' columns.
     first = -len(output_names(program, options)) if options.plain else rows.num_columns
     outputs, gaps = [row[first:] for row in results], [_RENAMED] * (stored != wanted) + [_TYPED] * options.plain
+    gaps += [_TRANSLATED.format(dialect.title)] * bool(connection.stand_in)
     return as_run(outputs, runner, program, options, gaps)
 
 

@@ -24,6 +24,8 @@ class Connection(NamedTuple):
     # Stores an Arrow table under the name with these parts, and gives the parts of the name that it did get.
     load: Callable[[Sequence[str], Any], Sequence[str]]
     run: Callable[[str], Sequence[Sequence[Any]]]
+    # What runs the SQL, where that is not the dialect's own engine.
+    stand_in: str = ""
 
 
 class OwnDatabase(NamedTuple):
@@ -40,7 +42,8 @@ class OwnDatabase(NamedTuple):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dialect:
     title: str
-    # Jinja source with a macro for each column type, which turns a raw cell into a value or NULL.
+    # Jinja source with a macro for each column type, which turns a raw cell into a value or NULL. With none, there is
+    # only the plain form.
     macros: str
     # How a value is computed once and used often: in nested subqueries, lateral joins, a chain of WITH clauses, or
     # joins to JSON_TABLE.
@@ -54,9 +57,12 @@ class Dialect:
     open_own: Callable[[str], AbstractContextManager[OwnDatabase]] | None = None
     plain: PlainForm = field(default_factory=PlainForm)
 
+    # One character, or an opening and a closing one.
     name_quote: str = '"'
     # Of a column with no table before it.
     bare_name_quote: str = '"'
+    # Whether a name that needs no quotes is stored in capitals.
+    upper_words: bool = False
     # Words that cannot name a subquery's column, even in quotes.
     reserved_aliases: tuple[str, ...] = ()
     # Names that the engine answers by itself where a table has no such column.
@@ -75,12 +81,16 @@ class Dialect:
     boolean_texts: tuple[str, str] = BOOLEAN_TEXTS
     infinity: str = "CAST('Infinity' AS DOUBLE)"
     # What makes a literal a double and not a decimal.
-    doubles: Literal["always", "exponent", "cast"] = "exponent"
+    doubles: Literal["always", "exponent", "cast", "text"] = "exponent"
     # Applied in order to the inside of a text literal.
     escapes: Replacements = (("'", "''"),)
     # Visible characters that are nonetheless given by their code point.
     coded_characters: str = ""
     text_holds_nul: bool = True
+    # Before the opening quote.
+    text_prefix: str = ""
+    # Whether `character` takes the units of UTF-16, and not code points.
+    codes_utf16: bool = False
     # The operator or the function that joins texts.
     concat: str = "||"
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import groupby
+from struct import iter_unpack
 
 from rulec.backends.registry import DEFAULT_TABLE
 from rulec.backends.source_text import listed, templates
@@ -18,6 +19,7 @@ from rulec.ir.schema import Label, Value
 
 _TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
 _TABLE = re.compile(rf"(?:{_TABLE_PART})(?:\.(?:{_TABLE_PART}))*")
+_WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 # Below this, SQLite rounds twice as it reads a literal. Dividing by a power of two is exact.
 _TINY, _SCALE = 1e-280, 2.0**200
 
@@ -40,7 +42,8 @@ def quote_name(name: str, dialect: Dialect, *, bare: bool = False) -> str:
             f"{dialect.title} cannot name a table or column {quoted(name)}, which {dialect.unfit_name[1]}. Rename it."
         )
     quote = dialect.bare_name_quote if bare else dialect.name_quote
-    return quote + name.replace(quote, quote * 2) + quote
+    stored = name.upper() if dialect.upper_words and _WORD.fullmatch(name) else name
+    return quote[0] + stored.replace(quote[-1], quote[-1] * 2) + quote[-1]
 
 
 def quote_names(names: Sequence[str], dialect: Dialect, joiner: str = ".") -> str:
@@ -87,6 +90,9 @@ def _double(number: float, dialect: Dialect) -> str:
     shortest = repr(number)
     if dialect.doubles == "cast":
         return f"{shortest}::float8"
+    if dialect.doubles == "text":
+        # A long literal would be a decimal first, and so be rounded twice.
+        return f"{shortest}::DOUBLE" if is_short(number) else f"'{shortest}'::DOUBLE"
     return shortest if "e" in shortest else f"{shortest.removesuffix('.0')}e0"
 
 
@@ -143,16 +149,23 @@ def _text(text: str, dialect: Dialect) -> str:
             inside = "".join(letters)
             for plain, escaped in dialect.escapes:
                 inside = inside.replace(plain, escaped)
-            parts.append(f"'{inside}'")
+            parts.append(f"{dialect.text_prefix}'{inside}'")
+        elif dialect.codes_utf16:
+            units = iter_unpack("<H", "".join(letters).encode("utf-16-le"))
+            parts += (dialect.character.format(unit) for (unit,) in units)
         else:
             parts += (dialect.character.format(ord(letter), utf8=letter.encode().hex()) for letter in letters)
     return f"({concatenated(parts, dialect)})" if len(parts) > 1 else "".join(parts) or "''"
 
 
 def concatenated(texts: Sequence[str], dialect: Dialect, gap: str = " ") -> str:
-    if dialect.concat.isalpha():
-        return f"{dialect.concat}({f',{gap}'.join(texts)})"
-    return join_operands(texts, f"{gap}{dialect.concat} ", dialect)
+    if not dialect.concat.isalpha():
+        return join_operands(texts, f"{gap}{dialect.concat} ", dialect)
+    opening = f"{dialect.concat}({gap if gap != ' ' else ''}"
+    while len(texts) > 1:
+        groups = (texts[start : start + dialect.max_chain] for start in range(0, len(texts), dialect.max_chain))
+        texts = [f"{opening}{f',{gap}'.join(each)})" if each[1:] else each[0] for each in groups]
+    return texts[0]
 
 
 def join_operands(parts: Sequence[str], joiner: str, dialect: Dialect) -> str:

@@ -1,6 +1,7 @@
 """The plain form gives the engine's answers on typed columns, and goes where the default form cannot."""
 
 import math
+import re
 from contextlib import nullcontext
 from datetime import date
 
@@ -9,22 +10,24 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+import rulec
 from rulec.backends.registry import ODDS_TOLERANCE, ExportOptions, backend_named
+from rulec.backends.sql.dialect import dialect_named
 from rulec.errors import RulecError
 from rulec.lowering import lower
 from tests.backends.servers import connection_for
 from tests.backends.sql.test_dialects import KINDS, expressible
 from tests.backends.targets import run_engine
 from tests.backends.test_fitted import ROWS
-from tests.backends.test_policies import assert_agrees_with_the_naive_evaluator
+from tests.backends.test_policies import assert_agrees_with_the_naive_evaluator, run_on
 from tests.fitted_strategies import fitted_rows
 from tests.samples import ROOT
-from tests.strategies import scored_rows
+from tests.strategies import AWKWARD_TEXT, scored_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
-LENDING, APPLICATIONS = ROOT / "examples" / "lending.dsl", ROOT / "examples" / "applications.csv"
 # How many models each engine gets, in sixtieths of the profile's examples.
 MODELS = {"sqlite": 30, "duckdb": 10, "postgres": 15, "mysql": 15, "spark": 1}
+MODELS |= dict.fromkeys(["snowflake", "bigquery", "sqlserver"], 3)
 STORED = {"number": (float, pa.float64()), "boolean": (bool, pa.bool_()), "date": (date, pa.date32())}
 
 
@@ -77,6 +80,10 @@ def test_arbitrary_lists_trees_ensembles_and_neighbours(engine):
         model, rows = case
         assume(expressible(model, "postgres") and expressible(model, engine))
         expression = expression and has_expression(model, engine)
+        assume(model.kind != "knn" or dialect_named(engine).macros)
+        if unfit := dialect_named(engine).unfit_name:
+            names = [*(each.name for each in model.header.inputs), *map(str, model.classes)]
+            assume(not any(re.search(unfit[0], name) for name in names))
         if model.kind == "knn":
             numbers = [cell for row in rows for cell in row.values() if type(cell) is float] + model.cells.tolist()
             assume(not any(each and abs(math.log10(abs(each))) > 70 for each in numbers if math.isfinite(each)))
@@ -86,9 +93,37 @@ def test_arbitrary_lists_trees_ensembles_and_neighbours(engine):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "spark"])
+@pytest.mark.parametrize("name", ["sqlite", "duckdb", "postgres", "mysql"])
 def test_each_kind_of_model(name, kind):
     model = KINDS[kind]()
     assert_agrees(model, ROWS, name)
     with nullcontext() if has_expression(model, name) else pytest.raises(RulecError, match="a whole query"):
         assert_agrees(model, ROWS, name, expression=True)
+
+
+def spelled(text):
+    return '"' + "".join(f"\\u{ord(each):04x}" if each in '"\\' or each < " " else each for each in text) + '"'
+
+
+def test_users_text_stays_text_in_labels_comments_and_reasons(engine):
+    texts = [
+        text for text in [*AWKWARD_TEXT, "a;b", "|", "\\'", "*/ END", "\U000e0041"] if text.strip() and "\0" not in text
+    ]
+    texts = list(dict.fromkeys(text.strip() for text in texts))
+    factors = "".join(
+        f"# ' */ CASE \\\nfactor {spelled(text)}: if t = {spelled(text)} then -2 if x = {at} then -1 otherwise 0\n"
+        for at, text in enumerate(texts)
+    )
+    model = rulec.loads(f"input t: text input x: number score points from 0:\n{factors}decide echo: otherwise t")
+    columns = {"t": texts, "x": [float((at + 1) % len(texts)) for at in range(len(texts))]}
+    wanted = model.decide_all(columns, reasons=3)
+    for count in (3,) if engine == "spark" else (1, 3):
+        found = run_on(engine, model, columns, plain=True, reasons=count)
+        for name in found[0]:
+            assert [row[name] for row in found] == wanted[name].tolist()
+
+
+def test_the_manual_shows_what_is_written():
+    page = (ROOT / "docs" / "deployment.md").read_text(encoding="utf-8").partition("### Plain SQL")[2]
+    rules, sql = re.findall(r"(?ms)^```\w*\n(.*?)^```", page)[:2]
+    assert rulec.export(rulec.loads(rules), dialect="duckdb", plain=True, reasons=2) == sql

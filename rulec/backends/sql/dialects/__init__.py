@@ -1,4 +1,4 @@
 """The SQL dialects. Each is a module here with a DIALECT."""
 
 # The first is the default.
-DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark")
+DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark", "snowflake", "bigquery", "sqlserver")

@@ -55,6 +55,8 @@ DIALECT: Dialect = Dialect(
     plain=PlainForm(seconds_between="epoch({0}) - epoch({1})"),
     layout="chained",
     without="EXCLUDE",
+    # It copies each piece once, where a chain of || copies it at every link.
+    concat="concat",
     max_leaves=50_000,
     max_stored_cells=100_000,
 )

@@ -128,6 +128,7 @@ DIALECT: Dialect = Dialect(
         contains="instr({0}, {1}) > 0",
         starts_with="instr({0}, {1}) = 1",
         ends_with="instr(reverse({0}), reverse({1})) = 1",
+        item="NULLIF(substring_index(substring_index({}, {end}, {place}), {end}, -1), _utf8mb4'' COLLATE utf8mb4_bin)",
         whole_seconds="({0} - INTERVAL microsecond({0}) MICROSECOND)",
         midnight="CAST({} AS DATETIME)",
         days_between="datediff({0}, {1})",

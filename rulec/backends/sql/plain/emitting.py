@@ -7,7 +7,7 @@ from textwrap import wrap
 from rulec.backends.registry import ExportOptions
 from rulec.backends.source_text import comment_text, comments_on
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.input_columns import WORKING_PREFIX, require_expressible, require_unused
+from rulec.backends.sql.input_columns import SOURCE, WORKING_PREFIX, require_expressible, require_unused
 from rulec.backends.sql.nested import nested_query, vote_subquery
 from rulec.backends.sql.plain.cases import remarks
 from rulec.backends.sql.plain.layouts import select, shows_steps, subquery
@@ -36,11 +36,21 @@ def output_names(program: Program, options: ExportOptions) -> Sequence[str]:
 
 
 def emit_plain(program: Program, dialect: Dialect, options: ExportOptions) -> str:
+    if isinstance(program.decider, Nearest) and not dialect.macros:
+        raise RulecError(f"A knn model is not offered for {dialect.title}. Distil it with `rulec rules MODEL DATA`.")
+    sql = _emitted(program, dialect, options)
+    if dialect.plain.check:
+        dialect.plain.check(sql)
+    return sql
+
+
+def _emitted(program: Program, dialect: Dialect, options: ExportOptions) -> str:
     require_expressible([each.name for each in program.inputs], dialect)
     require_room(len(program.inputs), names := output_names(program, options), dialect)
     cells, working, output = Cells(program, dialect), Working(), program.output
     names = [quote_name(name, dialect).replace("\n", LINE_BREAK) for name in names]
     table = quote_names(table_parts(options.table, dialect), dialect).replace("\n", LINE_BREAK)
+    table += f" AS {WORKING_PREFIX}{SOURCE}" * dialect.plain.aliases_table
     searches = isinstance(program.decider, Nearest)
     if searches and options.expression and dialect.layout == "json":
         raise RulecError(f"In {dialect.title} a knn model needs a whole query. Export it without --expression.")

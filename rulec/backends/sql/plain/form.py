@@ -1,5 +1,6 @@
 """How an engine spells the plain form. A default is what most of them do."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -16,6 +17,10 @@ class PlainForm(NamedTuple):
     # Ends a step, and keeps the engine from computing its columns anew wherever they are used.
     fence: str = ""
     max_steps: int = 200
+    # Refuses SQL that is past a limit of the engine.
+    check: Callable[[str], None] | None = None
+    # For an engine that takes a column with its table's name for the whole row.
+    aliases_table: bool = False
 
     # Patterns: of a text column as it is compared, a test that is not true, and the floor of a double.
     text: str = "{}"
@@ -27,6 +32,8 @@ class PlainForm(NamedTuple):
     contains: str = "contains({0}, {1})"
     starts_with: str = "starts_with({0}, {1})"
     ends_with: str = "ends_with({0}, {1})"
+    # For an engine whose searches never find empty text.
+    is_empty: str = ""
     substring: str = "substr({}, {}, {})"
     # One item of a text in which `end` follows each, or NULL past the last. `place` counts from 1, and `offset` from 0.
     item: str = "NULLIF(split_part({}, {end}, {place}), '')"

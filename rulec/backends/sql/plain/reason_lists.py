@@ -6,7 +6,7 @@ from itertools import chain, count
 
 from rulec.backends.sql.plain.cases import case
 from rulec.backends.sql.plain.typed_cells import Cells
-from rulec.backends.sql.plain.working import Working
+from rulec.backends.sql.plain.working import Working, indented
 from rulec.backends.sql.quoting import concatenated, literal
 from rulec.ir.steps import Score
 
@@ -33,7 +33,7 @@ def reason_values(score: Score, points: Sequence[str], wanted: int, cells: Cells
     def item(name: str) -> str:
         return literal(json.dumps(name, ensure_ascii=False) + "," if form.lists_as_json else name + end, dialect)
 
-    pieces = [f"{note} CASE {test} {item(name)} ELSE '' END" for test, name, note in arms]
+    pieces = [f"CASE {test} {item(name)} ELSE '' END {note}" for test, name, note in arms]
     about = " The reasons: the factors that fall short of their best points, furthest first."
-    reasons = working.add("reasons", concatenated(pieces or ["''"], dialect, "\n"), [about])
+    reasons = working.add("reasons", indented(concatenated(pieces or ["''"], dialect, "\n"), 2), [about])
     return [form.item.format(reasons, end=literal(end, dialect), place=at + 1, offset=at) for at in range(wanted)]

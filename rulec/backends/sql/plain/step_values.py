@@ -32,6 +32,7 @@ class PlainPolicy:
         self._program, self._steps, self._cells, self._working = program, steps, cells, working
         self._dialect, self._formulas = cells.dialect, Formulas(cells, steps.columns)
         self._explain, self._reason_count = options.explain, options.reasons or 0
+        self._is_inlined = options.expression
         # The expressions that stand in tests.
         self._inline: dict[str, Formula] = {}
         # By `decide`, the name of the rule that held. By score, each factor's points.
@@ -154,6 +155,8 @@ class PlainPolicy:
             ]
             sql = self._case(step, results) if is_alone else self._by_rule(step, results)
             self._define(name, sql, about if is_alone else (), is_double=not is_whole)
+            if self._is_inlined and any(isinstance(each, Reference) for each in formulas):
+                self._formulas.collated.add(name)
 
     def _are_integers(self, score: Score) -> bool:
         most = abs(score.base) + sum(max(map(abs, factor.points)) for factor in score.factors)
@@ -189,7 +192,8 @@ class PlainPolicy:
             given[label] = f"{given[label]} OR ({test})" if label in given else f"({test})"
         # The first label's separator is cut off.
         longest = sum(len((SEPARATOR + label).encode()) for label in step.labels)
-        labels = f"\n  {indented(concatenated(pieces, self._dialect), 2)}"
+        joined = indented(concatenated(pieces, self._dialect, "\n"), 2 * self._dialect.concat.isalpha())
+        labels = indented(f"\n{joined}", 2)
         sql = self._dialect.plain.substring.format(labels, len(SEPARATOR) + 1, longest)
         self._define(step.name, sql, self._about(step, "collect"))
 

@@ -1,7 +1,7 @@
 """A formula with no more casts and guards than it takes to compute in doubles and to pass NULL on."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, assert_never
+from typing import NamedTuple, assert_never, get_args
 
 from rulec.backends.sql.plain.typed_cells import Cells
 from rulec.backends.sql.quoting import is_short, join_operands
@@ -35,6 +35,8 @@ class Formulas:
         self._cells, self._columns, self._dialect, self._form = cells, columns, cells.dialect, cells.dialect.plain
         # The computed values so far, by name.
         self.computed: dict[str, Term] = {}
+        # Those that are written out in place and already name a collation. SQL Server forbids a second.
+        self.collated: set[str] = set()
 
     def result(self, formula: Formula | None) -> str:
         """A number is a double."""
@@ -54,7 +56,7 @@ class Formulas:
             case Constant(value):
                 return Term(self._cells.value(value))
             case Reference(name) if name in self.computed:
-                is_text = self._type(formula) in ("text", "ordered")
+                is_text = self._type(formula) in ("text", "ordered") and name not in self.collated
                 return self._call(self._form.text if is_text else "{}", self.computed[name])
             case Reference(name):
                 return Term(cell := self._cells.read(name), nullable=(cell,))
@@ -149,4 +151,8 @@ class Formulas:
             order = enumerate(self._columns[left.name].values)
             places = "".join(f" WHEN {self._cells.value(value)} THEN {at}" for at, value in order)
             sides = [f"CASE {side}{places} END" for side in sides]
-        return Term(self._cells.notation.relation(operator, *sides), nullable=_nullable(*terms))
+        test = self._cells.notation.relation(operator, *sides)
+        is_known = isinstance(operands[1], Constant) and operands[1].value
+        if self._form.is_empty and operator in get_args(Search) and not is_known:
+            test = f"({test} OR ({self._form.is_empty.format(sides[1])} AND {sides[0]} IS NOT NULL))"
+        return Term(test, nullable=_nullable(*terms))

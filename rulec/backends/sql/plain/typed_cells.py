@@ -81,10 +81,13 @@ class Cells:
         values = [each for each in values if each not in markers] + (markers if negated != or_missing else [])
         return self._among(name, values, negated, or_missing)
 
+    def _written(self, condition: Condition, or_missing: bool) -> str:
+        test = self.notation.condition(condition, self.compared(condition.column))
+        return f"({test} OR {self.stored(condition.column)} IS NULL)" if or_missing else test
+
     def _among(self, name: str, values: Sequence[Value], negated: bool, or_missing: bool) -> str:
         if values:
-            test = Membership(column=name, values=tuple(values), negated=negated, or_missing=or_missing)
-            return self.notation.condition(test, self.compared(name))
+            return self._written(Membership(column=name, values=tuple(values), negated=negated), or_missing)
         if negated == or_missing:
             return _ALWAYS if negated else _NEVER
         return self.notation.condition(Presence(column=name, missing=or_missing), self.stored(name))
@@ -92,10 +95,10 @@ class Cells:
     def _interval(self, interval: Interval) -> str:
         name, or_missing = interval.column, interval.or_missing
         swayed = [each for each in self.markers[name] if _is_within(each, interval) != or_missing]
+        interval = interval.model_copy(update={"or_missing": False})
         if not swayed:
-            return self.notation.condition(interval, self.compared(name))
-        bounds = self.notation.condition(interval.model_copy(update={"or_missing": False}), self.compared(name))
-        marked = self._among(name, swayed, not or_missing, False)
+            return self._written(interval, or_missing)
+        bounds, marked = self._written(interval, False), self._among(name, swayed, not or_missing, False)
         return f"({bounds} OR {marked} OR {self.stored(name)} IS NULL)" if or_missing else f"{bounds} AND {marked}"
 
     def described(self, name: str) -> str:

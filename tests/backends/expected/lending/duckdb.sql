@@ -152,9 +152,10 @@ rulec_stage_3 AS (SELECT
       ELSE -60e0
     END AS rulec_16_debt_against_income,
       substr(
-        CASE WHEN rulec_20_hour_applied < 5 THEN '; applied at night' ELSE '' END
-        || CASE WHEN rulec_21_email_ends_with_mailbox_example = TRUE THEN '; disposable email' ELSE '' END
-        || CASE WHEN rulec_23_amount_income_2 = TRUE THEN '; large for the income' ELSE '' END, 3) AS rulec_24_flags,
+        concat(
+        CASE WHEN rulec_20_hour_applied < 5 THEN '; applied at night' ELSE '' END,
+        CASE WHEN rulec_21_email_ends_with_mailbox_example = TRUE THEN '; disposable email' ELSE '' END,
+        CASE WHEN rulec_23_amount_income_2 = TRUE THEN '; large for the income' ELSE '' END), 3) AS rulec_24_flags,
       *
 FROM rulec_stage_2
 ),
@@ -389,9 +390,10 @@ rulec_stage_3 AS (SELECT
       ELSE -60e0
     END AS rulec_16_debt_against_income,
       substr(
-        CASE WHEN rulec_20_hour_applied < 5 THEN '; applied at night' ELSE '' END
-        || CASE WHEN rulec_21_email_ends_with_mailbox_example = TRUE THEN '; disposable email' ELSE '' END
-        || CASE WHEN rulec_23_amount_income_2 = TRUE THEN '; large for the income' ELSE '' END, 3) AS rulec_24_flags,
+        concat(
+        CASE WHEN rulec_20_hour_applied < 5 THEN '; applied at night' ELSE '' END,
+        CASE WHEN rulec_21_email_ends_with_mailbox_example = TRUE THEN '; disposable email' ELSE '' END,
+        CASE WHEN rulec_23_amount_income_2 = TRUE THEN '; large for the income' ELSE '' END), 3) AS rulec_24_flags,
       *
 FROM rulec_stage_2
 ),

@@ -209,7 +209,8 @@ CROSS JOIN JSON_TABLE(json_array(
       ELSE -60e0
     END,
       substr(
-        concat(CASE WHEN rulec_21_hour_applied < 5 THEN '; applied at night' ELSE '' END,
+        concat(
+        CASE WHEN rulec_21_hour_applied < 5 THEN '; applied at night' ELSE '' END,
         CASE WHEN rulec_22_email_ends_with_mailbox_example = TRUE THEN '; disposable email' ELSE '' END,
         CASE WHEN rulec_24_amount_income_2 = TRUE THEN '; large for the income' ELSE '' END), 3)
     ), '$' COLUMNS (
@@ -523,7 +524,8 @@ CROSS JOIN JSON_TABLE(json_array(
       ELSE -60e0
     END,
       substr(
-        concat(CASE WHEN rulec_21_hour_applied < 5 THEN '; applied at night' ELSE '' END,
+        concat(
+        CASE WHEN rulec_21_hour_applied < 5 THEN '; applied at night' ELSE '' END,
         CASE WHEN rulec_22_email_ends_with_mailbox_example = TRUE THEN '; disposable email' ELSE '' END,
         CASE WHEN rulec_24_amount_income_2 = TRUE THEN '; large for the income' ELSE '' END), 3)
     ), '$' COLUMNS (

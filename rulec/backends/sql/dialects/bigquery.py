@@ -1,0 +1,56 @@
+"""BigQuery's GoogleSQL, from its documentation. Only the plain form."""
+
+from functools import partial
+
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.plain.form import PlainForm
+from rulec.backends.sql.stand_in import translated
+from rulec.errors import RulecError
+
+_MOST_BYTES = 1_000_000
+
+
+def _require_short(sql: str) -> None:
+    if (size := len(sql.encode())) > _MOST_BYTES:
+        raise RulecError(
+            f"The SQL has {size:,} bytes, and BigQuery takes {_MOST_BYTES:,}. Export a smaller model, such as one "
+            "learned with a higher --min-leaf, a lower --max-depth or fewer --trees."
+        )
+
+
+DIALECT: Dialect = Dialect(
+    title="BigQuery",
+    macros="",
+    connect=partial(translated, "bigquery"),
+    plain=PlainForm(
+        timestamp_type="DATETIME",
+        check=_require_short,
+        aliases_table=True,
+        skips_nulls=False,
+        contains="strpos({0}, {1}) > 0",
+        item="NULLIF(split({}, {end})[SAFE_OFFSET({offset})], '')",
+        timestamp="DATETIME '{}'",
+        whole_seconds="datetime_trunc({}, SECOND)",
+        midnight="CAST({} AS DATETIME)",
+        days_between="date_diff({0}, {1}, DAY)",
+        seconds_between="datetime_diff({0}, {1}, SECOND)",
+        weekday="CAST(format_date('%u', CAST({} AS DATE)) AS INT64)",
+    ),
+    layout="chained",
+    without="EXCEPT",
+    name_quote="`",
+    bare_name_quote="`",
+    folds_case="all",
+    unfit_name=(
+        r'[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]|.{301}',
+        r'is longer than 300 characters, or holds a control character or one of !"$()*,./;?@[\]^`{}~',
+    ),
+    escapes=(("\\", "\\\\"), ("'", "\\'")),
+    # chr(0) is empty.
+    text_holds_nul=False,
+    array="",
+    double="FLOAT64",
+    integer="INT64",
+    max_columns=10_000,
+    max_leaves=50_000,
+)

@@ -1,0 +1,105 @@
+"""SQL Server 2022 and Azure SQL, from their documentation. Only the plain form."""
+
+import codecs
+import re
+from functools import partial
+from typing import Any
+
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.plain.form import PlainForm
+from rulec.backends.sql.stand_in import translated
+from rulec.errors import RulecError
+
+_MOST_NESTED_CASES = 10
+# Literals, names and comments are matched too, so that the words inside them are passed over.
+_TOKEN = re.compile(r"'[^']*'|\[(?:[^\]]|\]\])*\]|--.*|\bCASE\b|\bEND\b|\biif\(|\bNULLIF\(|[()]")
+# The server rewrites these functions as CASEs.
+_CASES = ("CASE", "iif(", "NULLIF(")
+
+
+def _require_shallow(sql: str) -> None:
+    depths, deepest = [0], 0
+    for token in _TOKEN.findall(sql):
+        if token in ("END", ")"):
+            depths.pop()
+        elif token == "(" or token in _CASES:
+            depths.append(depths[-1] + (token in _CASES))
+            deepest = max(deepest, depths[-1])
+    if deepest > _MOST_NESTED_CASES:
+        raise RulecError(
+            f"The SQL has {deepest} CASEs inside one another, and SQL Server allows {_MOST_NESTED_CASES}. "
+            "Export a query and not an --expression, or a model that nests less."
+        )
+
+
+def _for_duckdb(tree: Any) -> None:
+    from sqlglot import exp
+
+    # It holds back half a surrogate pair until the other half comes.
+    decoder = codecs.getincrementaldecoder("utf-16-le")()
+    for node in list(tree.dfs()):
+        if isinstance(node, exp.Collate):
+            # DuckDB has no collation of this name, and by itself compares as that one does.
+            node.replace(node.this)
+        elif isinstance(node, exp.Lateral) and node.parent:
+            # sqlglot would write an inner join with no ON.
+            node.set("cross_apply", None)
+            node.parent.set("kind", "CROSS")
+        elif isinstance(node, exp.National):
+            node.replace(exp.Literal.string(node.name))
+        elif isinstance(node, exp.Anonymous) and node.name == "nchar":
+            unit = int(node.expressions[0].name).to_bytes(2, "little")
+            node.replace(exp.Literal.string(decoder.decode(unit)))
+
+
+DIALECT: Dialect = Dialect(
+    title="SQL Server",
+    macros="",
+    connect=partial(translated, "tsql", prepare=_for_duckdb),
+    plain=PlainForm(
+        boolean_type="bit",
+        timestamp_type="datetime2 or datetime",
+        text_note="It is nvarchar, or varchar in code page 1252, and is compared by its exact letters.",
+        check=_require_shallow,
+        lateral="CROSS APPLY",
+        # The usual collations ignore letter case.
+        text="{} COLLATE Latin1_General_100_BIN2",
+        fails="iif({}, 1, 0) = 0",
+        contains="charindex({1}, {0}) > 0",
+        starts_with="charindex({1}, {0}) = 1",
+        ends_with="charindex(reverse({1}), reverse({0})) = 1",
+        is_empty="concat({0}, '.') = '.' AND {0} IS NOT NULL",
+        substring="substring({}, {}, {})",
+        item="json_value(concat('[', {}, 'null]'), '$[{offset}]')",
+        lists_as_json=True,
+        timestamp="CAST('{}' AS datetime2)",
+        whole_seconds="datetrunc(second, {})",
+        midnight="CAST({} AS datetime2)",
+        days_between="datediff(day, {1}, {0})",
+        seconds_between="datediff_big(second, {1}, {0})",
+        year="year({})",
+        month="month({})",
+        hour="datepart(hour, {})",
+        # That day was a Monday. datepart(weekday) would depend on the session's language.
+        weekday="(datediff(day, CAST('0001-01-01' AS date), {}) % 7 + 1)",
+    ),
+    layout="lateral",
+    # Double quotes would make text of a name wherever QUOTED_IDENTIFIER is off.
+    name_quote="[]",
+    bare_name_quote="[]",
+    folds_case="all",
+    unfit_name=("(?s).{129}", "is longer than 128 characters"),
+    true="1",
+    false="0",
+    text_prefix="N",
+    text_holds_nul=False,
+    concat="concat",
+    date="CAST('{}' AS date)",
+    character="nchar({})",
+    codes_utf16=True,
+    array="",
+    double="double precision",
+    max_columns=4096,
+    max_nested_cases=_MOST_NESTED_CASES,
+    max_leaves=10_000,
+)

@@ -1,0 +1,129 @@
+"""Snowflake, BigQuery and SQL Server, as far as they can be tested without their engines. See also test_plain.py."""
+
+import re
+
+import pytest
+import sqlglot
+from sqlglot import exp
+
+import rulec
+from tests.backends.sql.test_dialects import KINDS, averaging
+from tests.backends.sql.test_plain import assert_agrees
+from tests.backends.test_fitted import CLASSES, ROWS, bushy
+from tests.fitted_strategies import forest_of
+from tests.random_policies import MODERATE, RandomPolicy
+from tests.samples import ROOT
+
+WAREHOUSES = {"snowflake": "Snowflake", "bigquery": "BigQuery", "sqlserver": "SQL Server"}
+LENDING = ROOT / "examples" / "lending.dsl"
+STANDARD = """select from as case when then else end and or not in is null nullif cast date abs sign floor least
+    greatest year month day hour second"""
+DOCUMENTED = {
+    "snowflake": """with exclude true false || :: double timestamp_ntz coalesce contains startswith endswith substr
+        split_part extract date_trunc datediff dayofweekiso""",
+    "bigquery": """with except true false || float64 int64 datetime strpos starts_with ends_with substr split
+        safe_offset extract date_diff datetime_diff datetime_trunc format_date""",
+    "sqlserver": """source cross apply collate latin1_general_100_bin2 % double precision datetime2 iif charindex
+        reverse concat substring json_value datepart datediff datediff_big datetrunc""",
+}
+
+
+def exported(text, name, **options):
+    return rulec.export(rulec.loads(text), dialect=name, plain=True, **options)
+
+
+@pytest.mark.parametrize("name", WAREHOUSES)
+def test_verify_says_that_it_ran_only_a_translation(rulec_command, name):
+    rows = ROOT / "examples" / "applications.csv"
+    arguments = ["export", LENDING, "--to", "sql", "--dialect", name, "--plain", "--reasons", "2", "--verify", rows]
+    status, _, err = rulec_command(*map(str, arguments))
+    assert status == 0
+    assert err.startswith("Verified in DuckDB") and "translated by sqlglot" in err
+    assert f"Nothing was run on {WAREHOUSES[name]}." in err
+
+
+@pytest.mark.parametrize("name", WAREHOUSES)
+def test_an_ensemble(name):
+    assert_agrees(averaging(4), ROWS, name)
+    assert_agrees(forest_of(CLASSES, [bushy(6, [0, 1, 2], seed) for seed in range(3)]), ROWS, name, expression=True)
+
+
+@pytest.mark.parametrize("name", WAREHOUSES)
+def test_what_is_not_offered_is_refused(name):
+    with pytest.raises(rulec.RulecError, match=r"only the plain form.*Add --plain"):
+        rulec.export(LENDING, dialect=name)
+    with pytest.raises(rulec.RulecError, match="--verify-table cannot reach"):
+        rulec.export(LENDING, dialect=name, plain=True, verify_table=True)
+    with pytest.raises(rulec.RulecError, match="knn model is not offered"):
+        rulec.export(rulec.Model(KINDS["weighted neighbours"]()), dialect=name, plain=True)
+
+
+def test_snowflake_names_are_as_it_stores_them():
+    sql = exported("if Age > 1 and `net pay` > 2 then 0.5 otherwise 0.1234567890123456", "snowflake", table="shop.t")
+    assert '"AGE" > 1' in sql and '"net pay" > 2' in sql and 'AS "PREDICTION"\nFROM "SHOP"."T";' in sql
+    assert "0.5::DOUBLE" in sql and "'0.1234567890123456'::DOUBLE" in sql
+
+
+def test_bigquery_can_read_a_column_with_its_tables_name():
+    sql = exported("if income > 1 then 1 otherwise 0", "bigquery", table="my-project.shop.income")
+    assert sql.endswith("FROM `my-project`.`shop`.`income` AS rulec_source;\n")
+
+
+def test_bigquery_refuses_a_forbidden_name_and_a_long_query():
+    with pytest.raises(rulec.RulecError, match=r"cannot name a table or column .pay \(net\)"):
+        exported("if `pay (net)` > 1 then 1 otherwise 0", "bigquery")
+    with pytest.raises(rulec.RulecError, match="BigQuery takes 1,000,000"):
+        exported(f'if x = "{"é" * 500_000}" then 1 otherwise 0', "bigquery")
+
+
+def test_sql_server_compares_all_text_in_a_binary_collation():
+    # The translation drops the collations, so running it would not show one that is left out.
+    tree = sqlglot.parse_one(rulec.export(LENDING, dialect="sqlserver", plain=True), read="tsql")
+    texts = {"employment", "grade", "country", "email", "rulec_decision"}
+    parents = [each.parent for each in tree.find_all(exp.Column) if each.name in texts]
+    compared = [each for each in parents if not isinstance(each, exp.Is | exp.If)]
+    assert len(compared) > 5
+    assert all(isinstance(each, exp.Collate) and each.expression.name.endswith("_BIN2") for each in compared)
+
+
+def test_sql_server_gets_unicode_text_and_bracketed_names():
+    sql = exported('if `a]b` = "é\U000e0041" then 1 otherwise 0', "sqlserver")
+    assert "[a]]b] COLLATE Latin1_General_100_BIN2 = (concat(N'é', nchar(56128), nchar(56385)))" in sql
+
+
+def test_sql_server_refuses_more_than_ten_nested_cases():
+    def chain(count):
+        links = (f'decide d{at + 1}: # CASE\n if d{at} = 1 and t = "CASE" then 1 otherwise 0\n' for at in range(count))
+        return f"predict d{count}: one of 0, 1 input d0: number input t: text\n{''.join(links)}"
+
+    assert exported(chain(10), "sqlserver", expression=True)
+    assert exported(chain(11), "sqlserver")
+    with pytest.raises(rulec.RulecError, match="11 CASEs inside one another"):
+        exported(chain(11), "sqlserver", expression=True)
+    with pytest.raises(rulec.RulecError, match="11 CASEs inside one another"):
+        exported(f"input x: number decide y: otherwise {'1 / (' * 11}x{')' * 11}", "sqlserver")
+
+
+def test_sql_server_is_never_given_a_collation_twice():
+    rules = """predict b: one of 0, 1 input t: text input u: text input x: number
+        decide a: if x > 1 then t otherwise "none"
+        decide c: if x > 2 then "many" otherwise "few"
+        decide b: if a = "x" and c = "few" then 1 otherwise 0"""
+    tree = sqlglot.parse_one(exported(rules, "sqlserver", expression=True), read="tsql")
+    sides = [each.this for each in tree.find_all(exp.EQ)]
+    assert [len(list(each.find_all(exp.Collate))) for each in sides] == [2, 1]
+    assert [isinstance(each, exp.Collate) for each in sides] == [False, True]
+
+
+@pytest.mark.parametrize("name", WAREHOUSES)
+def test_only_the_vendors_own_words_are_used(name):
+    # sqlglot also reads what only other engines take, such as || and TRUE in SQL Server.
+    texts = [
+        exported(each.text, name, reasons=3 if each.factors else None)
+        for each in (RandomPolicy(seed, MODERATE) for seed in range(40))
+    ]
+    texts += [rulec.export(rulec.Model(averaging(2)), dialect=name, plain=True, proba=True)]
+    inside = r"(?:[^'\\]|\\.)*" if name == "bigquery" else "[^']*"
+    quoted = r"\[[^\]]*\]" if name == "sqlserver" else '"[^"]*"|`[^`]*`'
+    bare = re.sub(rf"N?'{inside}'|{quoted}|--.*|/\*.*?\*/|rulec_\w+|\b\d[\d.]*(e[+-]?\d+)?", " ", "".join(texts))
+    assert set(re.findall(r"\w+|\|\||::|%", bare.lower())) <= {*STANDARD.split(), *DOCUMENTED[name].split()}
