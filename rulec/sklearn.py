@@ -105,7 +105,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         # A frame is not made an array, which would lose its columns' types.
         is_frame = hasattr(X, "columns")
         X = validate_data(self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False)
-        names, columns, rows = split_frame(X)
+        names, columns, rows, _ = split_frame(X)
         if not rows or not columns:
             raise RulecError("X needs at least one row and one column.")
         if reset and not hasattr(self, "feature_names_in_"):

@@ -19,4 +19,5 @@ def with_added(source: Source, added: Added) -> Source:
             raise RulecError(
                 f"{source.origin} already has a column {quoted(name)}. Choose another name with --output-column."
             )
-    return Source(source.origin, {**source.columns, **added}, source.positions)
+    index = {} if source.carried is None else {name: source.carried[name] for name in source.carried.column_names}
+    return Source(source.origin, {**index, **source.columns, **added}, source.positions, carried=source.carried)

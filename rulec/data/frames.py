@@ -1,17 +1,23 @@
 """Tables that are already typed: dicts, rows, arrays and frames."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rulec.data.arrow import from_numpy
 from rulec.data.distinct import Cells
+from rulec.data.pandas_metadata import UNNAMED_INDEX, index_columns, lasting_metadata, with_range_index
 from rulec.errors import RulecError, counted, quoted
 
-# Names and columns, not yet converted, and the number of rows.
-Frame = tuple[list[str], list[Any], int]
+
+class Frame(NamedTuple):
+    names: list[str]
+    # Not yet converted.
+    columns: list[Any]
+    row_count: int
+    carried: pa.Table | None = None
 
 
 class KeyedCells(list[Any]):
@@ -27,18 +33,18 @@ def split_frame(data: Any) -> Frame:
         return _split_columns(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         # pandas is taken by column, since its own way to Arrow refuses columns of mixed types.
-        return [str(name) for name in data.columns], [column for _, column in data.items()], len(data)
+        return Frame([str(name) for name in data.columns], [column for _, column in data.items()], len(data))
     if hasattr(data, "collect_schema") and hasattr(data, "lazy"):
         # So is polars, whose widest integers Arrow lacks.
         frame = data.collect() if hasattr(data, "collect") else data
-        return frame.columns, frame.get_columns(), frame.height
+        return Frame(frame.columns, frame.get_columns(), frame.height)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _split_columns({name: data[name] for name in data.dtype.names})
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        return [f"column{index + 1}" for index in range(data.shape[1])], list(data.T), len(data)
+        return Frame([f"column{index + 1}" for index in range(data.shape[1])], list(data.T), len(data))
     if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
         keys = dict.fromkeys(key for row in data for key in row)
-        return [str(key) for key in keys], [KeyedCells(data, key) for key in keys], len(data)
+        return Frame([str(key) for key in keys], [KeyedCells(data, key) for key in keys], len(data))
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         try:
             table = pa.RecordBatchReader.from_stream(data).read_all()
@@ -51,13 +57,17 @@ def split_frame(data: Any) -> Frame:
     )
 
 
-def split_table(table: pa.Table) -> Frame:
-    """pandas stores its index last, where it would pass for the target. A named one goes first, and others go."""
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    names = table.column_names
-    kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
-    kept.sort(key=lambda at: names[at] not in index)
-    return [names[at] for at in kept], [table.column(at) for at in kept], table.num_rows
+def split_table(table: pa.Table, start: int = 0, total: int | None = None) -> Frame:
+    """pandas stores its index last, where it would pass for the target. A named one goes first, and others aside.
+
+    Where `table` is a batch, it has the rows from `start`, of `total` in all.
+    """
+    table = with_range_index(table, start, table.num_rows if total is None else total)
+    index, names = set(index_columns(table.schema)), table.column_names
+    unnamed = [at for at, name in enumerate(names) if name.startswith(UNNAMED_INDEX)]
+    kept = sorted((at for at in range(len(names)) if at not in unnamed), key=lambda at: names[at] not in index)
+    carried = table.select(unnamed).replace_schema_metadata(lasting_metadata(table.schema))
+    return Frame([names[at] for at in kept], [table.column(at) for at in kept], table.num_rows, carried)
 
 
 def _split_columns(data: Mapping[Any, Any]) -> Frame:
@@ -73,7 +83,7 @@ def _split_columns(data: Mapping[Any, Any]) -> Frame:
                 f"Column {quoted(name)} has {counted(len(column), 'value')}, "
                 f"but {quoted(names[0])} has {len(columns[0]):,}."
             )
-    return names, columns, len(columns[0]) if columns else 0
+    return Frame(names, columns, len(columns[0]) if columns else 0)
 
 
 def as_cells(column: Any) -> Cells:

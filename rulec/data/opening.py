@@ -99,11 +99,12 @@ def _typed_parts(frames: Callable[[], Iterable[Frame]], origin: str) -> Callable
 
     def parts() -> Iterator[Source]:
         row = 1
-        for given, columns, row_count in frames():
+        for given, columns, row_count, carried in frames():
             check_width(len(given), origin)
             # Only once, since renaming gives a notice.
             names[:] = names or unique_names(given, origin)
-            yield Source(origin, dict(zip(names, columns, strict=True)), np.arange(row, row + row_count))
+            positions = np.arange(row, row + row_count)
+            yield Source(origin, dict(zip(names, columns, strict=True)), positions, carried=carried)
             row += row_count
 
     return parts

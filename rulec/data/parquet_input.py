@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from rulec.data.arrow import arrow_copy
 from rulec.data.frames import Frame, split_table
+from rulec.data.pandas_metadata import lasting_metadata
 from rulec.errors import RulecError, shortened
 
 BATCH_CELLS = 2**21
@@ -25,8 +26,10 @@ def split_parquet(stream: IO[bytes], origin: str, in_batches: bool) -> Iterator[
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
         if not file.metadata.num_rows:
             yield split_table(file.read(use_threads=False))
+        start = 0
         for batch in file.iter_batches(BATCH_CELLS // (len(file.schema) or 1) + 1, use_threads=False):
-            yield split_table(pa.Table.from_batches([batch], file.schema_arrow))
+            yield split_table(pa.Table.from_batches([batch], file.schema_arrow), start, file.metadata.num_rows)
+            start += batch.num_rows
     except (pa.ArrowException, OSError) as error:
         raise RulecError(f"{origin} is not a readable Parquet file: {_cause(error)}") from error
 
@@ -45,7 +48,7 @@ def split_parquet_folder(folder: str, in_batches: bool) -> Iterator[Frame]:
         named = dict.fromkeys(part.partition("=")[0] for part in parts if "=" in part)
         # As text, so that a code such as 007 keeps its zeros.
         keys = pa.schema([(name, pa.string()) for name in named if name not in stored.names])
-        schema = pa.schema([*keys, *stored], stored.metadata)
+        schema = pa.schema([*keys, *stored], lasting_metadata(stored))
         dataset = ds.dataset(folder, schema, partitioning=ds.partitioning(keys, flavor="hive"))
         if not in_batches or not dataset.count_rows():
             yield split_table(dataset.to_table())

@@ -31,7 +31,8 @@ def write_parquet(stream: BinaryIO, parts: ScoredBatches) -> None:
 
 def _table(source: Source) -> pa.Table:
     columns = [_answers(each) if isinstance(each, np.ndarray) else each for each in source.columns.values()]
-    return pa.Table.from_arrays(columns, source.names)
+    metadata = None if source.carried is None else source.carried.schema.metadata
+    return pa.Table.from_arrays(columns, source.names, metadata=metadata)
 
 
 def _answers(values: NDArray[Any]) -> pa.Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulec.data.arrow import from_numpy
@@ -29,6 +30,8 @@ class Source:
     locale: Locale | None = None
     # Columns that have been read or computed already. Readers take these as they are.
     typed: Mapping[str, Column] = field(default_factory=dict)
+    # What no model reads and `predict` writes back: an unnamed pandas index, and pandas' notes on the whole table.
+    carried: pa.Table | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -86,7 +89,7 @@ class Source:
             return self
         rows = np.flatnonzero(wanted)
         typed = {name: column.take(rows) for name, column in self.typed.items()}
-        return replace(self, columns=_SomeRows(self, rows), positions=self.positions[rows], typed=typed)
+        return replace(self, columns=_SomeRows(self, rows), positions=self.positions[rows], typed=typed, carried=None)
 
 
 @dataclass(frozen=True, eq=False)

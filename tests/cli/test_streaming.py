@@ -7,6 +7,7 @@ import random
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -204,3 +205,25 @@ def test_durations_and_months_in_a_late_batch(both_ways):
     _, out, said = both_ways("predict", "classes.dsl", "data.csv")
     assert [line[-1] for line in out.splitlines()[-3:]] == ["p", "q", "p"]
     assert all(part in said for part in ("'0:01:41' were read as seconds", "'2020-06' were read", "'0:75:00' on line"))
+
+
+@pytest.mark.parametrize(
+    ("index", "first"),
+    [
+        (pd.Index([7, 3] * 10), "__index_level_0__"),
+        (pd.RangeIndex(100, 140, 2), "__index_level_0__"),
+        (pd.RangeIndex(20, name="id"), "id"),
+        (pd.MultiIndex.from_product([range(10), ["a", "b"]], names=[None, "part"]), "__index_level_0__"),
+        (pd.RangeIndex(20), "n"),
+    ],
+    ids=["unnamed", "range", "named range", "levels", "none"],
+)
+def test_a_pandas_index_is_written_back(both_ways, rulec_command, monkeypatch, index, first):
+    frame = pd.DataFrame({"n": pd.array([*range(19), None], "Int64"), "d": "2020-06-01", "b": True, "t": "red"}, index)
+    frame.to_parquet("data.parquet")
+    written = pd.read_csv(io.StringIO(both_ways("predict", "classes.dsl", "data.parquet").out))
+    assert written.columns[0] == first
+    assert written[first][:19].tolist() == index.get_level_values(0)[:19].tolist()
+    monkeypatch.setattr(parquet_input, "BATCH_CELLS", 12)
+    rulec_command("predict", "classes.dsl", "data.parquet", "-o", "scored.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("scored.parquet").drop(columns="prediction"), frame)
