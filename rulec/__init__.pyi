@@ -41,6 +41,10 @@ def learn(
     goal: str | None = None,
     positive: Label | None = None,
     alert_rate: float | None = None,
+    monotone: str | None = None,
+    odds: float | None = None,
+    odds_at: float | None = None,
+    doubled_by: float | None = None,
     simplicity: float | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
@@ -73,11 +77,11 @@ def learn(
     Args:
         data: A path, a frame, an array, a dict of columns or a list of dicts.
         keep: A rule list, or its file, to put first and learn around.
-        teacher: A fitted classifier whose answers the rules should imitate. The data then need no target.
+        teacher: A model, its file or any fitted classifier, to imitate. The data then need no target.
         report: Where to write a web page on the model, with the overfitting curve.
         validation: A share of the rows to hold out, or another table. Classic rules and reduced-error prune on them.
         target: What to predict. Default: the last.
-        model: The kind of model. Default: rules. (rules|tree|bagging|forest|knn)
+        model: The kind of model. Default: rules. (rules|scorecard|tree|bagging|forest|knn)
         task: classification or regression. Default: by the target's look.
         seed: The same seed gives the same model. Default: 0.
         jobs: Threads. Default: one for each core.
@@ -89,10 +93,14 @@ def learn(
         goal: Label rows, or rank them by risk. Default: auto, which chooses. (auto|accuracy|rank)
         positive: Of two classes, the one to rank by. Default: the rarer.
         alert_rate: Rank, and flag about this share of the rows.
+        monotone: Rank, and let risk only rise (up) or only fall (down) as a column rises. (COLUMN=up|down)
+        odds: The odds of a good row at --odds-at. Default: 50, to 1.
+        odds_at: The score that has those odds. Default: 600.
+        doubled_by: The points that double the odds. Default: 20.
         simplicity: Above 1 for a shorter list, below 1 for a longer one.
         max_rules: The most rules in the list.
         max_conditions: The most conditions in a rule. A range is 2.
-        max_total_conditions: The most conditions in the whole list.
+        max_total_conditions: The most conditions in the whole file.
         error_costs: The price of taking one class for another. Others cost 1.
         class_weight: With balanced, all classes count alike.
         weight: The column that says how much each row counts.

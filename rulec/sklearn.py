@@ -22,7 +22,7 @@ from rulec.engine.predictions import Decided, Voted
 from rulec.errors import RulecError
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions
-from rulec.learning.training_data import estimator_inputs, typed_columns
+from rulec.learning.training_data import estimator_inputs, typed_columns, with_monotone
 from rulec.workers import core_count
 
 try:
@@ -79,7 +79,9 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(source.positions, y)
         target = unused_name(name if name and isinstance(name, str) else "target", source.names)
         table = estimator_inputs(source, typed_columns(source, source.names, options), options)
-        self.model_ = Model(Learner(self._dataset(table, target, y), options).final_rules())
+        directions = {source.find(name): way for name, way in options.monotone.items()}
+        learner = Learner(with_monotone(self._dataset(table, target, y), directions), options)
+        self.model_ = Model(learner.finished(learner.final_model(options.threads, slice(None))))
         self._columns = tuple(getattr(self, "feature_names_in_", source.names))
         return self
 
@@ -91,12 +93,11 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _options(self) -> LearnOptions:
         seed, jobs = self.random_state, self.n_jobs or 1
+        given = {name: getattr(self, name) for name in self.get_params() if name in LearnOptions.model_fields}
+        if given.get("model", "rules") not in ("rules", "scorecard"):
+            raise RulecError(f"model is rules or scorecard, not {given['model']!r}.")
         return LearnOptions.checked(
-            **{
-                name: getattr(self, name)
-                for name in self.get_params()
-                if name in LearnOptions.model_fields and name != "class_weight"
-            },
+            **given | {"class_weight": None, "method": None if self.method == "pooled" else self.method},
             seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)),
             jobs=jobs if jobs > 0 else max(core_count() + 1 + jobs, 1),
         )
@@ -143,9 +144,10 @@ class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
 
 @documents(LearnOptions)
 class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
-    """An ordered list of rules that predicts a class. The fitted `model_` is a `rulec.Model`.
+    """An ordered list of rules, or a scorecard, that predicts a class. The fitted `model_` is a `rulec.Model`.
 
     Args:
+        model: rules or scorecard.
         random_state: The seed, as usual in scikit-learn.
         n_jobs: The number of threads, as usual in scikit-learn.
         class_weight: balanced, or a weight for each class, as usual in scikit-learn.
@@ -163,6 +165,8 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         max_total_conditions: int | None = None,
         types: Mapping[str, str] | None = None,
         goal: str | None = None,
+        model: str = "rules",
+        monotone: Mapping[str, str] | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -178,6 +182,8 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
             n_jobs=n_jobs,
         )
         self.goal = goal
+        self.model = model
+        self.monotone = monotone
         self.class_weight = class_weight
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -191,7 +197,7 @@ class RuleClassifier(ClassifierMixin, _RuleEstimator):  # type: ignore[misc]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The probabilities that the deciding rule states.
+        """The probabilities that the deciding rule, or the odds, state.
 
         Args:
             X: As for `fit`.

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from rulec.data.table import Column, Table
 from rulec.learning.binning import bin_table
@@ -57,3 +58,23 @@ def loans(rows, seed, noise=0.0):
         "shoe": rng.integers(35, 47, rows),
         "loan": np.where(bad, "bad", "good"),
     }
+
+
+def applicants(rows=4000, seed=0, with_risk=False):
+    """The log odds of `bad` are a sum. Age is risky at both ends, and -9 months means never in arrears."""
+    rng = np.random.default_rng(seed)
+    age, income, housing = rng.integers(18, 80, rows), rng.uniform(10, 90, rows).round(1), rng.integers(0, 3, rows)
+    months, unknown = np.where(rng.random(rows) < 0.4, -9, rng.integers(0, 60, rows)), rng.random(rows) < 0.1
+    log_odds = -2.9 + 0.9 * ((age < 28) | (age > 70)) + np.where(unknown, 2.0, 1.0 * (income < 30))
+    risk = 1 / (1 + np.exp(-log_odds - 0.8 * (housing == 0) - np.where(months < 0, -0.7, 1.2 * (months < 12))))
+    frame = pd.DataFrame(
+        {
+            "age": age,
+            "income": np.where(unknown, np.nan, income),
+            "housing": np.array(["rent", "own", "family"])[housing],
+            "months_since_arrears": months,
+            "noise": rng.normal(size=rows).round(2),
+            "bad": np.where(rng.random(rows) < risk, "yes", "no"),
+        }
+    )
+    return (frame, risk) if with_risk else frame

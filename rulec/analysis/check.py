@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rulec.analysis.coverage_checks import coverage_faults
 from rulec.analysis.diagnostics import Diagnostic
 from rulec.analysis.logic_checks import logical_faults
+from rulec.analysis.monotone import monotone_faults
 from rulec.analysis.policy_checks import listing_faults, surroundings_of, unused_names
 from rulec.analysis.solver import BUDGET
 from rulec.analysis.surroundings import Surroundings, list_of
@@ -41,10 +42,11 @@ def check_rules(
         faults += long_results(policy)
     if isinstance(model, Policy) or model.version > 1:
         faults += unused_names(policy)
-    if isinstance(model, Policy) or gaps or overlaps:
+    if isinstance(model, Policy) or gaps or overlaps or model.header.monotone:
         around, unmeetable = surroundings_of(policy, budget)
         faults += [*unmeetable, *(listing_faults(around, text, budget) if isinstance(model, Policy) else ())]
         faults += _coverage(around, budget, gaps, overlaps) if gaps or overlaps else ()
+        faults += monotone_faults(around, budget)
     if source is not None:
         from rulec.analysis.data_checks import data_faults
 

@@ -31,8 +31,17 @@ Code = Literal[
     "long-number",
     "gap",
     "overlap",
+    "not-monotone",
 ]
-_ERRORS = ("contradiction", "unreachable", "absent-column", "wrong-type", "mistake", "impossible-requirement")
+_ERRORS = (
+    "not-monotone",
+    "contradiction",
+    "unreachable",
+    "absent-column",
+    "wrong-type",
+    "mistake",
+    "impossible-requirement",
+)
 _MOST_NAMED = 8
 
 
@@ -46,6 +55,8 @@ class Diagnostic:
     rules: tuple[str, ...] = ()
     # One that shows the fault.
     row: Mapping[str, Value | None] | None = None
+    # Where it takes two.
+    other_row: Mapping[str, Value | None] | None = None
 
     @classmethod
     def of_mistake(cls, error: SourceError) -> Self:
@@ -65,7 +76,9 @@ class Diagnostic:
             "rules": list(self.rules),
             "start": _position(text, self.span.start),
             "end": _position(text, self.span.end),
-        } | ({} if self.row is None else {"row": plain_row(self.row)})
+        } | {
+            name: plain_row(row) for name, row in (("row", self.row), ("other_row", self.other_row)) if row is not None
+        }
 
 
 def diagnostics_report(faults: Iterable[Diagnostic], text: str) -> dict[str, Any]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from rulec.api.loading import model_in
+from rulec.api.loading import load, model_in
 from rulec.api.model import Model, opened
 from rulec.declarations import documents, takes_keywords
 from rulec.errors import RulecError
 from rulec.files import FilePath, refuse_overwrite, replacing
+from rulec.ir.policy import RuleFile
 from rulec.learning.options import LearnOptions
 from rulec.storage import read_rule_text
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from rulec.data.opening import Data
     from rulec.data.source import Source
     from rulec.ir.models import AnyModel
+    from rulec.learning.distillation.distilling import Distilled
     from rulec.learning.learner import Learner
 
 
@@ -39,17 +43,14 @@ def learn(
     Args:
         data: A path, a frame, an array, a dict of columns or a list of dicts.
         keep: A rule list, or its file, to put first and learn around.
-        teacher: A fitted classifier whose answers the rules should imitate. The data then need no target.
+        teacher: A model, its file or any fitted classifier, to imitate. The data then need no target.
         report: Where to write a web page on the model, with the overfitting curve.
         validation: A share of the rows to hold out, or another table. Classic rules and reduced-error prune on them.
     """
     given = {"target": target, "model": model, "task": task, "seed": seed, **options}
     if teacher is not None:
-        from rulec.learning.distillation.from_estimator import distil
-
-        if keep is not None or report is not None:
-            raise RulecError("keep and report cannot go with a teacher.")
-        return Model(*distil(teacher, data, given))
+        distilled = distil_from(teacher, data, given, opened, keep or report)
+        return Model(distilled.model, fidelity=distilled.fidelity)
     from rulec.learning.advice import advise
 
     refuse_overwrite(report, data, options.get("validation"), keep)
@@ -60,7 +61,23 @@ def learn(
     if source and report:
         with replacing(report) as stream:
             stream.write(training_report(learner, learned, source))
-    return Model(learner.finished(learned))
+    return finished_model(learner, learned, keep is not None)
+
+
+def distil_from(
+    teacher: Any, data: Data, given: Mapping[str, Any], opener: Callable[[Any], Source], keep_or_report: object
+) -> Distilled:
+    from rulec.learning.distillation.distilling import distil
+    from rulec.learning.distillation.from_estimator import EstimatorTeacher
+    from rulec.learning.distillation.teachers import ModelTeacher
+
+    if keep_or_report is not None:
+        raise RulecError("keep and report cannot go with a teacher.")
+    if isinstance(teacher, str | PathLike):
+        teacher = load(teacher)
+    if isinstance(teacher, Model):
+        return distil(partial(ModelTeacher, teacher._ir, opener(data)), given, opener)
+    return distil(partial(EstimatorTeacher, teacher, data, opener(data)), given, opener)
 
 
 def prepare_learner(
@@ -74,6 +91,16 @@ def prepare_learner(
         return Learner(*read_for_learning(data, given, opener))
     policy = keep if isinstance(keep, Model) else model_in(read_rule_text(keep), str(keep))
     return learner_around(policy._rules("keep"), data, given, opener)
+
+
+def finished_model(learner: Learner, learned: AnyModel, keeps: bool) -> Model:
+    from rulec.learning.kept_trends import note_broken_trends
+
+    model = learner.finished(learned)
+    # What is learned is monotone by construction, and what is kept may not be.
+    if keeps and isinstance(model, RuleFile):
+        note_broken_trends(model)
+    return Model(model)
 
 
 def training_report(learner: Learner, model: AnyModel, source: Source) -> bytes:

@@ -34,9 +34,17 @@ if TYPE_CHECKING:
 class Model:
     """A model of any kind, from `learn`, `tune`, `load` or the like. `str(model)` is the text of its file."""
 
-    def __init__(self, model: AnyModel, agreement: float | None = None, text: str | None = None) -> None:
+    def __init__(
+        self,
+        model: AnyModel,
+        agreement: float | None = None,
+        text: str | None = None,
+        *,
+        fidelity: Mapping[str, Any] | None = None,
+    ) -> None:
         # `text` is the rule file that it was read from, to which `check` points.
-        self._ir, self._agreement, self._text = model, agreement, text
+        self._ir, self._text, self._fidelity = model, text, fidelity
+        self._agreement = fidelity["agreement"] if fidelity else agreement
 
     @property
     def kind(self) -> str:
@@ -64,6 +72,11 @@ class Model:
     def agreement(self) -> float | None:
         """For rules just learned from a teacher: the share of held-out rows on which they give its answer."""
         return self._agreement
+
+    @property
+    def fidelity(self) -> dict[str, Any] | None:
+        """For a model just learned from a teacher: what `rulec learn --teacher --json` reports as `fidelity`."""
+        return None if self._fidelity is None else dict(self._fidelity)
 
     @property
     def fingerprint(self) -> str:

@@ -39,6 +39,9 @@ def keywords_of(options: Mapping[str, Any]) -> dict[str, Any]:
         given["validation"] = _share_or_file(given["validation"])
     if "types" in given:
         given["types"] = {name: kind.lower() for name, kind in pairs(given["types"], "--type", "postcode=text").items()}
+    if "monotone" in given:
+        ways = pairs(given["monotone"], "--monotone", "income=down")
+        given["monotone"] = {name: way.lower() for name, way in ways.items()}
     if "ordered" in given:
         orders = pairs(given["ordered"], "--ordered", "grade=C,B,A")
         given["ordered"] = {name: values.split(",") for name, values in orders.items()}
@@ -55,6 +58,7 @@ def pairs(texts: list[str], flag: str, example: str) -> dict[str, str]:
         "--feature-cost": "COLUMN=COST",
         "--grid": "OPTION=VALUES",
         "--ordered": "COLUMN=A,B,C",
+        "--monotone": "COLUMN=up or COLUMN=down",
     }[flag]
     parted = {text: text.partition("=") if flag == "--ordered" else text.rpartition("=") for text in texts}
     for text, (name, _, _) in parted.items():

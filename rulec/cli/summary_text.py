@@ -7,6 +7,7 @@ from rulec.data.dataset import Dataset
 from rulec.errors import counted
 from rulec.ir.models import AnyModel
 from rulec.ir.schema import ColumnType
+from rulec.learning.distillation.fidelity import closeness
 from rulec.learning.goal import Goal
 from rulec.metrics.uncertainty import auc_beats_chance
 from rulec.showing.description import size_of
@@ -32,20 +33,10 @@ def summary_of(model: AnyModel, dataset: Dataset, goal: Goal | None, estimate: d
 
 
 def summary_text(summary: dict[str, Any], size: str, output: str | None, *, target_was_named: bool) -> str:
-    answers = counted(len(summary["classes"]), "class") if summary["classes"] else "a number"
-    sizes = f"{answers}, {counted(summary['rows'], 'row')}"
     hint = "" if target_was_named else ". It is the last column; --target names another"
-    lines = [("Target", f"{summary['target']} ({sizes}){hint}")]
-    for column_type in get_args(ColumnType):
-        if names := [name for name, own in summary["columns"].items() if own == column_type]:
-            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-            lines.append((f"{column_type.capitalize()}", ", ".join(names[:_MOST_NAMED]) + more))
-    if "goal" in summary and len(summary["classes"]) == 2:
-        lines.append(("Goal", f"{summary['goal']}, {summary['goal_reason']}"))
-    saved = f", in {output}" if output else ""
-    lines.append(("Rules" if "rules" in summary else "Model", size + saved))
+    lines, noun = _opening_lines(summary, size, output, hint), _naming(summary)[1]
     if estimate := summary["estimate"]:
-        noun, trials = "list" if "rules" in summary else "model", estimate["trials"]
+        trials = estimate["trials"]
         scorer = f"{counted(trials, f'trial {noun}')}, learned the same way" if trials else f"the {noun}"
         how = _METHODS.get(estimate["method"], f" held out from {scorer}")
         lines += [*score_lines(estimate), ("Measured", f"on {counted(estimate['rows'], 'row')}{how}")]
@@ -53,12 +44,47 @@ def summary_text(summary: dict[str, Any], size: str, output: str | None, *, targ
             if estimate.get("auc") is None:
                 lines.append(("Caution", "those rows are all of one class, so the ranking is not measured"))
             elif _no_better_than_chance(estimate):
-                lines.append(("Caution", "on those rows, the list does not clearly rank better than chance"))
+                lines.append(("Caution", f"on those rows, the {noun} does not clearly rank better than chance"))
         elif _no_better_than_constant(estimate):
             lines.append(("Caution", f"on those rows, the {noun} is not clearly better than one constant answer"))
     else:
         lines.append(("Accuracy", "not measured: there are too few rows, or groups, to hold any out"))
     return aligned(lines)
+
+
+def distilled_text(summary: dict[str, Any], size: str, output: str | None) -> str:
+    lines, fidelity = _opening_lines(summary, size, output, f", by {summary['teacher']}"), summary["fidelity"]
+    if "mean_difference" in fidelity:
+        lines.append(("Fidelity", closeness(fidelity)))
+    noun = _naming(summary)[1]
+    scorer = f"1 trial {noun}, learned the same way" if fidelity["trials"] else f"the {noun}"
+    return aligned(
+        [
+            *lines,
+            ("Agreement", f"the teacher's label on {fidelity['agreement']:.1%} of the rows"),
+            ("Measured", f"on {counted(fidelity['rows'], 'row')} held out from {scorer}"),
+            ("Accuracy", "not measured: run rulec eval on rows that the teacher did not learn from"),
+        ]
+    )
+
+
+def _opening_lines(summary: dict[str, Any], size: str, output: str | None, hint: str) -> list[tuple[str, str]]:
+    answers = counted(len(summary["classes"]), "class") if summary["classes"] else "a number"
+    lines = [("Target", f"{summary['target']} ({answers}, {counted(summary['rows'], 'row')}){hint}")]
+    for column_type in get_args(ColumnType):
+        if names := [name for name, own in summary["columns"].items() if own == column_type]:
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            lines.append((f"{column_type.capitalize()}", ", ".join(names[:_MOST_NAMED]) + more))
+    if "goal" in summary and len(summary["classes"]) == 2:
+        lines.append(("Goal", f"{summary['goal']}, {summary['goal_reason']}"))
+    return [*lines, (_naming(summary)[0], size + (f", in {output}" if output else ""))]
+
+
+def _naming(summary: dict[str, Any]) -> tuple[str, str]:
+    """The heading of the model's size, and what to call the model."""
+    if "factors" in summary:
+        return "Factors", "scorecard"
+    return ("Rules", "list") if "rules" in summary else ("Model", "model")
 
 
 def _no_better_than_chance(estimate: dict[str, Any]) -> bool:

@@ -1,6 +1,6 @@
 """Typed inputs with their true answers and weights: what is learned from, and what a model is scored on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Rows, Table
-from rulec.ir.schema import Cost, Label, Schema, Target
+from rulec.ir.schema import Cost, Label, Schema, Target, Trend
 from rulec.ir.steps import Let
 
 
@@ -37,6 +37,9 @@ class Dataset:
     own_markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The columns that were computed from others, such as a timestamp's hour.
     inline: tuple[Let, ...] = ()
+    monotone: tuple[Trend, ...] = ()
+    # Each row's probability of the positive class, by a model that the user gave as a teacher.
+    taught: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -61,9 +64,13 @@ class Dataset:
         return rarer_of(np.bincount(self.y, minlength=2)) if self.positive is None else self.positive
 
     def take(self, rows: Rows) -> "Dataset":
-        weights, times = (None if each is None else each[rows] for each in (self.weights, self.times))
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, table=self.table.take(rows), y=self.y[rows], weights=weights, times=times, groups=groups)
+        by_row = ("y", "weights", "times", "groups", "taught")
+        taken = {name: cells[rows] for name in by_row if (cells := getattr(self, name)) is not None}
+        return replace(self, table=self.table.take(rows), **taken)
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        columns = {name: column for name, column in self.table.columns.items() if name not in names}
+        return replace(self, table=replace(self.table, columns=columns))
 
     def encode(self, labels: Sequence[Label]) -> NDArray[Any]:
         """Labels in the form of `y`."""

@@ -59,9 +59,10 @@ def read_shared(source: Source, candidates: Sequence[LearnOptions], time: str | 
     """One dataset for all, with the weights and prices that any of them was given, so that their scores compare."""
     merged = {name: value for options in candidates for name, value in options.given.items()}
     # Rules could test types that the others cannot.
-    merged["model"] = next((each.model for each in candidates if each.model != "rules"), "rules")
-    if merged["model"] != "rules" and "ordered" in merged:
-        raise RulecError("--ordered is for rules alone, so compare them with --model rules.")
+    others = [each.model for each in candidates if not each.writes_rules]
+    merged["model"] = others[0] if others else candidates[0].model
+    if others and "ordered" in merged:
+        raise RulecError("--ordered is for rules and scorecards alone, so leave the other models out.")
     return read_training_data(source, LearnOptions(**merged), time)
 
 

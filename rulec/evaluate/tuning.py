@@ -20,6 +20,7 @@ from rulec.learning.options import LearnOptions, flag, misplaced
 _MODELS = ("rules", "tree", "forest", "knn")
 _GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
     "pooled": {"simplicity": (3, 1, 0.3)},
+    "scorecard": {"simplicity": (10, 3, 1)},
     "classic": {"min_leaf": (20, 5, 2)},
     "tree": {"min_leaf": (20, 5, 2)},
     "bagging": {"min_leaf": (5, 1)},
@@ -95,7 +96,7 @@ def _measure(asked: str | None, dataset: Dataset, candidates: Sequence[LearnOpti
     offered = offered if dataset.classes else ["rmse", "mae"]
     if asked is None:
         # An explicit cost says what to choose by, unless ranking was asked for too.
-        goals = (Learner(dataset, each).goal for each in candidates[:1] if not priced or each.goal or each.alert_rate)
+        goals = (Learner(dataset, each).goal for each in candidates[:1] if not priced or each.goal or each.asks_to_rank)
         return "auc" if any(goal and goal.name == "rank" for goal in goals) else offered[0]
     if (measure := str(asked).lower().replace("-", "_")) not in offered:
         raise RulecError(f"--measure takes one of {', '.join(offered).replace('_', '-')} here, not {quoted(asked)}.")

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -91,9 +90,7 @@ class RuleList(Frozen):
 
     def with_heading(self, *comments: str) -> Self:
         """With more comments at the top of the file."""
-        heading = (*self.written.comments.get(("rulec",), ()), *comments)
-        written = replace(self.written, comments={**self.written.comments, ("rulec",): heading})
-        return self.model_copy(update={"written": written})
+        return self.model_copy(update={"written": self.written.with_heading(*comments)})
 
     def _labels(self) -> Iterator[Label]:
         if self.header.target:

@@ -1,7 +1,7 @@
 """How an author wrote a rule file: grouping, comments and positions. None of it bears on meaning or equality."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rulec.ir.conditions import Condition
@@ -83,6 +83,10 @@ class Written:
     expressions: Mapping[str, Expression] = field(default_factory=dict, compare=False)
     # For a statement that lists values, one for each.
     notes: Mapping[StatementKey, tuple[Note, ...]] = field(default_factory=dict, compare=False)
+
+    def with_heading(self, *comments: str) -> "Written":
+        """With more comments at the top of the file."""
+        return replace(self, comments={**self.comments, ("rulec",): (*self.comments.get(("rulec",), ()), *comments)})
 
 
 def leaves(expression: Expression) -> list[Leaf]:

@@ -1,13 +1,15 @@
 """Notices about a learned model that would disappoint, each with the option that helps."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
 from rulec.errors import counted, notify, quoted
-from rulec.inference import decide
+from rulec.inference import apply_policy, decide
 from rulec.ir.formulas import names_in
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import label_text
+from rulec.ir.policy import Policy
 from rulec.ir.program import Lookup
 from rulec.ir.rules import RuleList
 from rulec.learning.binning import MOST_CATEGORIES
@@ -18,6 +20,7 @@ from rulec.lowering import lower
 _MOST_NAMED = 5
 _NOTABLE_SHARE = 0.05
 _ALERT_TOLERANCE = 0.25
+_TO_FLAG = "To flag some, pass --alert-rate, --error-cost or --class-weight balanced."
 
 
 def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
@@ -29,7 +32,7 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
         )
     if options.model != "knn":
         _note_rare_values(dataset)
-    classes, noun = dataset.classes, "list" if options.model == "rules" else "model"
+    classes, noun = dataset.classes, {"rules": "list", "scorecard": "scorecard"}.get(options.model, "model")
     outcomes = output.outcomes if isinstance(output := lower(model).output, Lookup) else ()
     answer = quoted(label_text(outcomes[-1].label)) if outcomes else "the same"
     if not np.ptp(dataset.y):
@@ -38,8 +41,10 @@ def advise(model: AnyModel, dataset: Dataset, options: LearnOptions) -> None:
     elif not dataset.table.columns:
         notify(f"No input column is left, so the {noun} always answers {answer}.")
     elif not model.used_inputs:
-        part = "rule" if options.model == "rules" else "split"
+        part = {"rules": "rule", "scorecard": "factor"}.get(options.model, "split")
         notify(f"No {part} is worth keeping, so the {noun} always answers {answer}.{_remedies(options, bool(classes))}")
+    elif isinstance(model, Policy):
+        _note_cut_off(model, dataset, options)
     elif isinstance(model, RuleList) and model.ranks is not None:
         _note_labels_of_ladder(model, dataset, options)
     elif outcomes and (unused := set(classes) - {outcome.label for outcome in outcomes}):
@@ -59,20 +64,34 @@ def _note_labels_of_ladder(model: RuleList, dataset: Dataset, options: LearnOpti
         if not flags.any():
             notify(
                 f"No rule's probability is high enough to label its rows {quoted(model.ranks)}, "
-                "so the list only ranks them. "
-                "To flag some, pass --alert-rate, --error-cost or --class-weight balanced."
+                f"so the list only ranks them. {_TO_FLAG}"
             )
         return
-    flagged = float(np.average(flags[decide(model, dataset.table)], weights=dataset.weights))
-    if abs(flagged / options.alert_rate - 1) > _ALERT_TOLERANCE:
-        unit = "rows" if dataset.weights is None else "weight"
-        notify(f"The list flags {flagged:.2%} of the {unit}, as near to --alert-rate as its rules come.")
+    _note_alerts(flags[decide(model, dataset.table)], dataset, options.alert_rate, "list", "rules")
     risks, kept = (
         np.array([model.risk(each) for each in model.outcomes]),
         np.array([*(rule.keep for rule in model.rules), False]),
     )
     if risks[flags & ~kept].min(initial=1) < risks[~flags & kept].max(initial=0):
         notify("Some kept rules are riskier than the new rules that are flagged. Their labels are yours to change.")
+
+
+def _note_cut_off(policy: Policy, dataset: Dataset, options: LearnOptions) -> None:
+    flags = apply_policy(policy, dataset.table).predicted() == policy.classes.index(policy.positive)
+    if options.alert_rate:
+        _note_alerts(flags, dataset, options.alert_rate, "scorecard", "scores")
+    elif not flags.any():
+        notify(
+            f"No row scores low enough to be labelled {quoted(policy.positive)}, "
+            f"so the scorecard only ranks. {_TO_FLAG}"
+        )
+
+
+def _note_alerts(flags: NDArray[np.bool_], dataset: Dataset, alert_rate: float, noun: str, steps: str) -> None:
+    flagged = float(np.average(flags, weights=dataset.weights))
+    if abs(flagged / alert_rate - 1) > _ALERT_TOLERANCE:
+        unit = "rows" if dataset.weights is None else "weight"
+        notify(f"The {noun} flags {flagged:.2%} of the {unit}, as near to --alert-rate as its {steps} come.")
 
 
 def _note_rare_values(dataset: Dataset) -> None:
@@ -90,13 +109,15 @@ def _note_rare_values(dataset: Dataset) -> None:
 def _remedies(options: LearnOptions, has_classes: bool) -> str:
     weighting = "--error-cost" if options.class_weight else "--class-weight balanced or --error-cost"
     remedies = (
-        [f"{weighting} to make a rare class count for more"] if has_classes and options.uses("error_costs") else []
+        [f"{weighting} to make a rare class count for more"]
+        if has_classes and options.uses("error_costs") and options.model != "scorecard"
+        else []
     )
     if options.max_total_conditions:
         remedies.append("a higher --max-total-conditions")
     elif options.max_rules or options.max_conditions:
         remedies.append("a higher --max-rules or --max-conditions")
-    elif options.learner == "pooled":
+    elif options.uses("simplicity"):
         remedies.append(f"--simplicity {(options.simplicity or 1) / 4:g} to admit weaker rules")
     elif options.learner == "classic" and options.estimate != "pessimistic":
         remedies.append("--estimate pessimistic to grow on every row")

@@ -1,6 +1,6 @@
 """Each column becomes one byte a row, so that a split is found by counting and not by sorting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Column, Rows, Table
-from rulec.ir.schema import ColumnType
+from rulec.ir.schema import ColumnType, Trend
 from rulec.jit import kernel
 from rulec.learning.thresholds import RoundCuts, midpoint, round_dates, round_numbers, roundest_near
 from rulec.workers import in_parallel
@@ -37,6 +37,8 @@ class Feature:
     categories: tuple[str | bool, ...] = ()
     # Whether one more bin pools the values too rare for their own. Rules treat those as they treat unseen values.
     has_rare: bool = False
+    # 1 if risk may only rise with the bins, and -1 if it may only fall.
+    trend: int = 0
 
     @property
     def is_ordered(self) -> bool:
@@ -78,6 +80,10 @@ class Binned:
     @property
     def by_row(self) -> Codes:
         return np.ascontiguousarray(self.codes.T)
+
+    def with_trends(self, trends: Iterable[Trend]) -> "Binned":
+        signs = {each.column: each.sign for each in trends}
+        return replace(self, features=tuple(replace(each, trend=signs.get(each.name, 0)) for each in self.features))
 
     def take(self, rows: Rows) -> "Binned":
         return replace(self, codes=self.codes.take(np.arange(self.row_count)[rows], axis=1))

@@ -170,6 +170,26 @@ class Ranking:
     pool_trees, pool_depth, rounds = 16, 4, 2
 
 
+class Scorecard:
+    page = 50  # The default bound on all conditions, the cut-off included.
+    odds, odds_at, doubled_by = 50.0, 600.0, 20.0
+    most_cuts, max_rows = 126, 40_000  # Of a number, and in the search.
+    label_share, final_label_share = 0.5, 0.5  # As for a ranking list.
+    linear_price, log_price = 0.6, 0.00003  # Of a condition: in log loss, and as a share of that of the base rate.
+    # In conditions. A turn is where a number's points stop rising and start to fall, or the reverse.
+    per_factor, per_extra_value, per_extra_digit, per_turn = 3.0, 0.25, 0.3, 2.0
+    per_pair = 3.0  # More, since among so many pairs of columns some look good by chance.
+    min_rows, min_share, small_table_share = 20, 0.002, 0.02  # In each line. On a small table, the share will do.
+    ridge = 2.0
+    # For each round: how far it grows before it is cut back, as a multiple of the bound, and whether it seeks pairs.
+    rounds = ((0.5, False), (1.0, True), (1.25, True), (1.25, True))
+    tries = 4  # Splits that are solved in full, before a round gives up.
+    pairs, tries_per_pair, pair_columns = 60, 2, 20  # Proposed in a round, and the unused columns that may start one.
+    most_codes, values_per_code, code_gap = 4, 4, 0.9  # Of special codes. Nines must stand above a gap.
+    most_refitted_lines = 1_000
+    newton_steps, longest_step, tolerance = 25, 2.0, 0.01
+
+
 class Alerts:
     """Ranking to an alert rate."""
 

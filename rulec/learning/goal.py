@@ -25,10 +25,8 @@ class Goal(NamedTuple):
 
 def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
     """For a list to be learned from these rows."""
-    if options.goal == "rank" or options.alert_rate:
-        if len(dataset.classes) != 2:
-            asked = "--alert-rate" if options.alert_rate else "--goal rank"
-            raise RulecError(f"{asked} needs two classes, and {quoted(dataset.target)} has {len(dataset.classes):,}.")
+    if asked := options.asks_to_rank:
+        require_two_classes(dataset, asked)
         return Goal("rank", f"by the risk of {label_text(dataset.classes[dataset.positive_class])}, as asked")
     if options.goal == "accuracy":
         return Goal("accuracy", "as asked")
@@ -55,10 +53,21 @@ def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
     return Goal("accuracy", f"since labels should avoid {removed:.0%} of the errors of never saying {name}")
 
 
+def require_two_classes(dataset: Dataset, option: str) -> None:
+    if len(dataset.classes) != 2:
+        raise RulecError(f"{option} needs two classes, and {quoted(dataset.target)} has {len(dataset.classes):,}.")
+
+
 def risk_sample(dataset: Dataset, binned: Binned, rows: Rows, positive: int) -> Sample:
-    """Its `values` are 1 for the positive class, and 0 for the other."""
-    sample = unpriced_sample(dataset, binned, rows)
-    return replace(sample, values=(sample.labels == positive).astype(np.float64))
+    """Its `values` are the `risks_of` the rows."""
+    return replace(unpriced_sample(dataset, binned, rows), values=risks_of(dataset, positive)[rows])
+
+
+def risks_of(dataset: Dataset, positive: int) -> NDArray[np.float64]:
+    """A teacher's probabilities of a class, or else 1 for its rows and 0 for the others."""
+    if dataset.taught is None:
+        return np.asarray(dataset.y == positive, np.float64)
+    return dataset.taught if positive == dataset.positive_class else 1 - dataset.taught
 
 
 def _errors_removed(dataset: Dataset, rows: NDArray[np.intp], rarer: int, seed: int) -> float:

@@ -1,5 +1,6 @@
 """Where learning starts: which rows a model is fitted on, which are kept to score it, and its final facts."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -8,16 +9,17 @@ from rulec.data.dataset import Dataset
 from rulec.data.table import Rows
 from rulec.errors import RulecError
 from rulec.inference import decide
-from rulec.ir.formulas import names_in
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
 from rulec.learning import config
 from rulec.learning.goal import Goal, choose_goal
+from rulec.learning.kept_trends import following_monotone
 from rulec.learning.methods import Fit, OutsideTeacher, fit_model, fit_rules
-from rulec.learning.new_types import in_plain_types, with_markers
+from rulec.learning.new_types import declaring, in_plain_types, with_markers
 from rulec.learning.options import LearnOptions
 from rulec.learning.sampling import stratified_share
+from rulec.learning.scorecards.cut_off import with_counts
 from rulec.main_list import with_main_list
 from rulec.metrics.rule_records import measured_outcomes, share_of
 
@@ -34,6 +36,7 @@ _RANK_FACTS = (
     " probability: the rate to expect on the rows that the rule decides. Learning puts the riskiest first.",
     " share and counts: the training rows that the rule decided, and their true classes.",
 )
+_TAUGHT_FACTS = (_RANK_FACTS[0], " share: the training rows that the rule decided.")
 _NUMBER_FACTS = (
     " rmse: the error to expect on the rows that the rule decides.",
     " rows: how many training rows the rule decided. Neither changes a decision.",
@@ -52,6 +55,7 @@ class Learner:
         self.dataset, self.options = dataset, options
         # The file whose main list is being learned.
         self.kept: Policy | None = None
+        self._hidden: Collection[str] = ()
         # Some learners prune on validation rows. The others are scored on them, as rows with no part in the model.
         prunes = options.prunes_on_validation
         self._pruning = validation if prunes else None
@@ -59,7 +63,11 @@ class Learner:
         self.has_test_table = self.test is not None
         self._rows: Rows = slice(None)
         share = None if prunes else options.validation
-        if share is None and len(dataset) >= config.Regimes.hold_out_from and options.model in ("rules", "tree"):
+        if (
+            share is None
+            and len(dataset) >= config.Regimes.hold_out_from
+            and options.model in ("rules", "scorecard", "tree")
+        ):
             share = min(config.HoldOut.test_share, config.HoldOut.max_test_rows / len(dataset))
         if share and self.test is None:
             held = stratified_share(dataset.labels, share, np.random.default_rng([options.seed, 1]), dataset.groups)
@@ -72,39 +80,41 @@ class Learner:
         return self._goal(self._rows)
 
     def _goal(self, rows: Rows) -> Goal | None:
-        chooses = self.options.learner == "pooled" and self.dataset.classes
+        chooses = self.options.learner in ("pooled", "scorecard") and self.dataset.classes
         return choose_goal(in_plain_types(self.dataset), rows, self.options) if chooses else None
+
+    @property
+    def _offered(self) -> Dataset:
+        """With just the columns that a new rule may test."""
+        held = [each.column for each in (*self.dataset.monotone, *(self.kept.header.monotone if self.kept else ()))]
+        return self.dataset.without({*self._hidden, *following_monotone(self.kept, held)})
 
     def final_model(self, jobs: int, rows: Rows | None = None) -> AnyModel:
         """The model to keep: by default, from all rows but those of `test`."""
         model = self.fit(self._rows, jobs, self.goal) if rows is None else self.fit(rows, jobs)
+        if isinstance(model, Policy):
+            return with_counts(model, self.dataset)
         return self.with_facts(model) if isinstance(model, RuleList) else model
 
     def finished(self, model: AnyModel) -> AnyModel:
         """A model of the dataset's columns, as one that reads the user's table."""
         if isinstance(model, Policy):
             return model
-        header, inline = model.header, self.dataset.inline
-        if isinstance(model, RuleList):
-            # A list may test a timestamp's hour, and not the timestamp.
-            read = {name for each in inline if each.column in model.used_inputs for name in names_in(each.formula)}
-            read -= {each.name for each in header.inputs}
-            inputs = (*header.inputs, *(each for each in self.dataset.table.inputs if each.name in read))
-            header = header.model_copy(update={"inputs": inputs})
-        model = model.model_copy(update={"header": with_markers(header, self.dataset.own_markers)})
-        return with_main_list(self.kept, model, inline) if isinstance(model, RuleList) else model
+        if not isinstance(model, RuleList):
+            return model.model_copy(update={"header": with_markers(model.header, self.dataset.own_markers)})
+        header = declaring(model.header, self.dataset, ranks=model.ranks is not None)
+        return with_main_list(self.kept, model.model_copy(update={"header": header}), self.dataset.inline)
 
-    def final_rules(self, teacher: OutsideTeacher | None = None) -> RuleList:
-        """The list to keep, from every row, for callers that do their own scoring. A teacher's answers are labels."""
-        ranks = teacher is None and _ranks(self._goal(slice(None)))
+    def final_rules(self, teacher: OutsideTeacher) -> RuleList:
+        """The list, from every row, that imitates a teacher's labels."""
         return self.with_facts(
-            fit_rules(Fit(self.dataset, slice(None), self.options, self.options.threads, None, teacher, ranks))
+            fit_rules(Fit(self.dataset, slice(None), self.options, self.options.threads, None, teacher))
         )
 
     def fit(self, rows: Rows, jobs: int, goal: Goal | None = None) -> AnyModel:
         """A model learned from these rows alone, with no facts added. They also choose the goal, unless it is given."""
         return fit_model(
-            Fit(self.dataset, rows, self.options, jobs, self._pruning, ranks=_ranks(goal or self._goal(rows)))
+            Fit(self._offered, rows, self.options, jobs, self._pruning, ranks=_ranks(goal or self._goal(rows)))
         )
 
     def with_facts(self, model: RuleList) -> RuleList:
@@ -112,7 +122,11 @@ class Learner:
         dataset = self.dataset
         measured = measured_outcomes(model.outcomes, dataset, decide(model, dataset.table))
         facts = (
-            {"counts": each.counts or None, "rows": each.rows, "share": share_of(each, model, dataset)}
+            {
+                "counts": each.counts if each.counts and dataset.taught is None else None,
+                "rows": each.rows,
+                "share": share_of(each, model, dataset),
+            }
             for each in measured
         )
         model = model.with_outcomes(
@@ -120,7 +134,10 @@ class Learner:
         )
         weighted = dataset.costs or dataset.weights is not None or self.options.balanced
         guide = (*_CLASS_FACTS, *[_WEIGHTED_GUIDE] * bool(weighted)) if dataset.classes else _NUMBER_FACTS
-        guide = (*_READING_GUIDE, *(guide if model.ranks is None else _RANK_FACTS))
+        guide = (
+            *_READING_GUIDE,
+            *(guide if model.ranks is None else _RANK_FACTS if dataset.taught is None else _TAUGHT_FACTS),
+        )
         return model if set(guide) <= set(model.written.comments.get(("rulec",), ())) else model.with_heading(*guide)
 
 

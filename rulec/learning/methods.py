@@ -29,6 +29,7 @@ from rulec.learning.rules.regression import search_regression
 from rulec.learning.rules.to_rule_list import ranking_list, rule_list
 from rulec.learning.sample import Sample, sample_of, unpriced_sample
 from rulec.learning.sampling import stratified_share
+from rulec.learning.scorecards.to_policy import fit_scorecard
 from rulec.learning.trees.criteria import CRITERIA
 from rulec.learning.trees.forest import GrownForest, grow_forest
 from rulec.learning.trees.settings import criterion_of, most_cuts, pruned_tree, tree_settings
@@ -59,6 +60,8 @@ def fit_model(fit: Fit) -> AnyModel:
     match fit.options.model:
         case "rules":
             return fit_rules(fit)
+        case "scorecard":
+            return fit_scorecard(fit.dataset, fit.rows, fit.options, fit.jobs)
         case "tree":
             return fit_tree(fit)
         case "bagging" | "forest":
@@ -85,7 +88,7 @@ def _plain_rules(fit: Fit) -> RuleList:
 
 def _ladder(fit: Fit, sample: Sample, rng: np.random.Generator) -> RuleList:
     dataset, options = fit.dataset, fit.options
-    risks = risk_sample(dataset, sample.binned, fit.rows, dataset.positive_class)
+    risks = risk_sample(dataset, sample.binned.with_trends(dataset.monotone), fit.rows, dataset.positive_class)
     ladder = search_ladder(risks, options.limits, options.alert_rate, rng, fit.jobs)
     cut = cut_by_cost(dataset, options.balanced)
     return ranking_list(ladder, cut, options.alert_rate, dataset.positive_class, sample.binned.features, dataset.header)

@@ -55,7 +55,7 @@ def in_own_types(model: RuleList, dataset: Dataset) -> RuleList:
         return model
     rules = tuple(
         rule.model_copy(
-            update={"precondition": tuple(tuple(_restored(each, own) for each in term) for term in rule.precondition)}
+            update={"precondition": tuple(tuple(in_own_type(each, own) for each in term) for term in rule.precondition)}
         )
         for rule in model.rules
     )
@@ -63,7 +63,7 @@ def in_own_types(model: RuleList, dataset: Dataset) -> RuleList:
     return model.model_copy(update={"header": header, "rules": rules})
 
 
-def _restored(condition: Condition, own: Mapping[str, Input]) -> Condition:
+def in_own_type(condition: Condition, own: Mapping[str, Input]) -> Condition:
     if not isinstance(condition, Interval) or (column := own.get(condition.column)) is None:
         return condition
     low, high = condition.low, condition.high
@@ -89,3 +89,14 @@ def with_markers(header: Schema, markers: Mapping[str, Sequence[str]]) -> Schema
         for each in header.inputs
     )
     return header.model_copy(update={"inputs": tuple(inputs)}) if markers else header
+
+
+def declaring(header: Schema, dataset: Dataset, *, ranks: bool) -> Schema:
+    """With the columns from which its inputs are computed, their markers and, if the model ranks, their trends."""
+    declared = {each.name for each in header.inputs}
+    # A model may test a timestamp's hour, and not the timestamp.
+    wanted = {name for each in dataset.inline if each.name in declared for name in names_in(each.formula)}
+    trends = {each.column: each for each in (*header.monotone, *dataset.monotone * ranks)}
+    more = (each for each in dataset.table.inputs if each.name in {*wanted, *trends} - declared)
+    header = header.model_copy(update={"inputs": (*header.inputs, *more), "monotone": tuple(trends.values())})
+    return with_markers(header, dataset.own_markers)

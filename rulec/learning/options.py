@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from rulec.declarations import Option, declared, option
 from rulec.errors import RulecError, did_you_mean, quoted
-from rulec.ir.schema import ALWAYS_MISSING, Label
+from rulec.ir.schema import ALWAYS_MISSING, Direction, Label
 from rulec.limits import MAX_NEIGHBOURS, MAX_TREES
 from rulec.workers import core_count
 
@@ -17,18 +17,20 @@ if TYPE_CHECKING:
 
 COST_CRITERIA = ("gain-per-cost", "discounted-gain")
 
-ModelKind = Literal["rules", "tree", "bagging", "forest", "knn"]
+ModelKind = Literal["rules", "scorecard", "tree", "bagging", "forest", "knn"]
 _Price = Annotated[float, Field(ge=0, le=1e15)]
 _MANY = 10**9
 
 # Groups of options: each has a section of --help, and the learners that take them.
 _general = partial(Option, tunable=False)
 _columns = partial(Option, panel="Columns", tunable=False)
-_ranking = partial(Option, panel="Goal", learners=("pooled",), needs_classes=True)
-_length = partial(Option, panel="Length of the list", learners=("pooled",))
+_ranking = partial(Option, panel="Goal", learners=("pooled", "scorecard"), needs_classes=True)
+_length = partial(Option, panel="Length of the list or scorecard", learners=("pooled", "scorecard"))
+_list_length = partial(_length, learners=("pooled",))
+_scorecards = partial(Option, panel="Scorecards", learners=("scorecard",), tunable=False)
 _ONE_TREE, _ENSEMBLES = ("tree", "classic"), ("bagging", "forest")
 _ON_TREES = ("pooled", *_ONE_TREE, *_ENSEMBLES)
-_weighting = partial(Option, panel="What errors cost", learners=_ON_TREES, tunable=False)
+_weighting = partial(Option, panel="What errors cost", learners=(*_ON_TREES, "scorecard"), tunable=False)
 _method = partial(Option, panel="Method")
 _trees = partial(Option, panel="Trees, also in forests and the classic method", learners=(*_ONE_TREE, *_ENSEMBLES))
 _one_tree = partial(_trees, learners=_ONE_TREE)
@@ -65,22 +67,44 @@ class LearnOptions(BaseModel):
         _columns("Texts that also mean missing. COLUMN=TEXT is for one column.", "TEXT", flag="--missing-value"), ()
     )
     ordered: dict[str, tuple[str, ...]] = option(
-        _columns("Text columns' values, from low to high.", "COLUMN=A,B,C", learners=("pooled", "classic")), {}
+        _columns(
+            "Text columns' values, from low to high.", "COLUMN=A,B,C", learners=("pooled", "classic", "scorecard")
+        ),
+        {},
     )
     group: str | None = option(_columns("A column such as a customer's ID, whose rows no split may part.", "COLUMN"))
     goal: Literal["auto", "accuracy", "rank"] | None = option(
-        _ranking("Label rows, or rank them by risk. Default: auto, which chooses.", "auto|accuracy|rank")
+        _ranking(
+            "Label rows, or rank them by risk. Default: auto, which chooses.",
+            "auto|accuracy|rank",
+            learners=("pooled",),
+        )
     )
     positive: Label | None = option(
         _ranking("Of two classes, the one to rank by. Default: the rarer.", "CLASS", learners=(), tunable=False)
     )
     alert_rate: float | None = option(_ranking("Rank, and flag about this share of the rows.", "SHARE"), gt=0, lt=1)
+    monotone: dict[str, Direction] = option(
+        _ranking(
+            "Rank, and let risk only rise (up) or only fall (down) as a column rises.", "COLUMN=up|down", tunable=False
+        ),
+        {},
+    )
+    odds: float | None = option(
+        _scorecards("The odds of a good row at --odds-at. Default: 50, to 1.", "X"), ge=1e-6, le=1e6
+    )
+    odds_at: float | None = option(
+        _scorecards("The score that has those odds. Default: 600.", "POINTS"), ge=-1e6, le=1e6
+    )
+    doubled_by: float | None = option(
+        _scorecards("The points that double the odds. Default: 20.", "POINTS"), ge=1, le=1e6
+    )
     simplicity: float | None = option(
         _length("Above 1 for a shorter list, below 1 for a longer one.", "X"), gt=0, le=1e6
     )
-    max_rules: int | None = option(_length("The most rules in the list.", "N"), ge=1)
-    max_conditions: int | None = option(_length("The most conditions in a rule. A range is 2.", "N"), ge=1)
-    max_total_conditions: int | None = option(_length("The most conditions in the whole list.", "N"), ge=1)
+    max_rules: int | None = option(_list_length("The most rules in the list.", "N"), ge=1)
+    max_conditions: int | None = option(_list_length("The most conditions in a rule. A range is 2.", "N"), ge=1)
+    max_total_conditions: int | None = option(_length("The most conditions in the whole file.", "N"), ge=1)
     error_costs: dict[tuple[Label, Label], _Price] = option(
         _weighting(
             "The price of taking one class for another. Others cost 1.",
@@ -197,18 +221,24 @@ class LearnOptions(BaseModel):
                 raise RulecError(
                     f"--ordered takes two or more values of {quoted(name)}, each once, such as low,mid,high."
                 )
-        if "timestamp" in self.types.values() and self.model != "rules":
-            raise RulecError("Only --model rules reads a timestamp. Use --type COLUMN=date.")
+        if "timestamp" in self.types.values() and not self.writes_rules:
+            raise RulecError("Only --model rules or scorecard reads a timestamp. Use --type COLUMN=date.")
         if self.criterion in COST_CRITERIA and not self.feature_costs:
             raise RulecError(f"--criterion {self.criterion} needs --feature-cost, on a tree or the classic method.")
         if self.alert_rate and self.goal == "accuracy":
             raise RulecError("--alert-rate flags the top of a ranking, so it cannot go with --goal accuracy.")
+        if self.monotone and self.goal == "accuracy":
+            raise RulecError("--monotone is about a ranking's probabilities, so it cannot go with --goal accuracy.")
         if self.cost_exponent is not None and self.criterion != "discounted-gain":
             raise RulecError("--cost-exponent needs --criterion discounted-gain.")
         if self.estimate == "pessimistic" and self.prune == "reduced-error":
             raise RulecError("--prune reduced-error needs validation rows, and --estimate pessimistic holds out none.")
 
     def require_fit_for_regression(self) -> None:
+        if self.model == "scorecard":
+            raise RulecError(
+                "--model scorecard needs two classes, and this is a regression. Check --target and --task."
+            )
         for name in self.given:
             if declared(LearnOptions)[name].needs_classes:
                 raise RulecError(f"{flag(name)} needs classes, and this is a regression. Check --task.")
@@ -225,6 +255,22 @@ class LearnOptions(BaseModel):
     @property
     def learner(self) -> str:
         return (self.method or "pooled") if self.model == "rules" else self.model
+
+    @property
+    def writes_rules(self) -> bool:
+        """Whether the model is a rule file."""
+        return self.model in ("rules", "scorecard")
+
+    @property
+    def asks_to_rank(self) -> str | None:
+        """The option, if any, that only a ranking can follow."""
+        asked = {
+            "--model scorecard": self.model == "scorecard",
+            "--alert-rate": self.alert_rate,
+            "--monotone": self.monotone,
+            "--goal rank": self.goal == "rank",
+        }
+        return next((name for name, given in asked.items() if given), None)
 
     @property
     def prunes_on_validation(self) -> bool:
@@ -268,6 +314,8 @@ def misplaced(name: str) -> RulecError:
     learners = declared(LearnOptions)[name].learners
     methods = [learner for learner in learners if learner in ("pooled", "classic")]
     models = ["rules"] * (len(methods) == 2) + [learner for learner in learners if learner not in methods]
+    alone = models in ([], ["scorecard"])
     needs = [f"--model {'|'.join(models)}"] if models else []
-    needs += [f"--method {methods[0]}{'' if models else ' and --model rules'}"] if len(methods) == 1 else []
-    return RulecError(f"{flag(name)} needs {' or '.join(needs)}.")
+    if len(methods) == 1:
+        needs.insert(0 if alone else 1, f"--method {methods[0]}{' and --model rules' * alone}")
+    return RulecError(f"{flag(name)} needs {(', or ' if alone else ' or ').join(needs)}.")

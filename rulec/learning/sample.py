@@ -61,11 +61,15 @@ class Sample:
 
 def at_most_rows(sample: Sample, count: int, risk: NDArray[np.float64], rng: np.random.Generator) -> Sample:
     """About so many rows, half of them drawn by their risk, and weighted to stand for all."""
-    if len(sample) <= count:
-        return sample
+    return sample if len(sample) <= count else drawn_rows(sample, count, risk, rng)[1]
+
+
+def drawn_rows(
+    sample: Sample, count: int, risk: NDArray[np.float64], rng: np.random.Generator
+) -> tuple[NDArray[np.intp], Sample]:
     chances = np.minimum(count / len(sample) * (1 + risk / risk.mean()) / 2, 1)
     drawn = np.flatnonzero(rng.random(len(sample)) < chances)
-    return replace(sample, weights=sample.weights / chances).take(drawn)
+    return drawn, replace(sample, weights=sample.weights / chances).take(drawn)
 
 
 def sample_of(dataset: Dataset, binned: Binned, balanced: bool = False, rows: Rows = slice(None)) -> Sample:

@@ -17,7 +17,8 @@ from rulec.data.table import Column, Table
 from rulec.data.target_column import model_target, read_dataset
 from rulec.data.training import read_training
 from rulec.errors import RulecError, counted, notify, quoted, shortened
-from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema
+from rulec.ir.formulas import names_in
+from rulec.ir.schema import ColumnType, Cost, Direction, Input, Label, Schema, Trend
 from rulec.learning.new_types import with_calendar, with_inline, with_markers
 from rulec.learning.options import LearnOptions
 from rulec.learning.screening import id_columns
@@ -48,7 +49,7 @@ def read_training_data(
 
     Only rules can test ordered text and timestamps, and only with `new_types` is a column guessed to be either.
     """
-    new_types, (markers, own_markers) = new_types and options.model == "rules", options.markers_in(source)
+    new_types, (markers, own_markers) = new_types and options.writes_rules, options.markers_in(source)
     orders = {source.find(name): [value.strip(" ") for value in values] for name, values in options.ordered.items()}
     time = None if time is None else source.find(time)
     weight = None if options.weight is None else source.find(options.weight)
@@ -92,12 +93,13 @@ def read_training_data(
     classes = training.classes
     if not classes:
         options.require_fit_for_regression()
-    costs = tuple(_cost(*pair, amount, classes) for pair, amount in options.error_costs.items())
+    costs = costs_of(options, classes)
     table, prices = Table(columns, training.table.row_count), _prices(source, options.feature_costs, list(columns))
     dataset = replace(
         training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices, groups=groups
     )
-    return with_positive(with_calendar(dataset, list(source.typed) if not new_types else ()), options.positive)
+    dataset = with_positive(with_calendar(dataset, list(source.typed) if not new_types else ()), options.positive)
+    return with_monotone(dataset, {source.find(name): way for name, way in options.monotone.items()})
 
 
 def read_like(source: Source, dataset: Dataset, weight: str | None) -> Dataset:
@@ -143,6 +145,22 @@ def with_positive(dataset: Dataset, positive: Label | None) -> Dataset:
     return replace(dataset, positive=dataset.positive_class) if len(dataset.classes) == 2 else dataset
 
 
+def with_monotone(dataset: Dataset, directions: Mapping[str, Direction]) -> Dataset:
+    """Without the hour and weekday of a monotone timestamp, which rise and fall as it rises."""
+    for name in directions:
+        if (column := dataset.table.columns.get(name)) is None:
+            raise RulecError(f"--monotone names {quoted(name)}, which is not an input.")
+        if not column.is_ordered and column.type != "ordered":
+            remedy = " If its values have an order, state it with --ordered COLUMN=A,B,C." * (column.type == "text")
+            raise RulecError(f"--monotone needs a column with an order, and {quoted(name)} is {column.type}.{remedy}")
+    cyclic = {each.name for each in dataset.inline if directions.keys() & names_in(each.formula)}
+    return replace(
+        dataset.without(cyclic),
+        inline=tuple(each for each in dataset.inline if each.name not in cyclic),
+        monotone=tuple(Trend(column=name, direction=way) for name, way in directions.items()),
+    )
+
+
 def _groups(column: Column) -> NDArray[np.int32]:
     """A row with no group is one of its own."""
     alone = len(column.categories) + np.cumsum(column.missing(), dtype=np.int32) - 1
@@ -165,6 +183,10 @@ def _prices(source: Source, stated: Mapping[str, float], inputs: Sequence[str]) 
         if name not in inputs:
             raise RulecError(f"--feature-cost names {quoted(name)}, which is not an input.")
     return {name: prices.get(name, 1.0) for name in inputs} if prices else {}
+
+
+def costs_of(options: LearnOptions, classes: Sequence[Label]) -> tuple[Cost, ...]:
+    return tuple(_cost(*pair, amount, classes) for pair, amount in options.error_costs.items())
 
 
 def _cost(actual: Label, predicted: Label, amount: float, classes: Sequence[Label]) -> Cost:

@@ -21,13 +21,14 @@ _FOLDS = 4
 _FEWEST_ROWS = 20
 # Multiples of the simplicity that was asked for.
 _SIMPLICITIES = (32, 8, 3, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 32)
+_SCORECARD_SIMPLICITIES = (100, 32, 8, 3, 1, 1 / 2, 1 / 3)
 _DEPTHS = (1, 2, 3, 4, 6, 8, 11, 15, None)
 
 
 def overfitting_curve(learner: Learner, model: AnyModel) -> Curve | None:
     """None for a model that votes, whose size is not a choice of this kind, and for a table too small to split."""
     dataset, trees = learner.dataset, learner.options.model == "tree"
-    if learner.options.model not in ("rules", "tree") or len(dataset) < _FEWEST_ROWS:
+    if learner.options.model not in ("rules", "scorecard", "tree") or len(dataset) < _FEWEST_ROWS:
         return None
     training = (
         stratified_folds(dataset.labels, _FOLDS, np.random.default_rng([learner.options.seed, 3]), dataset.groups) > 0
@@ -38,12 +39,12 @@ def overfitting_curve(learner: Learner, model: AnyModel) -> Curve | None:
     measure = "AUC" if ranks else "Accuracy" if dataset.classes else "RMSE"
     parts = dataset.take(training), dataset.take(~training)
     points: dict[int, Point] = {}
+    unit = "leaves" if trees else "conditions" if learner.options.model == "scorecard" else "rules"
     report_stage("Learning models of other sizes for the report")
     for trial in _trials(learner, trees, training):
-        points.setdefault(
-            _size(trial, trees), Point(_size(trial, trees), *(_score(trial, part, measure) for part in parts))
-        )
-    return Curve("leaves" if trees else "rules", sorted(points.values()), _size(model, trees), measure)
+        size = size_of(trial).figures[unit]
+        points.setdefault(size, Point(size, *(_score(trial, part, measure) for part in parts)))
+    return Curve(unit, sorted(points.values()), size_of(model).figures[unit], measure)
 
 
 def _trials(learner: Learner, trees: bool, rows: NDArray[np.bool_]) -> Iterator[AnyModel]:
@@ -62,12 +63,8 @@ def _trials(learner: Learner, trees: bool, rows: NDArray[np.bool_]) -> Iterator[
         return (trial(max_depth=depth) for depth in _DEPTHS)
     return (
         trial(simplicity=(options.simplicity or 1) * factor, max_rules=None, max_total_conditions=None)
-        for factor in _SIMPLICITIES
+        for factor in (_SCORECARD_SIMPLICITIES if options.model == "scorecard" else _SIMPLICITIES)
     )
-
-
-def _size(model: AnyModel, trees: bool) -> int:
-    return int(size_of(model).figures["leaves" if trees else "rules"])
 
 
 def _score(model: AnyModel, part: Dataset, measure: str) -> float:

@@ -61,6 +61,14 @@ def size_of(model: AnyModel) -> Size:
             rules = len(model.rules) if isinstance(model, RuleList) else model.rule_count
             conditions = counted(model.size, "condition")
             figures = {"rules": rules, "conditions": model.size}
+            if (
+                isinstance(model, Policy)
+                and (score := model.scorecard)
+                and len(model.listings) <= len(score.factors) + 1
+            ):
+                factors = len(score.factors)
+                heading = f"{counted(factors, 'factor')} with {conditions}"
+                return Size({"factors": factors, **figures}, f"{factors:,}, with {conditions}", heading)
             return Size(figures, f"{rules:,}, with {conditions}", f"{counted(rules, 'rule')} with {conditions}")
         case Tree():
             depths = [0]

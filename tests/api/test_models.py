@@ -149,7 +149,10 @@ def test_tables_with_nothing_to_learn_give_a_constant(options, task):
         ({"max_depth": 3}, "--max-depth needs --model tree|bagging|forest or --method classic."),
         ({"model": "forest", "prune": "none"}, "--prune needs --model tree or --method classic."),
         ({"model": "tree", "max_rules": 3}, "--max-rules needs --method pooled and --model rules."),
-        ({"model": "knn", "class_weight": "balanced"}, "--class-weight needs --model rules|tree|bagging|forest."),
+        (
+            {"model": "knn", "class_weight": "balanced"},
+            "--class-weight needs --model rules|tree|bagging|forest|scorecard.",
+        ),
         ({"model": "knn", "k": 51}, "--k 51 is more than the 50 rows"),
         ({"model": "tree", "bins": 1}, "--bins should be all, or a whole number from 2"),
         ({"model": "tree", "criterion": "gain-per-cost"}, "needs --feature-cost"),

@@ -100,6 +100,11 @@ def test_a_plain_list_stays_one(text, kind):
     ("text", "message"),
     [
         ("let a = §y", "Unknown name y"),
+        ("monotone §y up rank 1 otherwise 1", "Unknown name y"),
+        ("monotone §t up rank 1 otherwise 1", "has no order"),
+        ("monotone x §rises", "Expected `up`, `down`"),
+        ("§monotone x up otherwise 1", "about a probability"),
+        ("monotone x up §monotone x down rank 1 otherwise 1", "already has a `monotone` line"),
         ("input income: number let a = §incme", "Did you mean 'income'?"),
         ("let a = §b let b = 1", "used before it is defined"),
         ("let a = §a + 1", "used before it is defined"),

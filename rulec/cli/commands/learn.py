@@ -3,7 +3,7 @@
 from functools import cache, partial
 from typing import Annotated, Any
 
-from rulec.api.fitting import prepare_learner, training_report
+from rulec.api.fitting import distil_from, finished_model, prepare_learner, training_report
 from rulec.api.model import Model
 from rulec.cli.arguments import DataFile, Output, SummaryAsJson, cli_option, open_data
 from rulec.cli.cluster import Scheduler, on_cluster
@@ -19,6 +19,7 @@ def learn(
     data: DataFile,
     output: Output = None,
     keep: Annotated[str | None, cli_option("Put these rules first, and learn around them.", metavar="RULES")] = None,
+    teacher: Annotated[str | None, cli_option("Imitate this model. DATA needs no target.", metavar="MODEL")] = None,
     report: Annotated[
         str | None, cli_option("Also write a web page, with the overfitting curve.", metavar="FILE")
     ] = None,
@@ -30,9 +31,12 @@ def learn(
     require_room_for_json(as_json, output)
     if scheduler is not None and options["model"] not in ("bagging", "forest"):
         raise RulecError("--scheduler shares out the trees of --model forest or bagging. Others learn on one machine.")
-    refuse_overwrite(output, data, options["validation"], keep)
+    refuse_overwrite(output, data, options["validation"], keep, teacher)
     refuse_overwrite(report, data, options["validation"], keep)
     refuse_shared_output(output, report)
+    if teacher is not None:
+        _distil(data, teacher, output, keep or report, as_json, options)
+        return
     from rulec.cli.summary_text import summary_of, summary_text
     from rulec.evaluate.self_assessment import learn_and_assess
     from rulec.learning.advice import advise
@@ -51,10 +55,27 @@ def learn(
             page = training_report(learner, learned, opened(data))
             with destination(report) as stream:
                 stream.write(page)
-    write_learned(Model(learner.finished(learned)), output)
+    write_learned(finished_model(learner, learned, keep is not None), output)
     advise(learned, learner.dataset, learner.options)
     summary = summary_of(learned, learner.dataset, learner.goal, estimate)
     if as_json:
         show_json(summary)
     else:
         say(summary_text(summary, size_of(learned).phrase, output, target_was_named=options["target"] is not None))
+
+
+def _distil(
+    data: str, teacher: str, output: str | None, keep_or_report: str | None, as_json: bool, options: dict[str, Any]
+) -> None:
+    from rulec.cli.summary_text import distilled_text, summary_of
+    from rulec.showing.description import size_of
+
+    with learning_progress():
+        opener = partial(open_data, options=options)
+        model, dataset, goal, fidelity = distil_from(teacher, data, keywords_of(options), opener, keep_or_report)
+    write_learned(Model(model), output)
+    summary = summary_of(model, dataset, goal, None) | {"teacher": teacher, "fidelity": fidelity}
+    if as_json:
+        show_json(summary)
+    else:
+        say(distilled_text(summary, size_of(model).phrase, output))

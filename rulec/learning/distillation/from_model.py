@@ -19,6 +19,7 @@ from rulec.ir.program import Program
 from rulec.ir.rules import RuleList
 from rulec.ir.trees import Forest, Tree
 from rulec.learning.binning import Binned, Codes, bin_like, middle_values
+from rulec.learning.distillation.taught_facts import with_taught_probabilities
 from rulec.learning.learner import Learner
 from rulec.learning.new_types import with_markers
 from rulec.learning.options import LearnOptions, flag
@@ -80,7 +81,8 @@ def _distilled(program: Program, source: Source, options: LearnOptions) -> RuleL
     assert header.target is not None
     table = read_inputs(source, program.inputs, header.missing)
     report_stage(f"Asking the {program.kind} model")
-    y = run_program(program, table, options.threads).predicted().astype(np.int32 if program.classes else np.float64)
+    result = run_program(program, table, options.threads)
+    y = result.predicted().astype(np.int32 if program.classes else np.float64)
 
     def ask(real: Binned, by_row: Codes) -> NDArray[np.float64]:
         answers = run_program(program, middle_values(real.features, by_row), options.threads)
@@ -88,6 +90,8 @@ def _distilled(program: Program, source: Source, options: LearnOptions) -> RuleL
 
     dataset = Dataset(table, header.target.name, program.classes, y, missing=header.missing)
     rules = Learner(dataset, options).final_rules(ask)
+    if program.classes:
+        rules = with_taught_probabilities(rules, dataset, result.probabilities())
     # The model's answers already reflect the costs, which the list keeps only for scoring.
     priced = rules.model_copy(update={"header": rules.header.model_copy(update={"costs": header.costs})})
     return priced.with_heading(

@@ -10,8 +10,10 @@ from rulec.data.dataset import Dataset
 from rulec.engine.masks import holds
 from rulec.inference import decide
 from rulec.ir.conditions import Condition, Precondition
+from rulec.ir.policy import as_policy
 from rulec.ir.rules import Outcome, RuleList
 from rulec.learning.estimates import smoothed_accuracy
+from rulec.learning.kept_trends import orderings_in
 from rulec.learning.probabilities import (
     class_totals,
     rounded_probability,
@@ -19,6 +21,7 @@ from rulec.learning.probabilities import (
     shrunk_shares,
     stated_probability,
 )
+from rulec.learning.scorecards.logistic import solve_ordered
 from rulec.metrics.losses import cost_matrix, rmse, row_losses
 from rulec.metrics.ranking import log_losses
 from rulec.metrics.rule_records import measured_outcomes, share_of
@@ -117,6 +120,8 @@ def _with_estimates(
         ]
     else:
         rates = shrunk_rates(totals[:, dataset.classes.index(model.ranks)], totals.sum(axis=1))
+        if model.header.monotone:
+            rates = _pooled(model, rates, totals.sum(axis=1) + 1)
         facts = [((model.ranks, rounded_probability(rate)),) for rate in rates.tolist()]
     return [
         new.model_copy(
@@ -124,3 +129,10 @@ def _with_estimates(
         )
         for old, new, fact in zip(model.outcomes, measured, facts, strict=True)
     ]
+
+
+def _pooled(model: RuleList, rates: NDArray[np.float64], rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rules whose rates would break a `monotone` line share one."""
+    policy = as_policy(model)
+    (listing,) = policy.listings.values()
+    return solve_ordered(np.diag(rows), rows * rates, orderings_in(policy, listing))

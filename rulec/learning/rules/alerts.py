@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.learning import config
 from rulec.learning.options import SizeLimits
-from rulec.learning.rules.bin_tests import BinTest, Candidate, comparisons, merge
+from rulec.learning.rules.bin_tests import BinTest, Candidate, comparisons, marks_risk, merge
 from rulec.learning.rules.coverage import deciders_of
 from rulec.learning.rules.hill_climbing import Tests
 from rulec.learning.sample import Sample
@@ -74,5 +74,5 @@ def _parts(rows: Sample) -> Iterator[tuple[BinTest, float, float]]:
                 order.tolist(), np.cumsum(weights[order]).tolist(), np.cumsum(totals[order]).tolist(), strict=True
             ):
                 passing |= 1 << bin_
-                if total > overall * weight * (1 + 1e-9):
+                if total > overall * weight * (1 + 1e-9) and marks_risk(BinTest(at, passing), feature):
                     yield BinTest(at, passing), weight, total / weight

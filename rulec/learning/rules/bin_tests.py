@@ -72,3 +72,16 @@ def comparisons(test: BinTest, features: Sequence[Feature]) -> int:
         return 1 + (test.passing & MISSING_BIT)
     first, last = run_of(test.passing)
     return (first > 1) + (last < feature.bins - 1) + (test.passing & MISSING_BIT)
+
+
+def slope(test: BinTest, feature: Feature) -> int | None:
+    """1 if only the higher values pass, -1 if only the lower, and 0 if all do or none. None for a range."""
+    if test.passing & value_bits(feature) in (0, value_bits(feature)):
+        return 0
+    first, last = run_of(test.passing)
+    return 1 if last == feature.bins - 1 else -1 if first == 1 else None
+
+
+def marks_risk(test: BinTest, feature: Feature) -> bool:
+    """Whether passing it may make a row riskier, given the feature's trend."""
+    return not feature.trend or slope(test, feature) in (0, feature.trend)

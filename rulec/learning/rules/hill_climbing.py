@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulec.learning import config
 from rulec.learning.binning import MAX_BINS, Feature
 from rulec.learning.objective import Objective
-from rulec.learning.rules.bin_tests import BinTest, all_bits, comparisons, listed_bits, run_of
+from rulec.learning.rules.bin_tests import BinTest, all_bits, comparisons, listed_bits, marks_risk, run_of
 from rulec.learning.rules.bitsets import Bits, rows_passing
 from rulec.learning.rules.list_state import ListState
 from rulec.learning.rules.mean_list_state import MeanListState
@@ -30,7 +30,8 @@ class Move(NamedTuple):
 
 class _Measure(NamedTuple):
     comparisons: int
-    listed: int
+    # Not a long list of categories, nor a test that goes against its feature's trend.
+    is_allowed: bool
     length: float
 
 
@@ -50,6 +51,7 @@ class HillClimber:
         self._everything = [all_bits(feature) for feature in features]
         self._has_missing = np.array([feature.has_missing for feature in features], np.bool_)
         self._has_rare = np.array([feature.has_rare for feature in features], np.bool_)
+        self._trends = np.array([feature.trend for feature in features], np.int64)
         # What the digits of each feature's threshold after each bin add to a rule's length.
         self._digit_lengths = np.zeros((len(features), MAX_BINS))
         for feature, lengths in zip(features, self._digit_lengths, strict=True):
@@ -66,8 +68,8 @@ class HillClimber:
         return sum([self._measure(test).comparisons for test in tests])
 
     def within_limits(self, tests: Tests, max_conditions: float) -> Tests:
-        """Without long lists of categories, and without the last tests of a rule that has too many."""
-        tests = tuple([test for test in tests if self._measure(test).listed <= config.Length.max_listed])
+        """Without the tests that no rule may have, and without the last tests of a rule that has too many."""
+        tests = tuple([test for test in tests if self._measure(test).is_allowed])
         while self.comparisons(tests) > max_conditions:
             tests = tests[:-1]
         return tests
@@ -135,7 +137,7 @@ class HillClimber:
             room[test.feature] += self._measure(test).comparisons
             net_gains[test.feature] = self.price * self._measure(test).length
         passes = np.zeros((count, MAX_BINS), np.uint8)
-        kinds = (binned.bins, binned.ordered, self._has_missing, self._has_rare, self._digit_lengths)
+        kinds = (binned.bins, binned.ordered, self._has_missing, self._has_rare, self._trends, self._digit_lengths)
         best_tests(gains, *kinds, room, self.price, self.price * config.Length.per_extra_value, net_gains, passes)
 
         own = dict(entry.tests)
@@ -143,7 +145,8 @@ class HillClimber:
             BinTest(feature, int.from_bytes(np.packbits(passes[feature], bitorder="little").tobytes(), "little"))
             for feature in (-net_gains).argsort(kind="stable")[: config.Search.proposals].tolist()
         )
-        return [test for test in proposals if test.passing != own.get(test.feature, self._everything[test.feature])]
+        changes = (test for test in proposals if test.passing != own.get(test.feature, self._everything[test.feature]))
+        return [test for test in changes if marks_risk(test, binned.features[test.feature])]
 
 
 def _measure(features: Sequence[Feature], digit_lengths: NDArray[np.float64], test: BinTest) -> _Measure:
@@ -151,6 +154,9 @@ def _measure(features: Sequence[Feature], digit_lengths: NDArray[np.float64], te
     if feature.is_ordered:
         first, last = run_of(test.passing)
         lengths = digit_lengths[test.feature]
-        return _Measure(size, 0, size + float(lengths[first - 1] + lengths[last] if first > 0 else 0))
+        return _Measure(
+            size, marks_risk(test, feature), size + float(lengths[first - 1] + lengths[last] if first > 0 else 0)
+        )
     listed = listed_bits(test.passing, feature)[0].bit_count()
-    return _Measure(size, listed, size + config.Length.per_extra_value * max(listed - 1, 0))
+    is_allowed = listed <= config.Length.max_listed and marks_risk(test, feature)
+    return _Measure(size, is_allowed, size + config.Length.per_extra_value * max(listed - 1, 0))

@@ -3,7 +3,6 @@
 A row's class says little about its risk, so the search fits mostly a boosted model's probabilities.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from rulec.learning.rules.local_search import LocalSearch
 from rulec.learning.rules.mean_list_state import MeanListState
 from rulec.learning.rules.search_rows import ScoredRule, mean_rows
 from rulec.learning.sample import Sample, at_most_rows
-from rulec.learning.teacher.boosting import Booster
+from rulec.learning.teacher.boosting import base_log_loss, risk_teacher
 from rulec.learning.teacher.synthetic import with_synthetic_rows
 from rulec.progress import report_stage
 
@@ -38,11 +37,11 @@ class Ladder(NamedTuple):
 def search_ladder(
     sample: Sample, limits: SizeLimits, alert_rate: float | None, rng: np.random.Generator, jobs: int
 ) -> Ladder:
-    """The sample's `values` are 1 for the positive class, and 0 for the other."""
+    """The sample's `values` are each row's probability of the positive class."""
     settings = config.Ranking
     report_stage("Training the teacher")
     sample = at_most_rows(sample, settings.max_measured_rows, sample.numbers, rng)
-    teacher = Booster(at_most_rows(sample, config.Boosting.max_rows, sample.numbers, rng), rng, log_loss=True)
+    teacher = risk_teacher(sample, rng)
     risk = teacher.predict(sample.binned.by_row)
     report_stage("Choosing and tuning rules")
     blended = replace(sample, values=risk + settings.label_share * (sample.numbers - risk))
@@ -73,9 +72,8 @@ def search_ladder(
 
 def _score(sample: Sample, thinning: float) -> ProperScore:
     """Each row of the search stands for `thinning` rows of the table."""
-    rate = float(np.average(sample.numbers, weights=sample.weights))
-    entropy = -float(sample.weights.sum()) * (rate * math.log(rate) + (1 - rate) * math.log(1 - rate))
-    return ProperScore(config.Ranking.linear_price * thinning, config.Ranking.log_price * entropy, log_loss=True)
+    settings = config.Ranking
+    return ProperScore(settings.linear_price * thinning, settings.log_price * base_log_loss(sample), log_loss=True)
 
 
 def _state_of(rules: Sequence[Candidate], sample: Sample, score: ProperScore, *, falling: bool) -> MeanListState:

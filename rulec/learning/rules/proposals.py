@@ -69,6 +69,7 @@ def best_tests(
     ordered: NDArray[np.bool_],
     has_missing: NDArray[np.bool_],
     has_rare: NDArray[np.bool_],
+    trends: NDArray[np.int64],
     digit_lengths: NDArray[np.float64],
     room: NDArray[np.int64],
     price: float,
@@ -94,7 +95,7 @@ def best_tests(
             if left < 1 or size < 3:
                 continue
             if ordered[feature]:
-                net, low, high = _best_run(gain, digit_lengths[feature], size, values, price, left > 1)
+                net, low, high = _best_run(gain, digit_lengths[feature], size, values, price, left > 1, trends[feature])
                 if net + extra > best + 1e-9:
                     best, first, last, with_missing = net + extra, low, high, or_missing == 1
                 continue
@@ -119,6 +120,7 @@ def _best_run(
     total: float,
     price: float,
     may_be_range: bool,
+    trend: int,
 ) -> tuple[float, int, int]:
     """The run of bins that earns most, less the price of its one or two bounds."""
     best, first, last = -math.inf, 1, size - 1
@@ -126,11 +128,11 @@ def _best_run(
     for code in range(1, size - 1):
         running += gain[code]
         bound = price * (1 + digit_lengths[code])
-        if running - bound > best:
+        if trend <= 0 and running - bound > best:
             best, first, last = running - bound, 1, code
-        if total - running - bound > best:
+        if trend >= 0 and total - running - bound > best:
             best, first, last = total - running - bound, code + 1, size - 1
-        if may_be_range and running - least - bound > best:
+        if may_be_range and not trend and running - least - bound > best:
             best, first, last = running - least - bound, after_least, code
         if running + bound < least:
             least, after_least = running + bound, code + 1

@@ -84,7 +84,7 @@ def build_rule_list(
         for at, (tests, outcome) in enumerate(rules)
     )
     used = sorted({test.feature for tests, _ in rules for test in tests})
-    inputs = tuple(_input_of(features[index]) for index in used)
+    inputs = tuple(input_of(features[index]) for index in used)
     return RuleList(header=header.model_copy(update={"inputs": inputs}), rules=built, otherwise=otherwise)
 
 
@@ -112,6 +112,6 @@ def _bound(feature: Feature, after_bin: int, rounded: bool, *, upper: bool) -> B
     return Bound(value=as_date(value) if is_date else value, inclusive=upper != goes_high)
 
 
-def _input_of(feature: Feature) -> Input:
+def input_of(feature: Feature) -> Input:
     declared = feature.type == "text" and len(feature.categories) <= config.Length.max_declared
     return Input(name=feature.name, type=feature.type, values=feature.categories if declared else ())

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulec.learning import config
 from rulec.learning.binning import Codes
-from rulec.learning.sample import Sample
+from rulec.learning.sample import Sample, at_most_rows
 from rulec.learning.sampling import seeds, stratified_share
 from rulec.learning.trees.binned_tree import BinnedTree
 from rulec.learning.trees.grower import grow_tree
@@ -18,7 +18,7 @@ from rulec.metrics.ranking import log_losses
 
 class Booster:
     def __init__(self, sample: Sample, rng: np.random.Generator, *, log_loss: bool) -> None:
-        """The sample's `values` are the targets: 0 or 1 under log loss, and otherwise any numbers."""
+        """The sample's `values` are the targets: probabilities under log loss, and otherwise any numbers."""
         settings, self._log_loss = config.Boosting, log_loss
         mean = float(np.average(sample.numbers, weights=sample.weights))
         self._start = math.log(mean / (1 - mean)) if log_loss else mean
@@ -66,4 +66,16 @@ class Booster:
         return np.asarray(1 / (1 + np.exp(-scores))) if self._log_loss else scores
 
     def _loss(self, targets: NDArray[np.float64], predicted: NDArray[np.float64]) -> NDArray[np.float64]:
-        return log_losses(targets > 0, predicted) if self._log_loss else (targets - predicted) ** 2
+        if not self._log_loss:
+            return (targets - predicted) ** 2
+        return targets * log_losses(np.array(True), predicted) + (1 - targets) * log_losses(np.array(False), predicted)
+
+
+def risk_teacher(sample: Sample, rng: np.random.Generator) -> Booster:
+    return Booster(at_most_rows(sample, config.Boosting.max_rows, sample.numbers, rng), rng, log_loss=True)
+
+
+def base_log_loss(sample: Sample) -> float:
+    """Of giving every row the overall rate."""
+    rate = float(np.average(sample.numbers, weights=sample.weights))
+    return -float(sample.weights.sum()) * (rate * math.log(rate) + (1 - rate) * math.log(1 - rate))

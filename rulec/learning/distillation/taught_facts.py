@@ -1,0 +1,21 @@
+"""A list that copies a teacher's labels is surer of them than the teacher is, so it states the teacher's doubts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.inference import decide
+from rulec.ir.rules import RuleList
+from rulec.learning.probabilities import stated_probability
+
+
+def with_taught_probabilities(model: RuleList, dataset: Dataset, shares: NDArray[np.float64]) -> RuleList:
+    """Each rule gets the mean of the teacher's `shares` on its rows. One that decides none keeps its own."""
+    deciders, outcomes = decide(model, dataset.table), list(model.outcomes)
+    totals = np.array([np.bincount(deciders, each, len(outcomes)) for each in shares.T]).T
+    for at in np.flatnonzero(totals.any(axis=1)).tolist():
+        # Half a row, spread over the classes, keeps a rule on a few rows from being certain.
+        own = totals[at] + 0.5 / len(dataset.classes)
+        fact = stated_probability(own / own.sum(), dataset.classes, dataset.classes.index(outcomes[at].label))
+        outcomes[at] = outcomes[at].model_copy(update={"probability": fact})
+    return model.with_outcomes(outcomes)

@@ -1,0 +1,30 @@
+"""Keeps learning to a file's `monotone` lines, where parts of the file are not the learner's own."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from rulec.analysis.monotone import computed_from, line_orderings, monotone_faults
+from rulec.analysis.policy_checks import surroundings_of
+from rulec.analysis.solver import BUDGET
+from rulec.analysis.space import Undecided
+from rulec.errors import notify
+from rulec.ir.policy import Policy, RuleFile, as_policy
+from rulec.ir.steps import Listing
+
+
+def following_monotone(policy: Policy | None, held: Collection[str]) -> set[str]:
+    """What the policy computes from a monotone column, and so could move risk against it."""
+    return {name for column in held for name in computed_from(policy, column)} - {*held} if policy else set()
+
+
+def orderings_in(policy: Policy, listing: Listing) -> list[tuple[int, int]]:
+    """As `line_orderings`, or none if they cannot be found. `note_broken_trends` then says what that cost."""
+    with suppress(Undecided):
+        return sorted(line_orderings(policy, listing))
+    return []
+
+
+def note_broken_trends(model: RuleFile) -> None:
+    if model.header.monotone:
+        for fault in monotone_faults(surroundings_of(as_policy(model), BUDGET)[0], BUDGET):
+            notify(f"{fault.message} {fault.hint}")

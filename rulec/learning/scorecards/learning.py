@@ -1,0 +1,67 @@
+"""A scorecard's factors: bins, a teacher, the search, and then points that are measured on all the rows."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.data.dataset import Dataset
+from rulec.ir.schema import Input
+from rulec.ir.steps import Factor
+from rulec.learning import config
+from rulec.learning.goal import risk_sample
+from rulec.learning.new_types import in_plain_types
+from rulec.learning.options import SizeLimits
+from rulec.learning.rules.to_rule_list import input_of
+from rulec.learning.sample import Sample, drawn_rows
+from rulec.learning.scorecards.search import Terms, fitted, search_card
+from rulec.learning.scorecards.special_codes import bin_variables
+from rulec.learning.scorecards.to_factors import factors_of
+from rulec.learning.teacher.boosting import base_log_loss, risk_teacher
+from rulec.progress import report_stage
+
+
+def learn_factors(
+    dataset: Dataset,
+    offset: NDArray[np.float64],
+    points_per_log_odds: float,
+    limits: SizeLimits,
+    taken: Collection[str],
+    rng: np.random.Generator,
+    jobs: int,
+) -> tuple[list[Factor], list[Input]]:
+    """With the inputs that they test. `offset` has, for each row, the log odds that other factors give."""
+    settings = config.Scorecard
+    report_stage("Sorting values into bins")
+    binned, variables = bin_variables(in_plain_types(dataset).table, dataset.monotone, jobs)
+    sample = risk_sample(dataset, binned, slice(None), dataset.positive_class)
+    if not variables or not np.ptp(sample.numbers[sample.weights > 0]):
+        return [], []
+    report_stage("Training the teacher")
+    sample, offset = _at_most(sample, offset, config.Ranking.max_measured_rows, sample.numbers, rng)
+    risk = risk_teacher(sample, rng).predict(sample.binned.by_row)
+    report_stage("Choosing factors")
+    blended = replace(sample, values=risk + settings.label_share * (sample.numbers - risk))
+    part, part_offset = _at_most(blended, offset, settings.max_rows, risk, rng)
+    thinning, weight = float(np.square(part.weights).sum() / part.weights.sum()), float(part.weights.sum())
+    terms = Terms(
+        limits.simplicity * (settings.linear_price * thinning + settings.log_price * base_log_loss(sample)),
+        limits.max_total_conditions or 0,
+        max(min(settings.min_rows, weight * settings.small_table_share), weight * settings.min_share),
+    )
+    card = search_card(part, part_offset, variables, terms)
+    final = replace(sample, values=risk + settings.final_label_share * (sample.numbers - risk))
+    own = {each.name: each for each in dataset.table.inputs if each.is_new}
+    factors = factors_of(card, fitted(card, final, offset)[0] * points_per_log_odds, binned.features, own, taken)
+    tested = {each.column for f in factors for line in f.branches for term in line.precondition for each in term}
+    return factors, [own.get(each.name) or input_of(each) for each in binned.features if each.name in tested]
+
+
+def _at_most(
+    sample: Sample, offset: NDArray[np.float64], count: int, risk: NDArray[np.float64], rng: np.random.Generator
+) -> tuple[Sample, NDArray[np.float64]]:
+    if len(sample) <= count:
+        return sample, offset
+    drawn, part = drawn_rows(sample, count, risk, rng)
+    return part, offset[drawn]

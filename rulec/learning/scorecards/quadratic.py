@@ -1,0 +1,178 @@
+"""Log loss near one scorecard, as least squares on histograms, so that a change is priced without reading a row."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.jit import kernel
+from rulec.learning import config
+from rulec.learning.binning import Binned
+from rulec.learning.rules.bin_tests import MISSING_BIT, all_bits
+from rulec.learning.scorecards.logistic import Ordering, solve_ordered, with_ridge
+from rulec.learning.scorecards.variables import Groups, Variable, bins_in, in_order
+
+# The variables in use, each with two groups or more.
+Card = Mapping[Variable, Groups]
+
+
+class Solved(NamedTuple):
+    card: Card
+    # The intercept, then each group of each variable.
+    effects: NDArray[np.float64]
+    hessian: NDArray[np.float64]
+    # For each effect, the curvature of its rows in every bin.
+    crossed: NDArray[np.float64]
+    loss: float
+
+    def factors(self) -> Iterator[tuple[Variable, Groups, int]]:
+        """Each with the place of its first effect."""
+        return zip(self.card, self.card.values(), first_lines(self.card), strict=False)
+
+
+class Split(NamedTuple):
+    variable: Variable
+    groups: Groups
+    # The fall in loss, less the price that can be foreseen, for each condition.
+    gain: float
+
+
+def first_lines(card: Card) -> list[int]:
+    """Of each variable, and last the number of all lines."""
+    return list(accumulate(map(len, card.values()), initial=1))
+
+
+def orderings_of(card: Card) -> list[Ordering]:
+    factors = zip(card.items(), first_lines(card), strict=False)
+    return [(first + low, first + high) for (each, groups), first in factors for low, high in each.orderings(groups)]
+
+
+class Histograms:
+    """The bins of all variables, side by side."""
+
+    def __init__(self, variables: Sequence[Variable], binned: Binned) -> None:
+        counts = [each.feature.bins for each in variables]
+        self.variables, self.width = variables, sum(counts)
+        self.starts = np.cumsum([0, *counts[:-1]])
+        self.spans = {each: slice(at, at + each.feature.bins) for each, at in zip(variables, self.starts, strict=True)}
+        self.owners = np.repeat(np.arange(len(variables)), counts)
+        self.bins = np.arange(self.width) - self.starts[self.owners]
+        self.ordered = np.repeat([each.feature.is_ordered for each in variables], counts)
+        self.codes = {each: each.codes(binned) for each in variables}
+        self._by_row = np.ascontiguousarray(np.array(list(self.codes.values())).T)
+
+    def rows_in(self, variable: Variable, group: int) -> NDArray[np.intp]:
+        return np.flatnonzero(bins_in(group, variable.feature.bins).take(self.codes[variable]))
+
+    def of(self, amounts: NDArray[np.float64], rows: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
+        sums = np.zeros(self.width)
+        _add_rows(self._by_row, self.starts, amounts, np.arange(len(amounts)) if rows is None else rows, sums)
+        return sums
+
+
+class Quadratic:
+    def __init__(
+        self,
+        histograms: Histograms,
+        curvature: NDArray[np.float64],
+        moments: NDArray[np.float64],
+        weights: NDArray[np.float64],
+    ) -> None:
+        """A row's moment is its curvature times its present log odds, plus its residual."""
+        self._histograms, self._curvature = histograms, curvature
+        self._all, self._moments, self._weights = map(histograms.of, (curvature, moments, weights))
+        self._everyone = (histograms.owners == 0).astype(np.float64)
+        self._vectors: dict[tuple[Variable, int], tuple[NDArray[np.float64], NDArray[np.float64]]] = {}
+        self._digits = np.zeros(histograms.width)
+        for each, span in histograms.spans.items():
+            if each.feature.is_ordered:
+                self._digits[span][1:-1] = each.feature.round_cuts.digits - 1
+
+    def solve(self, card: Card) -> Solved:
+        vectors = [(self._everyone, self._all)]
+        vectors += [self._vectors_of(each, group) for each, groups in card.items() for group in groups]
+        members, crossed = (np.array(part) for part in zip(*vectors, strict=True))
+        hessian, moments = with_ridge(crossed @ members.T), members @ self._moments
+        effects = solve_ordered(hessian, moments, orderings_of(card))
+        return Solved(card, effects, hessian, crossed, float(-moments @ effects / 2))
+
+    def _vectors_of(self, variable: Variable, group: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        if (variable, group) not in self._vectors:
+            histograms, members = self._histograms, np.zeros(self._histograms.width)
+            members[histograms.spans[variable]] = bins_in(group, variable.feature.bins)
+            self._vectors[variable, group] = (
+                members,
+                histograms.of(self._curvature, histograms.rows_in(variable, group)),
+            )
+        return self._vectors[variable, group]
+
+    def splits(self, solved: Solved, price: float, min_rows: float, only: Variable | None = None) -> Iterator[Split]:
+        """The best way to cut each group in two, best first, allowing for how all other effects would then move."""
+        histograms, settings = self._histograms, config.Scorecard
+        residuals = self._moments - solved.effects @ solved.crossed
+        places, groups = self._in_cutting_order(solved.card, residuals, only)
+        explained = np.linalg.inv(np.linalg.cholesky(solved.hessian)) @ solved.crossed[:, places]
+        own = [residuals[places], self._all[places], self._weights[places], histograms.bins[places] > 0]
+        sums, starts, ends = running_sums(np.vstack([*own, explained]), groups)
+        (residual, curvature, rows, values), owners = sums[:4], histograms.owners[places]
+        gains = residual**2 / (curvature + settings.ridge - np.square(sums[4:]).sum(axis=0)).clip(settings.ridge) / 2
+        listed = (np.minimum(values, values[ends] - values) - 1).clip(0) * settings.per_extra_value
+        extras = np.where(histograms.ordered[places], self._digits[places] * settings.per_extra_digit, listed)
+        opening = np.array([0 if v in solved.card else settings.per_factor + v.extras for v in histograms.variables])
+        sizes = np.array([each.size or 1 for each in histograms.variables])
+        gains = (gains - price * (extras + opening[owners])) / sizes[owners] - price
+        gains[np.minimum(rows, rows[ends] - rows) < min_rows] = -np.inf
+        trends = np.array([each.feature.trend * each.feature.is_ordered for each in histograms.variables])[owners]
+        gains[(trends * residual > 0) & (values > 0) & (values < values[ends])] = -np.inf
+        best = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
+        for at in best[np.sort(np.unique(groups[best], return_index=True)[1])]:
+            variable = histograms.variables[owners[at]]
+            part = sum(1 << bin_ for bin_ in histograms.bins[places[starts[at] : at + 1]].tolist())
+            before = solved.card.get(variable, (all_bits(variable.feature),))
+            yield Split(variable, in_order([part, *(each & ~part for each in before)]), float(gains[at]))
+
+    def _in_cutting_order(
+        self, card: Card, residuals: NDArray[np.float64], only: Variable | None
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Bins, and a number for each one's group. Numbers keep their order, and categories go by their residuals."""
+        histograms = self._histograms
+        groups = histograms.starts[histograms.owners]
+        keys = np.where(histograms.ordered, histograms.bins, residuals / (self._all + config.Scorecard.ridge))
+        for variable, own in card.items():
+            span = histograms.spans[variable]
+            for at, group in enumerate(own):
+                groups[span][self._vectors_of(variable, group)[0][span] > 0] += at
+            if variable.feature.is_ordered and own[-1] & MISSING_BIT:
+                keys[span.start] = np.inf
+        used = np.array([each.feature.has_missing for each in histograms.variables])[histograms.owners]
+        used |= histograms.bins > 0
+        places = np.lexsort((keys, groups))
+        places = places[used[places]]
+        if only is not None:
+            places = places[histograms.owners[places] == histograms.variables.index(only)]
+        return places, groups[places]
+
+
+def running_sums(
+    amounts: NDArray[np.float64], groups: NDArray[np.intp]
+) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
+    """Along each row, starting afresh with each of the sorted groups. Also where each place's group starts and ends."""
+    starts, ends = np.searchsorted(groups, groups), np.searchsorted(groups, groups, side="right") - 1
+    sums = np.cumsum(amounts, axis=1)
+    return sums - (sums - amounts)[:, starts], starts, ends
+
+
+@kernel
+def _add_rows(
+    by_row: NDArray[np.uint8],
+    starts: NDArray[np.intp],
+    amounts: NDArray[np.float64],
+    rows: NDArray[np.intp],
+    sums: NDArray[np.float64],
+) -> None:
+    for row in rows:
+        amount, own = amounts[row], by_row[row]
+        for at in range(len(starts)):
+            sums[np.uint64(starts[at] + own[at])] += amount
