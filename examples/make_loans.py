@@ -1,9 +1,10 @@
-"""Prints a CSV of made-up loan applications, and whether each defaulted. The same rows every time."""
+"""Writes a CSV of made-up loan applications, and whether each defaulted. The same rows every time."""
 
+import argparse
 import csv
 import math
 import random
-import sys
+from pathlib import Path
 
 PURPOSES = {"car": -0.2, "home": -0.3, "debt": 0.3, "business": 0.8, "other": 0.0}
 NEVER_LATE = -9
@@ -33,8 +34,11 @@ def application(number: int, draw: random.Random) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    draw = random.Random(0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", type=Path, help="the file to write")
+    path, draw = parser.parse_args().path, random.Random(0)
     rows = [application(number, draw) for number in range(1, 8001)]
-    writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.DictWriter(stream, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)

@@ -61,6 +61,7 @@ def test_the_javascript_examples_run(rulec_command, node):
         "importing.md",
         "models.md",
         "scale.md",
+        "scorecards.md",
         "tables.md",
         "verification.md",
     ],

@@ -3,7 +3,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tests.cli.test_manual import run_script
+from tests.cli.test_manual import python, run_script
 from tests.samples import ROOT
 
 
@@ -13,14 +13,14 @@ def apply_edit(diff, rules):
     rules.write_text(rules.read_text().replace(old, new))
 
 
-def follow(page, rules, rulec_command):
+def follow(page, rules, rulec_command, edited=None):
     """Does all that the page says, and gives the commands that did not exit with 0."""
     statuses = []
     for kind, block in re.findall(
         r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL
     ):
         if kind == "diff":
-            apply_edit(block, rules)
+            apply_edit(block, edited or rules)
         elif kind == "rulec":
             rules.write_text(f"{rules.read_text()}\n{block}" if rules.exists() else block)
         elif kind == "python":
@@ -29,6 +29,9 @@ def follow(page, rules, rulec_command):
             program, *arguments = shlex.split(line)
             if program == "cp":
                 shutil.copy(*arguments)
+                continue
+            if program == "python":
+                python(*arguments)
                 continue
             status, out, err = rulec_command(*arguments)
             statuses.append((arguments[0], status))
@@ -44,3 +47,10 @@ def test_the_tutorial_runs_as_printed(rulec_command):
 def test_the_tutorial_with_no_data_runs_as_printed(rulec_command):
     assert follow("writing-rules.md", Path("refunds.dsl"), rulec_command) == [("test", 1), ("diff", 1)]
     assert all("undated" in Path(name).read_text() for name in ("refunds.sql", "refunds.py"))
+
+
+def test_the_scorecard_tutorial_runs_as_printed(rulec_command):
+    shutil.copy(ROOT / "examples" / "make_loans.py", ".")
+    assert follow("scorecard-tutorial.md", Path("policy.dsl"), rulec_command, Path("card.dsl")) == [("diff", 1)]
+    assert all("Recent arrears" in Path(name).read_text() for name in ("card.html", "card.sql"))
+    assert "months_since_arrears = -9" in Path("card.dsl").read_text()
