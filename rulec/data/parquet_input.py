@@ -12,6 +12,8 @@ from rulec.data.pandas_metadata import lasting_metadata
 from rulec.errors import RulecError, shortened
 
 BATCH_CELLS = 2**21
+# What Arrow says of Int128.
+_TOO_WIDE = "more than 64 bits"
 
 
 def split_parquet(stream: IO[bytes], origin: str, in_batches: bool) -> Iterator[Frame]:
@@ -31,7 +33,24 @@ def split_parquet(stream: IO[bytes], origin: str, in_batches: bool) -> Iterator[
             yield split_table(pa.Table.from_batches([batch], file.schema_arrow), start, file.metadata.num_rows)
             start += batch.num_rows
     except (pa.ArrowException, OSError) as error:
-        raise RulecError(f"{origin} is not a readable Parquet file: {_cause(error)}") from error
+        if _TOO_WIDE not in str(error) or (table := _read_by_polars(stream)) is None:
+            raise RulecError(f"{origin} is not a readable Parquet file: {_cause(error)}") from error
+        yield split_table(table)
+
+
+def _read_by_polars(stream: IO[bytes]) -> pa.Table | None:
+    """Only polars opens a file with its own Int128, whose values then pass to Arrow as decimals."""
+    try:
+        import polars as pl
+    except ImportError:
+        return None
+    stream.seek(0)
+    try:
+        frame = pl.read_parquet(stream.read())
+        wide = {name: pl.Decimal(38, 0) for name, kind in frame.schema.items() if str(kind).endswith("Int128")}
+        return frame.cast(pl.Schema(wide)).to_arrow()
+    except (pl.exceptions.PolarsError, pa.ArrowException):
+        return None
 
 
 def split_parquet_folder(folder: str, in_batches: bool) -> Iterator[Frame]:
@@ -63,9 +82,9 @@ def split_parquet_folder(folder: str, in_batches: bool) -> Iterator[Frame]:
 
 
 def _cause(error: Exception) -> str:
-    if "more than 64 bits" in str(error):
+    if _TOO_WIDE in str(error):
         return (
-            "a column has the type Int128, which polars adds to the format. "
-            "Cast it to Int64 or String and save again or, in Python, give the polars frame itself."
+            "a column has the type Int128, which is read only from a single file, with polars installed, and up to "
+            "38 digits. Cast it to Int64 or String and save again."
         )
     return shortened(str(error), 200)

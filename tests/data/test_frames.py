@@ -1,5 +1,6 @@
 """Frames, arrays and Parquet go in as they are, with their categorical and nullable types."""
 
+import sys
 from datetime import date
 from decimal import Decimal
 
@@ -114,11 +115,13 @@ def test_a_lazy_frame(learned):
     assert learned(polars_frame().lazy()) == TABLE
 
 
-def test_the_widest_integers_of_polars(learned, tmp_path):
+def test_the_widest_integers_of_polars(learned, tmp_path, monkeypatch):
     pl = pytest.importorskip("polars", minversion="1.19")
     frame = pl.DataFrame({"x": pl.Series([1, None], dtype=pl.Int128), "y": ["a", "b"]})
     assert learned(frame)["x"] == [1, None]
     frame.write_parquet(tmp_path / "wide.parquet")
+    assert learned(tmp_path / "wide.parquet") == {"x": [1, None], "y": ["a", "b"]}
+    monkeypatch.setitem(sys.modules, "polars", None)
     with pytest.raises(rulec.RulecError, match=r"the type Int128.*Cast it to Int64"):
         learned(tmp_path / "wide.parquet")
 
