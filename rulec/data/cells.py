@@ -57,7 +57,7 @@ def number_spellings(column: Input, missing: Iterable[str]) -> dict[str, str]:
 
     Where the model has several ways, the usual one wins, and else the first in sorted order.
     """
-    known = {*column.values, *column.numerals, *missing_markers((*missing, *column.missing))}
+    known = {*column.values, *column.tested, *missing_markers((*missing, *column.missing))}
     numerals = sorted((each for each in known if isinstance(each, str) and NUMERAL.fullmatch(each)), reverse=True)
     spellings = {text_of(float(each)): each for each in numerals if abs(float(each)) < 2**53}
     is_text = column.type in ("text", "ordered")

@@ -189,6 +189,8 @@ def _fitted_rows(rows: Iterable[Row], width: int, separator: str, pad: bool, ori
 
 def _advice(row: Row, previous: Row | None, width: int, separator: str) -> str:
     """For a row with the wrong number of cells."""
+    if row.cells[0].startswith("```"):
+        return "This line is a Markdown fence, and no part of the table. Delete it."
     if len(row.cells) < width:
         advice = "Cells are lacking. If they are the last ones, --pad-rows reads them as missing."
     elif any(cell.startswith("'") for cell in row.cells):

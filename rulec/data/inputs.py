@@ -29,8 +29,8 @@ def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str])
 
 def compare_with_model(inputs: Sequence[Input], columns: Sequence[Column], origin: str) -> None:
     for each, column in zip(inputs, columns, strict=True):
-        if each.values and each.type != "ordered":
-            warn_of_lookalikes(column.categories, each.name, origin, each.values)
+        if known := each.known_texts:
+            warn_of_lookalikes(column.categories, each.name, origin, known, expected=bool(each.values))
 
 
 def note_blank_inputs(names: Iterable[str], row_count: int, origin: str) -> None:

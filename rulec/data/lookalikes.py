@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from decimal import Decimal
+from itertools import islice
 
 from rulec.errors import notify, quoted
 
@@ -13,19 +14,28 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.0+)?")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-def warn_of_lookalikes(values: Collection[object], name: str, origin: str, known: Collection[object] = ()) -> None:
-    """Warn of two values that differ only in their spelling, or of a new one that is so like a `known` one."""
+def warn_of_lookalikes(
+    values: Collection[object], name: str, origin: str, known: Collection[object] = (), expected: bool = True
+) -> None:
+    """Warn of two values that differ only in their spelling, or of a new one that is so like a `known` one.
+
+    Known values that are not `expected`, since rules merely test for them, may rightly be in no row.
+    """
     if len(values) > MOST_COMPARED:
         return
-    seen = {_meaning(value): value for value in known if isinstance(value, str)}
     exact = set(known)
+    if exact.issuperset(values):
+        return
+    seen = {_meaning(value): value for value in islice(known, MOST_COMPARED) if isinstance(value, str)}
     for value in values:
         if not isinstance(value, str) or value in exact:
             continue
         key = _meaning(value)
         if key in seen:
             twin = f"the model's {quoted(seen[key])}" if known else quoted(seen[key])
-            if _fold(value) == _fold(seen[key]):
+            if unicodedata.normalize("NFC", value) == unicodedata.normalize("NFC", seen[key]):
+                remark = "look alike, but store their accents in different Unicode forms, and count as different values"
+            elif _fold(value) == _fold(seen[key]):
                 remark = "differ only in case, accents or spacing, and count as different values"
             else:
                 remark = "may mean the same, but the column is text, so they count as different values"
@@ -33,7 +43,7 @@ def warn_of_lookalikes(values: Collection[object], name: str, origin: str, known
             return
         if not known:
             seen[key] = value
-    if seen and known and len(values) > 1 and exact.isdisjoint(values):
+    if expected and seen and known and len(values) > 1 and exact.isdisjoint(values):
         notify(
             f"Column {quoted(name)} of {origin} has none of the model's values: it has {quoted(next(iter(values)))}, "
             f"where the model has {quoted(next(iter(known)))}. They must be spelled alike."

@@ -82,7 +82,7 @@ class _Survey:
                 reader,
                 [text in known or bool(absent) for text, absent in zip(reader.texts, reader.absent, strict=True)],
             )
-        elif kind == "text" and self.wanted.values and len(self.examples.texts) <= MOST_COMPARED + len(reader.markers):
+        elif self.wanted.known_texts and len(self.examples.texts) <= MOST_COMPARED + len(reader.markers):
             self.examples.add(reader, reader.texts)
 
     def look_closely(self, source: Source) -> None:

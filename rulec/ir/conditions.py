@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from rulec.ir.schema import NUMERAL, ColumnType, Frozen, Input, Value, literal_type, type_of
+from rulec.ir.schema import ColumnType, Frozen, Input, Value, literal_type, type_of
 
 
 class Bound(Frozen):
@@ -93,10 +93,12 @@ def without_order(condition: Condition, order: Sequence[Value]) -> Condition:
     return Membership(column=condition.column, values=values, negated=not inside, or_missing=condition.or_missing)
 
 
-def with_numerals(inputs: Iterable[Input], conditions: Iterable[Condition]) -> tuple[Input, ...]:
-    """The inputs, each with the numerals among the text that these conditions compare it with."""
+def with_tested(inputs: Iterable[Input], conditions: Iterable[Condition]) -> tuple[Input, ...]:
+    """The inputs, each with the text that these conditions compare it with and that it does not list."""
     found: dict[str, set[str]] = {}
     for condition in conditions:
-        numerals = (each for each in condition.listed if isinstance(each, str) and NUMERAL.fullmatch(each))
-        found.setdefault(condition.column, set()).update(numerals)
-    return tuple(each.model_copy(update={"numerals": tuple(sorted(found.get(each.name, ())))}) for each in inputs)
+        found.setdefault(condition.column, set()).update(each for each in condition.listed if isinstance(each, str))
+    return tuple(
+        each.model_copy(update={"tested": tuple(sorted(found.get(each.name, set()).difference(each.values)))})
+        for each in inputs
+    )

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar, Literal
 
-from rulec.ir.conditions import with_numerals
+from rulec.ir.conditions import with_tested
 from rulec.ir.formulas import Constant, Formula
 from rulec.ir.rules import RuleList, probabilities
 from rulec.ir.schema import Frozen, Input, Label, Schema, Value, type_of
@@ -77,7 +77,7 @@ class Policy:
     def used_inputs(self) -> tuple[Input, ...]:
         used = {name for step in self.steps for name in names_read(step)}
         terms = (term for step in self.steps for precondition in preconditions_of(step) for term in precondition)
-        return with_numerals((each for each in self.header.inputs if each.name in used), chain.from_iterable(terms))
+        return with_tested((each for each in self.header.inputs if each.name in used), chain.from_iterable(terms))
 
     @cached_property
     def columns(self) -> Mapping[str, Input]:

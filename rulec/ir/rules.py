@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
 
 from rulec.errors import quoted
-from rulec.ir.conditions import Condition, Term, fits, with_numerals
+from rulec.ir.conditions import Condition, Term, fits, with_tested
 from rulec.ir.schema import Frozen, Input, Label, Schema, type_of
 from rulec.ir.syntax import StatementKey, Written
 
@@ -124,7 +124,7 @@ class RuleList(Frozen):
         """The inputs that some rule tests: the only columns that a prediction needs."""
         conditions = [condition for rule in self.rules for condition in rule.conditions]
         used = {condition.column for condition in conditions}
-        return with_numerals((column for column in self.header.inputs if column.name in used), conditions)
+        return with_tested((column for column in self.header.inputs if column.name in used), conditions)
 
     @property
     def size(self) -> int:

@@ -75,8 +75,8 @@ class Input(Frozen):
     values: tuple[Value, ...] = ()
     # Markers for this column alone, beside the schema's.
     missing: tuple[str, ...] = ()
-    # Text such as "1.0" that rules test it for. `used_inputs` fills this in for the readers of cells. It is not saved.
-    numerals: tuple[str, ...] = Field((), exclude=True)
+    # Other text that rules test it for. `used_inputs` fills this in for the readers of cells. It is not saved.
+    tested: tuple[str, ...] = Field((), exclude=True)
 
     @model_validator(mode="after")
     def _values_fit_type(self) -> Self:
@@ -88,6 +88,11 @@ class Input(Frozen):
     def is_ordered(self) -> bool:
         """Whether it is held as numbers. An `ordered` input is not: it is text with an order."""
         return self.type in CONTINUOUS
+
+    @property
+    def known_texts(self) -> tuple[Value, ...]:
+        """Of a text input: all that the model lists or tests for."""
+        return (*self.values, *self.tested) if self.type == "text" else ()
 
     @property
     def is_new(self) -> bool:

@@ -227,3 +227,11 @@ def test_a_pandas_index_is_written_back(both_ways, rulec_command, monkeypatch, i
     monkeypatch.setattr(parquet_input, "BATCH_CELLS", 12)
     rulec_command("predict", "classes.dsl", "data.parquet", "-o", "scored.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet("scored.parquet").drop(columns="prediction"), frame)
+
+
+@pytest.mark.parametrize(("cell", "remark"), [("Ko\u0308ln", "Unicode forms"), ("KÖLN", "only in case"), ("Bonn", "")])
+def test_text_is_compared_with_what_rules_test_for(both_ways, cell, remark):
+    Path("cities.dsl").write_text('if city = "Köln" then 1\notherwise 0\n', encoding="utf-8")
+    Path("data.csv").write_text("city,n\n" + "Paris,1\n" * 50 + f"{cell},1\n", encoding="utf-8")
+    said = both_ways("predict", "cities.dsl", "data.csv").err
+    assert remark in said if remark else not said

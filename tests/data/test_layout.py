@@ -200,6 +200,7 @@ def test_quoted_newlines_in_a_large_file(opened):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged or incomplete gzip"),
         (b"PK\x03\x04 and no more", {}, "not a readable Excel workbook"),
         (b"PAR1 and no more PAR1", {}, "not a readable Parquet file"),
+        ("a,b\n1,x\n2,y\n```\n", {}, "line 4.*Markdown fence"),
         ("a," * MAX_COLUMNS + "a\n", {}, "the limit is 10,000"),
         (",".join(f"name{at}" for at in range(200_000)) + "\n1\n", {}, "has 200,000 columns"),
         ("a,b\n1,2\n3,\0\n", {}, "line 3: found a NUL byte"),
