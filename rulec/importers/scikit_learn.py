@@ -1,6 +1,7 @@
 """scikit-learn's trees and forests become rulec's, with the same answer on every row."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,23 @@ from rulec.ir.trees import LEAF, Forest, Nodes, Tree
 
 # Where a tree's weights are not whole, its counts are parts of this many, which an int32 holds.
 _PARTS = 10**9
+# What is read of each node, besides its children.
+_FIELDS = (
+    "feature",
+    "threshold",
+    "missing_go_to_left",
+    "value",
+    "impurity",
+    "n_node_samples",
+    "weighted_n_node_samples",
+)
 
 
 def imported(estimator: Any, source: Source | None, target: str) -> Tree | Forest:
     _require_importable(estimator)
     require_target_name(target)
     is_forest = hasattr(estimator, "estimators_")
-    trees = [each.tree_ for each in (estimator.estimators_ if is_forest else [estimator])]
+    trees = [_reachable(each.tree_) for each in (estimator.estimators_ if is_forest else [estimator])]
     used = np.unique(np.concatenate([tree.feature[tree.children_left >= 0] for tree in trees]))
     classes = labels_of(estimator.classes_) if hasattr(estimator, "classes_") else ()
     try:
@@ -35,8 +46,8 @@ def imported(estimator: Any, source: Source | None, target: str) -> Tree | Fores
         header = Schema(target=task, inputs=inputs)
         importance = tuple(estimator.feature_importances_[used].tolist())
         if is_forest:
-            return _forest(estimator, header, used, importance)
-        return _tree(estimator, header, used, importance)
+            return _forest(estimator, trees, header, used, importance)
+        return _tree(estimator, trees[0], header, used, importance)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]["msg"].removeprefix("Value error, ")
         raise RulecError(f"Cannot import this {type(estimator).__name__}: {problem}.") from None
@@ -66,6 +77,25 @@ def _require_importable(estimator: Any) -> None:
         raise RulecError(f"This {kind} predicts {estimator.n_outputs_} targets, and a rulec model predicts one.")
 
 
+def _reachable(tree: Any) -> Any:
+    """Less the splits that send every row right. Before 1.9, missing values in training can leave a NaN threshold."""
+    left, right = tree.children_left, tree.children_right
+    idle = np.flatnonzero((left >= 0) & np.isnan(tree.threshold) & (tree.missing_go_to_left == 0))
+    if not len(idle):
+        return tree
+    stand_in = np.arange(tree.node_count)
+    for node in idle[::-1]:
+        stand_in[node] = stand_in[right[node]]
+    kept = [stand_in[0]]
+    for node in kept:
+        if left[node] >= 0:
+            kept += [stand_in[left[node]], stand_in[right[node]]]
+    kept.sort()
+    left, right = (np.where(side[kept] < 0, -1, np.searchsorted(kept, stand_in[side[kept]])) for side in (left, right))
+    fields = {name: getattr(tree, name)[kept] for name in _FIELDS}
+    return SimpleNamespace(node_count=len(kept), children_left=left, children_right=right, **fields)
+
+
 def _inputs(estimator: Any, used: Sequence[int], source: Source | None, target: str) -> tuple[Input, ...]:
     if source is None:
         # The names under which an array's columns are read.
@@ -83,7 +113,7 @@ def _nodes(tree: Any, header: Schema, used: NDArray[np.intp], answer: NDArray[An
     feature = np.where(inner, np.searchsorted(used, tree.feature), LEAF)
     # An infinite threshold parts the missing values from all others. Here such a node sends the missing ones left.
     by_presence = inner & np.isposinf(tree.threshold) & (tree.missing_go_to_left == 0)
-    is_cut = inner & ~by_presence
+    is_cut = inner & ~by_presence & ~np.isnan(tree.threshold)
     threshold = np.full(len(inner), np.nan)
     # scikit-learn rounds a value to float32 before it compares.
     threshold[is_cut] = exact_thresholds(tree.threshold[is_cut])
@@ -103,9 +133,11 @@ def _nodes(tree: Any, header: Schema, used: NDArray[np.intp], answer: NDArray[An
     )
 
 
-def _forest(estimator: Any, header: Schema, used: NDArray[np.intp], importance: tuple[float, ...]) -> Forest:
+def _forest(
+    estimator: Any, fitted: Sequence[Any], header: Schema, used: NDArray[np.intp], importance: tuple[float, ...]
+) -> Forest:
     trees, shares = [], []
-    for tree in (each.tree_ for each in estimator.estimators_):
+    for tree in fitted:
         leaves, answer = tree.children_left < 0, np.zeros(tree.node_count)
         if header.is_regression:
             answer[leaves] = tree.value[leaves, 0, 0]
@@ -127,8 +159,7 @@ def _forest(estimator: Any, header: Schema, used: NDArray[np.intp], importance: 
     )
 
 
-def _tree(estimator: Any, header: Schema, used: NDArray[np.intp], importance: tuple[float, ...]) -> Tree:
-    tree = estimator.tree_
+def _tree(estimator: Any, tree: Any, header: Schema, used: NDArray[np.intp], importance: tuple[float, ...]) -> Tree:
     values, impurity = tree.value[:, 0], tree.impurity * tree.weighted_n_node_samples
     falls = (impurity - impurity[tree.children_left] - impurity[tree.children_right]) / tree.weighted_n_node_samples
     knows_error = estimator.criterion in ("squared_error", "friedman_mse")

@@ -42,10 +42,10 @@ def table(rows=200, seed=0):
     return frame, np.exp(score.to_numpy() / 3), np.array(["low", "mid", "high"])[np.digitize(score, [0.5, 2])]
 
 
-def fitted(estimator):
+def fitted(estimator, gap=np.nan):
     frame, numbers, labels = table()
     is_classifier = hasattr(estimator, "predict_proba")
-    return estimator.set_params(random_state=0).fit(frame, labels if is_classifier else numbers)
+    return estimator.set_params(random_state=0).fit(frame.fillna(gap), labels if is_classifier else numbers)
 
 
 def probes(estimator):
@@ -91,6 +91,22 @@ def test_every_bit_of_every_answer_is_the_same(estimator, python, tmp_path):
         assert [(label, rest) for label, _, *rest in exported] == list(zip(labels, shares, strict=True))[:300]
 
 
+@pytest.mark.parametrize("estimator", [DecisionTreeClassifier(), DecisionTreeRegressor(), RandomForestClassifier(4)])
+def test_thresholds_that_are_not_numbers(estimator):
+    """As scikit-learn before 1.9 leaves them. No value goes left there, though a missing one may."""
+    (frame, numbers, labels), rng = table(), np.random.default_rng(0)
+    frame["flag"] = frame.pop("count") > 2
+    estimator.set_params(random_state=0).fit(frame, labels if hasattr(estimator, "predict_proba") else numbers)
+    for tree in (each.tree_ for each in getattr(estimator, "estimators_", [estimator])):
+        spoiled = (tree.children_left >= 0) & (rng.random(tree.node_count) < 0.25)
+        tree.threshold[spoiled] = np.nan
+        tree.missing_go_to_left[spoiled] = rng.random(spoiled.sum()) < 0.5
+    model = rulec.from_sklearn(estimator, frame)
+    assert len(set(estimator.predict(frame))) > 1
+    assert model.predict(frame).tolist() == estimator.predict(frame).tolist()
+    assert not model.classes or model.predict_proba(frame).tolist() == estimator.predict_proba(frame).tolist()
+
+
 def test_sums_that_differ_tie_once_they_are_divided(python):
     low = next(x for x in np.linspace(0.8, 0.9, 50) if x / 3 == np.nextafter(x, 1) / 3)
     forest = Forest(
@@ -106,7 +122,9 @@ def test_sums_that_differ_tie_once_they_are_divided(python):
 
 @pytest.mark.parametrize("estimator", [ESTIMATORS[at] for at in (0, 4, 5, 7)], ids=lambda each: type(each).__name__)
 def test_an_import_is_a_model_like_any_other(estimator, tmp_path):
-    model, (frame, numbers, labels) = rulec.from_sklearn(fitted(estimator), target="y"), table(seed=3)
+    # Before 1.9, scikit-learn finds no Poisson split among these rows while they have missing values.
+    estimator = fitted(estimator, gap=-9 if estimator.criterion == "poisson" else np.nan)
+    model, (frame, numbers, labels) = rulec.from_sklearn(estimator, target="y"), table(seed=3)
     frame["y"] = labels if model.classes else numbers
     assert "gaps" in model.show() and "gaps" in model.describe()["importance"]["gain"]
     opening = "averaged over 7 trees, 0." if model.classes else "the mean of 7 trees"
