@@ -1,5 +1,6 @@
 """A Program as a Python module that needs only the standard library."""
 
+import re
 from collections.abc import Iterable
 from types import NoneType
 from typing import Any
@@ -20,6 +21,9 @@ from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, RULE_COLUMN, probability_col
 from rulec.ir.program import Program, Steps
 from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Input, Value, missing_markers
 from rulec.ir.tested_text import boolean_refusals
+
+# An author's comment, such as "type: fraud", that mypy or ruff would take for an order.
+_DIRECTIVE = re.compile(r"(?im)^( *)# *((?:(?:type|mypy|ruff|flake8|fmt|isort) *:|noqa).*)")
 
 
 def emit_python(program: Program) -> str:
@@ -42,7 +46,8 @@ def emit_python(program: Program) -> str:
         columns = step_columns(program, program.output, explain=True)
         for kind in ("value", "rule"):
             own[f"{kind}_columns"] = PYTHON.table((each.of, each.name) for each in columns if each.kind == kind)
-    return templates().get_template(f"python/{name}.py.j2").render(context | own | _annotations(program))
+    source = templates().get_template(f"python/{name}.py.j2").render(context | own | _annotations(program))
+    return _DIRECTIVE.sub(r'\1# "\2"', source)
 
 
 def _annotations(program: Program) -> dict[str, str]:

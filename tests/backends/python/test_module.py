@@ -1,3 +1,4 @@
+import ast
 import subprocess
 import sys
 
@@ -43,6 +44,13 @@ def test_the_code_reads_like_the_rules():
     assert f'FINGERPRINT = "{MODEL.fingerprint}"' in source
     assert "_read_date" not in source
     assert "_read_boolean" not in source
+
+
+@pytest.mark.parametrize("comment", ["type: hard rule", "mypy: ignore-errors", "NOQA"])
+def test_a_comment_is_no_order_to_a_checker(comment):
+    source = emit_python(lower(parse_rules(f"# {comment}\nif x > 1 then 1 otherwise 0")))
+    assert f'# "{comment}"\n' in source
+    ast.parse(source, type_comments=True)
 
 
 def test_functions_take_numpy_values():
