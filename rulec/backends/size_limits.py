@@ -8,9 +8,11 @@ def require_few_leaves(descend: Descend, most: int, target: str) -> None:
     trees = descend.trees
     if (leaves := sum(len(nodes.leaves) for nodes in trees)) > most:
         fewer = ", or fewer --trees" if len(trees) > 1 else ""
+        # An imported model has none of those flags.
+        distil = " Or distil it with `rulec rules MODEL DATA`." if len(trees) > 1 else ""
         raise RulecError(
             f"The model has {leaves:,} leaves, and the limit for {target} is {most:,}. "
-            f"Learn it with a higher --min-leaf or a lower --max-depth{fewer}."
+            f"Learn it with a higher --min-leaf or a lower --max-depth{fewer}.{distil}"
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import ValidationError
 
 from rulec.data.cells import text_of
@@ -138,5 +139,7 @@ def _feature(booster: Booster, at: int, place: int, splits: Sequence[Split], sou
     if 0 < len(sets) < len(splits):
         raise unsupported(f"a model that tests {quoted(name)} both as a number and as a category")
     codes = tuple(map(float, sorted(frozenset().union(*sets)) or [0])) if sets else ()
-    markers = () if math.isnan(booster.missing) else (text_of(booster.missing),)
+    # A column of float32 holds the marker rounded.
+    spellings = map(text_of, (booster.missing, float(np.float32(booster.missing))))
+    markers = () if math.isnan(booster.missing) else tuple(dict.fromkeys(spellings))
     return Feature(place, Input(name=name, type="number", values=codes, missing=markers), codes)

@@ -268,6 +268,13 @@ def test_an_xgboost_estimator_brings_its_missing_value(missing):
     np.testing.assert_allclose(rulec.from_xgboost(estimator).predict(frame), estimator.predict(frame), rtol=2e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_missing_value_that_float32_rounds(dtype):
+    frame = table()[0][NUMBERS].fillna(-999.9).astype(dtype)
+    estimator = xgb.XGBRegressor(n_estimators=8, missing=-999.9, n_jobs=1).fit(frame, table()[1]["number"])
+    np.testing.assert_allclose(rulec.from_xgboost(estimator).predict(frame), estimator.predict(frame), rtol=2e-6)
+
+
 def test_a_model_that_tests_nothing():
     booster = lightgbm(min_gain_to_split=1e9)
     model = rulec.from_lightgbm(booster)

@@ -10,9 +10,9 @@ from rulec.api.loading import from_booster, from_table
 from rulec.cli.arguments import Output, cli_option, given_flags, optional_data, reads_data
 from rulec.cli.terminal import destination, say
 from rulec.data.read_options import ReadOptions
-from rulec.errors import RulecError, counted
+from rulec.errors import RulecError, counted, quoted
 from rulec.files import refuse_overwrite
-from rulec.ir.schema import Label
+from rulec.ir.schema import ALWAYS_MISSING, Label
 from rulec.storage import write_model
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
@@ -50,11 +50,15 @@ def import_model(
         write_model(stream, model)
     size = size_of(model).phrase if model.kind == "boosted" else size_of(model).heading
     say(f"Imported  {size} on {counted(len(model.header.inputs), 'input')}{f', in {output}' if output else ''}")
+    if model.kind == "boosted" and model.classes and classes is None:
+        say(f"Classes   0 to {len(model.classes) - 1}, since the file has no labels. To name them, add --classes.")
 
 
 def _labels(listed: str) -> list[Label]:
     """Typed as a table's target would be."""
     texts = [text.strip() for text in listed.split(",")]
+    if any(text in ALWAYS_MISSING for text in texts):
+        raise RulecError(f"--classes takes a label for each class, such as no,yes. One in {quoted(listed)} is missing.")
     if all(text.lower() in ("true", "false") for text in texts):
         return [text.lower() == "true" for text in texts]
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text) for text in texts):
