@@ -15,6 +15,7 @@ HEAD_BYTES = 2**20
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"\x80-\xff])"?[,;\t|]*(?=[\r\n])', re.IGNORECASE)
 _SINGLE_QUOTED_ROW = re.compile(r"(?:'[^']*')+(?:[,;\t|] *(?:'[^']*')+)+\s*")
+_LOOSE_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 # As R's write.table starts.
 _SPACED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+\s*')
 
@@ -64,7 +65,15 @@ def _find_separator(content: bytes, quote: str, skipped: int, origin: str) -> st
         if agreeing and (2 * len(agreeing) > len(records) or len(records[0]) > 1):
             # Splitting at the wrong character leaves quotes in the cells.
             scores[separator] = (len(agreeing), -sum(quote in cell for record in agreeing for cell in record))
+        if separator != "," and 2 * len(agreeing) > len(records) and _has_decimal_commas(agreeing):
+            # A title with a comma in it would pass for the header of such rows.
+            scores.pop(",", None)
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
         raise RulecError(f"{origin} could be split at {best[0]!r} or at {best[1]!r}. Say which with --separator.")
     return best[0] if best else ","
+
+
+def _has_decimal_commas(records: list[list[str]]) -> bool:
+    """Whether the header has no comma, and the rows have them only between digits."""
+    return "," not in "".join(records[0]) and not any(_LOOSE_COMMA.search(cell) for row in records for cell in row)

@@ -59,6 +59,14 @@ def test_a_title_is_skipped(learned, title):
         assert learned(title + CLEAN) == TABLE
 
 
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize("titles", [1, 2])
+def test_a_comma_in_a_title_above_decimal_commas(learned, separator, titles):
+    content = "Loans, May\n" * titles + "n;x;y\n1;2,5;a\n7;0,5;b\n4;1,5;a\n".replace(";", separator)
+    with pytest.warns(RulecWarning, match=f"skipped {titles} title"):
+        assert learned(content)["x"] == [2.5, 0.5, 1.5]
+
+
 @pytest.mark.parametrize("part", [CLEAN, "\ufeff" + CLEAN, "\ufeff" + CLEAN.replace("age", '"age"')])
 def test_a_repeated_header_is_skipped(learned, part):
     with pytest.warns(RulecWarning, match="1 repeat of the header, from line 4"):
