@@ -100,3 +100,12 @@ def test_flags_and_links_are_real(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_german_file_of_the_input_page(rulec_command):
+    rows = "".join(f"{1003 + at};{700 + 9 * at},00 €;1{at % 9}.03.2026;20095;1;default\n" for at in range(30))
+    for name in ("loans.csv", "new-loans.csv"):
+        Path(name).write_text(blocks("input.md", "text")[0][1].replace("...\n", rows), encoding="utf-8")
+    learning, scoring = (rulec_command(*shlex.split(line)[1:]) for line in blocks("input.md", "sh")[0][1].splitlines())
+    assert (learning.status, scoring.status) == (0, 0)
+    assert re.search(r"Left out 'id'.*Number +income, arrears\nText +postcode\nDate +opened", learning.err, re.DOTALL)
