@@ -92,7 +92,7 @@ def test_each_engine_passes_a_sound_export_and_catches_a_corrupted_one(export, d
         ("python", "30.25", "30.250000000000004", "age = 30.250000000000004"),
         ("python", "def predict(", "def predicts(", "failed in Python"),
         ("sql", "< '2020-03-01'", "<= '2020-03-01'", "joined = 2020-03-01"),
-        ("sql", " AND n NOT IN (-999)", "", "age = -999.0"),
+        ("sql", "NOT IN (-999)", "IS NOT NULL", "age = -999.0"),
         ("sql", '"age" <=', 'coalesce("age", 0) <=', "age = missing"),
         ("sql", "= 'nurse'", "= 'nurse' COLLATE NOCASE", "job = 'NURSE'"),
         ("sql", "ELSE 'c'", "ELSE 'a'", "line 3 of rows.csv"),

@@ -32,22 +32,22 @@ SELECT
     END
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 AND CAST(source."age" AS REAL) NOT IN (-1) THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 AND CAST(source."debt (share)" AS REAL) NOT IN (-1) THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share",
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share",
       (SELECT CASE WHEN t NOT IN ('', '?', '-1', 'unknown') THEN t END FROM (SELECT CASE
         WHEN typeof(source."job") <> 'real' THEN trim(source."job")
         WHEN source."job" = -1.0 THEN '-1'
@@ -112,22 +112,22 @@ CROSS JOIN json_each((
     END
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 AND CAST(source."age" AS REAL) NOT IN (-1) THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 AND CAST(source."debt (share)" AS REAL) NOT IN (-1) THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share",
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share",
       (SELECT CASE WHEN t NOT IN ('', '?', '-1', 'unknown') THEN t END FROM (SELECT CASE
         WHEN typeof(source."job") <> 'real' THEN trim(source."job")
         WHEN source."job" = -1.0 THEN '-1'
@@ -190,22 +190,22 @@ LEFT JOIN (VALUES
     END
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(`age`) IN ('integer', 'real') THEN CAST(`age` AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(`age`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`age` AS REAL)) < 9e999 AND CAST(`age` AS REAL) NOT IN (-1) THEN CAST(`age` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`age`) AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(`debt (share)`) IN ('integer', 'real') THEN CAST(`debt (share)` AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(`age`) AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(`debt (share)`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`debt (share)` AS REAL)) < 9e999 AND CAST(`debt (share)` AS REAL) NOT IN (-1) THEN CAST(`debt (share)` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`debt (share)`) AS t))
-      END AS n)) AS "debt_share",
+        END AS n FROM (SELECT trim(`debt (share)`) AS t)))
+      END AS "debt_share",
       (SELECT CASE WHEN t NOT IN ('', '?', '-1', 'unknown') THEN t END FROM (SELECT CASE
         WHEN typeof(`job`) <> 'real' THEN trim(`job`)
         WHEN `job` = -1.0 THEN '-1'

@@ -5,13 +5,13 @@
 -- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
-        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."age" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(source."age" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(source."age" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS "rulec_in_age",
       CASE
-        WHEN typeof(source."debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."debt (share)" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(source."debt (share)" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(source."debt (share)" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
@@ -186,13 +186,13 @@ FROM rulec_tallies;
 -- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_inputs AS (SELECT
       CASE
-        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."age" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(source."age" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(source."age" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS "rulec_in_age",
       CASE
-        WHEN typeof(source."debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."debt (share)") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."debt (share)" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(source."debt (share)" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(source."debt (share)" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST(source."debt (share)" AS VARCHAR))), ' ') AS DOUBLE) + 0 END

@@ -95,22 +95,22 @@ SELECT
       END AS answer_3
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share"
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share"
     ) AS cells
     LIMIT 1 OFFSET 0)
     LIMIT 1 OFFSET 0)
@@ -219,22 +219,22 @@ CROSS JOIN json_each((
       END AS answer_3
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share"
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share"
     ) AS cells
     LIMIT 1 OFFSET 0)
     LIMIT 1 OFFSET 0)

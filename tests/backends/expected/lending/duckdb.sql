@@ -8,33 +8,33 @@
 -- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_stage_0 AS (SELECT
       CASE
-        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."age" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."age" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_0_age,
       -- Gross, for a year.
       CASE
-        WHEN typeof(source."income") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."income") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."income" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."income" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."income" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."income" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."income" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
       CASE
-        WHEN typeof(source."repayments") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."repayments") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."repayments" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."repayments" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."repayments" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."repayments" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."repayments" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_2_repayments,
       CASE
-        WHEN typeof(source."amount") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."amount") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."amount" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."amount" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."amount" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."amount" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."amount" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_3_amount,
       CASE
-        WHEN typeof(source."months") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."months") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."months" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."months" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."months" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."months" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."months" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
@@ -55,7 +55,7 @@ WITH rulec_stage_0 AS (SELECT
       END END AS rulec_6_grade,
       -- Payments missed in the last two years.
       CASE
-        WHEN typeof(source."arrears") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."arrears") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."arrears" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(source."arrears" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(source."arrears" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
@@ -246,33 +246,33 @@ FROM rulec_stage_7;
 -- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 WITH rulec_stage_0 AS (SELECT
       CASE
-        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."age" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."age" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."age" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_0_age,
       -- Gross, for a year.
       CASE
-        WHEN typeof(source."income") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."income") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."income" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."income" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."income" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."income" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."income" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
       CASE
-        WHEN typeof(source."repayments") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."repayments") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."repayments" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."repayments" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."repayments" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."repayments" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."repayments" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_2_repayments,
       CASE
-        WHEN typeof(source."amount") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."amount") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."amount" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."amount" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."amount" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."amount" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."amount" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END AS rulec_3_amount,
       CASE
-        WHEN typeof(source."months") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."months") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."months" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(source."months" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."months" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."months" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST(source."months" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
@@ -293,7 +293,7 @@ WITH rulec_stage_0 AS (SELECT
       END END AS rulec_6_grade,
       -- Payments missed in the last two years.
       CASE
-        WHEN typeof(source."arrears") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof(source."arrears") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST(source."arrears" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(source."arrears" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(source."arrears" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST(source."arrears" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
@@ -541,33 +541,33 @@ FROM rulec_stage_7;
 -- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 list_transform([struct_pack(
       rulec_0_age := CASE
-        WHEN typeof("age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof("age") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST("age" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST("age" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST("age" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST("age" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST("age" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END,
       -- Gross, for a year.
       rulec_1_income := CASE
-        WHEN typeof("income") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof("income") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST("income" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST("income" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST("income" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST("income" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST("income" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END,
       -- What the applicant already pays on other debts each month.
       rulec_2_repayments := CASE
-        WHEN typeof("repayments") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof("repayments") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST("repayments" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST("repayments" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST("repayments" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST("repayments" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST("repayments" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END,
       rulec_3_amount := CASE
-        WHEN typeof("amount") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof("amount") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST("amount" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST("amount" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST("amount" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST("amount" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST("amount" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
       END,
       rulec_4_months := CASE
-        WHEN typeof("months") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof("months") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST("months" AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST("months" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST("months" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST("months" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 THEN TRY_CAST(trim(decode(encode(CAST("months" AS VARCHAR))), ' ') AS DOUBLE) + 0 END
@@ -588,7 +588,7 @@ list_transform([struct_pack(
       END END,
       -- Payments missed in the last two years.
       rulec_7_arrears := CASE
-        WHEN typeof("arrears") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN')
+        WHEN typeof("arrears") IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'SMALLINT', 'TINYINT', 'BOOLEAN')
           THEN CASE WHEN abs(TRY_CAST("arrears" AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST("arrears" AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST("arrears" AS DOUBLE) + 0 END
         WHEN regexp_full_match(trim(decode(encode(CAST("arrears" AS VARCHAR))), ' '), '[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?')
           THEN CASE WHEN abs(TRY_CAST(trim(decode(encode(CAST("arrears" AS VARCHAR))), ' ') AS DOUBLE)) <= 1.7976931348623157e308 AND TRY_CAST(trim(decode(encode(CAST("arrears" AS VARCHAR))), ' ') AS DOUBLE) + 0 NOT IN (-1) THEN TRY_CAST(trim(decode(encode(CAST("arrears" AS VARCHAR))), ' ') AS DOUBLE) + 0 END

@@ -10,58 +10,58 @@ SELECT
   source.*,
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -142,40 +142,40 @@ SELECT
   ) AS "points",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."email") AS t)) AS rulec_9_email,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."email"), ''), '?') AS rulec_9_email,
       (SELECT CASE
         WHEN (length(t) = 10 OR substr(t, 11) GLOB '[T ][0-2][0-9]:[0-5][0-9]*' AND substr(t, 12, 2) < '24'
           AND (rest = '' OR rest GLOB '[.Z +-]*' AND substr(rest, 2) NOT GLOB '*[^0-9:ZUTC +-]*')) AND day IS NOT NULL
@@ -215,60 +215,60 @@ SELECT
   ) AS "flags",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -371,60 +371,60 @@ SELECT
   ) AS "prediction",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -546,60 +546,60 @@ SELECT
   ) AS "rate",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -725,30 +725,30 @@ SELECT
   ) AS "limit",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
       (SELECT CASE
         WHEN (length(t) = 10 OR substr(t, 11) GLOB '[T ][0-2][0-9]:[0-5][0-9]*' AND substr(t, 12, 2) < '24'
           AND (rest = '' OR rest GLOB '[.Z +-]*' AND substr(rest, 2) NOT GLOB '*[^0-9:ZUTC +-]*')) AND day IS NOT NULL
@@ -788,58 +788,58 @@ SELECT
   source.*,
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -920,40 +920,40 @@ SELECT
   ) AS "points",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."email") AS t)) AS rulec_9_email,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."email"), ''), '?') AS rulec_9_email,
       (SELECT CASE
         WHEN (length(t) = 10 OR substr(t, 11) GLOB '[T ][0-2][0-9]:[0-5][0-9]*' AND substr(t, 12, 2) < '24'
           AND (rest = '' OR rest GLOB '[.Z +-]*' AND substr(rest, 2) NOT GLOB '*[^0-9:ZUTC +-]*')) AND day IS NOT NULL
@@ -993,60 +993,60 @@ SELECT
   ) AS "flags",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -1149,60 +1149,60 @@ SELECT
   ) AS "prediction",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -1324,60 +1324,60 @@ SELECT
   ) AS "rate",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -1503,30 +1503,30 @@ SELECT
   ) AS "limit",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
       (SELECT CASE
         WHEN (length(t) = 10 OR substr(t, 11) GLOB '[T ][0-2][0-9]:[0-5][0-9]*' AND substr(t, 12, 2) < '24'
           AND (rest = '' OR rest GLOB '[.Z +-]*' AND substr(rest, 2) NOT GLOB '*[^0-9:ZUTC +-]*')) AND day IS NOT NULL
@@ -1554,60 +1554,60 @@ SELECT
   ) AS "problem",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -1717,60 +1717,60 @@ SELECT
   ) AS "rule",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -1889,60 +1889,60 @@ SELECT
   ) AS "rate_rule",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -2052,60 +2052,60 @@ SELECT
   ) AS "probability_approve",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -2215,60 +2215,60 @@ SELECT
   ) AS "probability_refer",
   (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."income") IN ('integer', 'real') THEN CAST(source."income" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."income") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."income" AS REAL)) < 9e999 THEN CAST(source."income" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."income") AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(source."income") AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CAST(source."repayments" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."repayments") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."repayments" AS REAL)) < 9e999 THEN CAST(source."repayments" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."repayments") AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."amount") IN ('integer', 'real') THEN CAST(source."amount" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."repayments") AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(source."amount") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."amount" AS REAL)) < 9e999 THEN CAST(source."amount" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."amount") AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."months") IN ('integer', 'real') THEN CAST(source."months" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."amount") AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(source."months") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."months" AS REAL)) < 9e999 THEN CAST(source."months" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."months") AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."employment") AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."grade") AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(source."months") AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(source."employment"), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(source."grade"), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(source."grade"), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CAST(source."arrears" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."arrears") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."arrears" AS REAL)) < 9e999 AND CAST(source."arrears" AS REAL) NOT IN (-1) THEN CAST(source."arrears" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."arrears") AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."country") AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(source."arrears") AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(source."country"), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
@@ -2388,60 +2388,60 @@ FROM "data" AS source;
 -- It reads columns of any type. Where they have their declared types, --plain is shorter and faster.
 (
     WITH rulec_stage_0 AS (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`age`) IN ('integer', 'real') THEN CAST(`age` AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(`age`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`age` AS REAL)) < 9e999 THEN CAST(`age` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`age`) AS t))
-      END AS n)) AS rulec_0_age,
+        END AS n FROM (SELECT trim(`age`) AS t)))
+      END AS rulec_0_age,
       -- Gross, for a year.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`income`) IN ('integer', 'real') THEN CAST(`income` AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(`income`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`income` AS REAL)) < 9e999 THEN CAST(`income` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`income`) AS t))
-      END AS n)) AS rulec_1_income,
+        END AS n FROM (SELECT trim(`income`) AS t)))
+      END AS rulec_1_income,
       -- What the applicant already pays on other debts each month.
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`repayments`) IN ('integer', 'real') THEN CAST(`repayments` AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(`repayments`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`repayments` AS REAL)) < 9e999 THEN CAST(`repayments` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`repayments`) AS t))
-      END AS n)) AS rulec_2_repayments,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`amount`) IN ('integer', 'real') THEN CAST(`amount` AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(`repayments`) AS t)))
+      END AS rulec_2_repayments,
+      CASE
+        WHEN typeof(`amount`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`amount` AS REAL)) < 9e999 THEN CAST(`amount` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`amount`) AS t))
-      END AS n)) AS rulec_3_amount,
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`months`) IN ('integer', 'real') THEN CAST(`months` AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(`amount`) AS t)))
+      END AS rulec_3_amount,
+      CASE
+        WHEN typeof(`months`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`months` AS REAL)) < 9e999 THEN CAST(`months` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`months`) AS t))
-      END AS n)) AS rulec_4_months,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(`employment`) AS t)) AS rulec_5_employment,
-      CASE WHEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(`grade`) AS t)) IN ('E', 'D', 'C', 'B', 'A') THEN (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(`grade`) AS t)) END AS rulec_6_grade,
+        END AS n FROM (SELECT trim(`months`) AS t)))
+      END AS rulec_4_months,
+      nullif(nullif(trim(`employment`), ''), '?') AS rulec_5_employment,
+      CASE WHEN nullif(nullif(trim(`grade`), ''), '?') IN ('E', 'D', 'C', 'B', 'A') THEN nullif(nullif(trim(`grade`), ''), '?') END AS rulec_6_grade,
       -- Payments missed in the last two years.
-      (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
-        WHEN typeof(`arrears`) IN ('integer', 'real') THEN CAST(`arrears` AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(`arrears`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`arrears` AS REAL)) < 9e999 AND CAST(`arrears` AS REAL) NOT IN (-1) THEN CAST(`arrears` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 AND n NOT IN (-1) THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`arrears`) AS t))
-      END AS n)) AS rulec_7_arrears,
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(`country`) AS t)) AS rulec_8_country,
+        END AS n FROM (SELECT trim(`arrears`) AS t)))
+      END AS rulec_7_arrears,
+      nullif(nullif(trim(`country`), ''), '?') AS rulec_8_country,
       (SELECT CASE
         WHEN d GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]' AND d >= '0001'
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)

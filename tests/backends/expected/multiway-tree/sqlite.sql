@@ -22,22 +22,22 @@ SELECT
     END
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share",
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share",
       CASE
         WHEN source."guarantor" = 1 OR lower(trim(source."guarantor")) IN ('true', '1') THEN 1
         WHEN source."guarantor" = 0 OR lower(trim(source."guarantor")) IN ('false', '0') THEN 0
@@ -82,22 +82,22 @@ CROSS JOIN json_each((
     END
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share",
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share",
       CASE
         WHEN source."guarantor" = 1 OR lower(trim(source."guarantor")) IN ('true', '1') THEN 1
         WHEN source."guarantor" = 0 OR lower(trim(source."guarantor")) IN ('false', '0') THEN 0
@@ -143,22 +143,22 @@ LEFT JOIN (VALUES
     END
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`age`) IN ('integer', 'real') THEN CAST(`age` AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(`age`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`age` AS REAL)) < 9e999 THEN CAST(`age` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`age`) AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(`debt (share)`) IN ('integer', 'real') THEN CAST(`debt (share)` AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(`age`) AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(`debt (share)`) IN ('integer', 'real') THEN CASE WHEN abs(CAST(`debt (share)` AS REAL)) < 9e999 THEN CAST(`debt (share)` AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(`debt (share)`) AS t))
-      END AS n)) AS "debt_share",
+        END AS n FROM (SELECT trim(`debt (share)`) AS t)))
+      END AS "debt_share",
       CASE
         WHEN `guarantor` = 1 OR lower(trim(`guarantor`)) IN ('true', '1') THEN 1
         WHEN `guarantor` = 0 OR lower(trim(`guarantor`)) IN ('false', '0') THEN 0

@@ -30,23 +30,23 @@ SELECT
           CASE WHEN cells."town" = training.column8 THEN 0 ELSE 1.0 END) AS distance
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share",
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."job") AS t)) AS "job",
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share",
+      nullif(nullif(trim(source."job"), ''), '?') AS "job",
       CASE
         WHEN source."guarantor" = 1 OR lower(trim(source."guarantor")) IN ('true', '1') THEN 1
         WHEN source."guarantor" = 0 OR lower(trim(source."guarantor")) IN ('false', '0') THEN 0
@@ -56,7 +56,7 @@ SELECT
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
         THEN d
       END FROM (SELECT substr(trim(source."opened"), 1, 10) AS d)) AS "opened",
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."town") AS t)) AS "town"
+      nullif(nullif(trim(source."town"), ''), '?') AS "town"
     ) AS cells
     CROSS JOIN (VALUES
       -- The training rows: number, answer, then each input. Dates are days since 1970.
@@ -112,23 +112,23 @@ CROSS JOIN json_each((
           CASE WHEN cells."town" = training.column8 THEN 0 ELSE 1.0 END) AS distance
     -- Each input is read once, as its declared type. A missing or unreadable cell becomes NULL.
     FROM (SELECT
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."age") IN ('integer', 'real') THEN CAST(source."age" AS REAL)
-        ELSE (SELECT CASE
+      CASE
+        WHEN typeof(source."age") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."age" AS REAL)) < 9e999 THEN CAST(source."age" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."age") AS t))
-      END AS n)) AS "age",
-      (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
-        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CAST(source."debt (share)" AS REAL)
-        ELSE (SELECT CASE
+        END AS n FROM (SELECT trim(source."age") AS t)))
+      END AS "age",
+      CASE
+        WHEN typeof(source."debt (share)") IN ('integer', 'real') THEN CASE WHEN abs(CAST(source."debt (share)" AS REAL)) < 9e999 THEN CAST(source."debt (share)" AS REAL) END
+        ELSE (SELECT CASE WHEN abs(n) < 9e999 THEN n END FROM (SELECT CASE
           WHEN CAST(t AS NUMERIC) <> t OR t GLOB '*[^0-9eE.+-]*' THEN NULL
           WHEN t NOT GLOB '*.*' OR t GLOB '*[eE]*' OR length(ltrim(t, '+-')) > 16 THEN CAST(t AS REAL)
           ELSE replace(t, '.', '') / CAST('1e' || (length(t) - instr(t, '.')) AS REAL)
-        END FROM (SELECT trim(source."debt (share)") AS t))
-      END AS n)) AS "debt_share",
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."job") AS t)) AS "job",
+        END AS n FROM (SELECT trim(source."debt (share)") AS t)))
+      END AS "debt_share",
+      nullif(nullif(trim(source."job"), ''), '?') AS "job",
       CASE
         WHEN source."guarantor" = 1 OR lower(trim(source."guarantor")) IN ('true', '1') THEN 1
         WHEN source."guarantor" = 0 OR lower(trim(source."guarantor")) IN ('false', '0') THEN 0
@@ -138,7 +138,7 @@ CROSS JOIN json_each((
         AND strftime('-%m-%d', (2000 + substr(d, 1, 4) % 400) || substr(d, 5), '+0 days') = substr(d, 5)
         THEN d
       END FROM (SELECT substr(trim(source."opened"), 1, 10) AS d)) AS "opened",
-      (SELECT CASE WHEN t NOT IN ('', '?') THEN t END FROM (SELECT trim(source."town") AS t)) AS "town"
+      nullif(nullif(trim(source."town"), ''), '?') AS "town"
     ) AS cells
     CROSS JOIN (VALUES
       -- The training rows: number, answer, then each input. Dates are days since 1970.
