@@ -20,6 +20,7 @@ RULES = "if x > 1 then 1 otherwise 0"
         (["javascript", "--expression"], "goes only with --to sql"),
         (["sql", "--expression", "--table", "data"], "label alone"),
         (["sql", "--dialect", ""], "Unknown SQL dialect"),
+        (["sql", "--dialect", "MSSQL"], "Did you mean 'sqlserver'"),
         (["sql", "--table", ""], "not a table name"),
         (["python", "--decimal", ","], "go only with --verify"),
         (["sql", "--no-header"], "go only with --verify"),

@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
-from rulec.backends.sql.dialects import DIALECTS
+from rulec.backends.sql.dialects import DIALECTS, OTHER_NAMES
 from rulec.backends.sql.plain.form import PlainForm
 from rulec.errors import RulecError, did_you_mean
 from rulec.ir.tested_text import BOOLEAN_TEXTS
@@ -141,9 +141,8 @@ class Dialect:
 
 def dialect_named(name: str | None) -> Dialect:
     if name is not None and name not in DIALECTS:
-        raise RulecError(
-            f"Unknown SQL dialect {name!r}. Choose from: {', '.join(DIALECTS)}.{did_you_mean(name, DIALECTS)}"
-        )
+        hint = did_you_mean(OTHER_NAMES.get(name.casefold(), name), DIALECTS)
+        raise RulecError(f"Unknown SQL dialect {name!r}. Choose from: {', '.join(DIALECTS)}.{hint}")
     dialect: Dialect = import_module(f"rulec.backends.sql.dialects.{name or DIALECTS[0]}").DIALECT
     return dialect
 

@@ -27,12 +27,14 @@ APPLICANTS = """
 DECISIONS = [(0, "approve"), (1, "refer"), (2, "decline"), (3, None)]
 
 
-@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize("name", [*ENGINES, "mysql"])
 def test_an_expression_is_a_generated_column(name):
     expression, kept = rulec.export(LENDING, dialect=name, plain=True, expression=True), "STORED" * (name != "duckdb")
     with connected(name) as engine:
         column = f"decision TEXT GENERATED ALWAYS AS (\n{expression}) {kept}"
-        engine.run(f"CREATE TEMPORARY TABLE data ({APPLICATIONS}, {column})")
+        # MySQL's TIMESTAMP has a time zone.
+        columns = APPLICATIONS.replace("TIMESTAMP", "DATETIME") if name == "mysql" else APPLICATIONS
+        engine.run(f"CREATE TEMPORARY TABLE data ({columns}, {column})")
         names = ", ".join(["id", *LENDING.inputs])
         engine.run(f"INSERT INTO data ({names}) VALUES {APPLICANTS}")
         assert engine.run("SELECT id, decision FROM data ORDER BY id") == DECISIONS
