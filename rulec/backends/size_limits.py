@@ -6,7 +6,7 @@ from rulec.ir.program import Descend, Nearest
 
 def require_few_leaves(descend: Descend, most: int, target: str) -> None:
     trees = descend.trees
-    if (leaves := sum(len(nodes.leaves) for nodes in trees)) > most:
+    if (leaves := descend.leaf_count) > most:
         fewer = ", or fewer --trees" if len(trees) > 1 else ""
         # An imported model has none of those flags.
         distil = " Or distil it with `rulec rules MODEL DATA`." if len(trees) > 1 else ""

@@ -50,6 +50,10 @@ class Descend(NamedTuple):
     # The number inputs that are missing where they are within NEAR_ZERO of zero.
     zero_is_missing: tuple[int, ...] = ()
 
+    @property
+    def leaf_count(self) -> int:
+        return sum(len(nodes.leaves) for nodes in self.trees)
+
 
 class Nearest(NamedTuple):
     """The answers of the k nearest stored rows, by the distance that `Knn` defines."""

@@ -137,6 +137,8 @@ class Dialect:
     max_trees: int = 2000
     max_leaves: int = 250_000
     max_stored_cells: int = 2_000_000
+    # An ensemble with more than `max_leaves`, and up to this many, is data for the `walk` macro.
+    max_walked_leaves: int = 0
 
 
 def dialect_named(name: str | None) -> Dialect:

@@ -20,6 +20,7 @@ from rulec.backends.sql.tallies import (
     voter_count,
     winner_sql,
 )
+from rulec.backends.sql.tree_walk import walk_stages
 from rulec.ir.conditions import Condition
 from rulec.ir.program import FARTHEST, NEAREST, Aggregate, Descend, Lookup, Margins, MeanShares, Nearest, Program
 from rulec.ir.rules import probabilities
@@ -100,6 +101,8 @@ def vote_stages(
 ) -> tuple[Stages, list[str]]:
     """The stages after the inputs, and the outputs. Their columns start with `prefix`."""
     match output.of:
+        case Descend() if dialect.max_walked_leaves and not typed_test and output.of.leaf_count > dialect.max_leaves:
+            stages = walk_stages(program, output.of, inputs, dialect)
         case Descend():
             cases = voter_cases(program, output.of, inputs, dialect, typed_test)
             stages = {"voters": [working_column(prefix, f"answer_{at}", case) for at, case in enumerate(cases, 1)]}

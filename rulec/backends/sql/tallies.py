@@ -7,12 +7,15 @@ from rulec.backends.size_limits import require_few_cells
 from rulec.backends.source_text import listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import CleanInput
-from rulec.backends.sql.quoting import literal, looked_up, operand
+from rulec.backends.sql.quoting import literal, looked_up, macros_of, operand
 from rulec.backends.sql.tree_case import tree_cases
 from rulec.errors import RulecError
 from rulec.ir.conditions import Condition
 from rulec.ir.program import SUM_BLOCK, Aggregate, Descend, Margins, Mean, MeanShares, Nearest, Program, Vote
 from rulec.ir.schema import Input
+
+# Past this many, shares are one piece of data, where the engine is slow to prepare literals.
+_MOST_LITERALS = 50
 
 
 def voter_count(output: Aggregate) -> int:
@@ -57,6 +60,8 @@ def tallies_of(output: Aggregate, classes: int, dialect: Dialect, prefix: str = 
 
 def _share(shares: list[float], answer: str, dialect: Dialect) -> str:
     """One class's share in the row of a tree's shares that `answer` numbers."""
+    if dialect.max_walked_leaves and len(shares) > _MOST_LITERALS:
+        return "\n        " + macros_of(dialect)["number_at"](listed(list(map(repr, shares)), "[]", 8), answer)
     if dialect.layout != "nested":
         return "\n        " + looked_up([literal(share, dialect) for share in shares], f"{answer} + 1", dialect, 8)
     arms = "".join(f"\n          WHEN {row} THEN {literal(each, dialect)}" for row, each in enumerate(shares) if each)
@@ -92,6 +97,11 @@ def _mean(terms: Sequence[str], block: int, dialect: Dialect) -> str:
     return f"{total} / {len(terms)}"
 
 
+def require_few_trees(descend: Descend, dialect: Dialect) -> None:
+    if len(descend.trees) > (most := min(dialect.max_trees, dialect.max_columns)):
+        raise RulecError(f"Each tree is a column, and the limit for {dialect.title} is {most:,}. Learn fewer --trees.")
+
+
 def voter_cases(
     program: Program,
     descend: Descend,
@@ -99,8 +109,7 @@ def voter_cases(
     dialect: Dialect,
     typed_test: Callable[[Condition], str] | None = None,
 ) -> list[str]:
-    if len(descend.trees) > (most := min(dialect.max_trees, dialect.max_columns)):
-        raise RulecError(f"Each tree is a column, and the limit for {dialect.title} is {most:,}. Learn fewer --trees.")
+    require_few_trees(descend, dialect)
     results = [_answers(program, nodes.answer[nodes.leaves].tolist(), dialect) for nodes in descend.trees]
     return list(tree_cases(descend, results, program.inputs, inputs, dialect, 6, typed_test))
 
@@ -140,8 +149,13 @@ def distance_sql(
     return sql_sum(terms) if terms else literal(0.0, dialect)
 
 
+def answers_are_places(program: Program) -> bool:
+    """Whether a voter gives the number of a class or of a row of shares."""
+    return bool(program.classes) and not isinstance(program.output, Margins)
+
+
 def _answers(program: Program, answers: list[float], dialect: Dialect) -> list[str]:
-    are_places = program.classes and not isinstance(program.output, Margins)
+    are_places = answers_are_places(program)
     return [str(int(answer)) if are_places else literal(answer, dialect) for answer in answers]
 
 

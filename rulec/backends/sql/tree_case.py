@@ -29,11 +29,10 @@ def tree_cases(
     typed_test: Callable[[Condition], str] | None = None,
 ) -> Iterator[str]:
     """An expression for each tree, given a result for each of its leaves. `typed_test` tests a column as stored."""
-    require_few_leaves(descend, dialect.max_leaves, dialect.title)
+    walks = dialect.max_walked_leaves and typed_test and len(descend.trees) > 1
+    require_few_leaves(descend, dialect.max_leaves, dialect.title + " with --plain" * bool(walks))
     use_lists = sum(int((nodes.listed_count > 1).sum()) for nodes in descend.trees) <= _MOST_LISTS
-    cells = {name: each.alias for name, each in inputs.items()}
-    for name in (columns[at].name for at in descend.zero_is_missing):
-        cells[name] = f"CASE WHEN abs({cells[name]}) > {operand(NEAR_ZERO, dialect)} THEN {cells[name]} END"
+    cells = tested_cells(descend, columns, inputs, dialect)
     for nodes, own in zip(descend.trees, results, strict=True):
         by_node = dict(zip(nodes.leaves.tolist(), own, strict=True))
         arms, nesting = _arms(nodes)
@@ -50,6 +49,15 @@ def tree_cases(
             else:
                 tests[node] = _test(condition, cells[condition.column], use_lists, dialect, indent)
         yield _case(0, arms, tests, by_node, "\n" + " " * indent)
+
+
+def tested_cells(
+    descend: Descend, columns: Sequence[Input], inputs: Mapping[str, CleanInput], dialect: Dialect
+) -> dict[str, str]:
+    cells = {name: each.alias for name, each in inputs.items()}
+    for name in (columns[at].name for at in descend.zero_is_missing):
+        cells[name] = f"CASE WHEN abs({cells[name]}) > {operand(NEAR_ZERO, dialect)} THEN {cells[name]} END"
+    return cells
 
 
 def _arms(nodes: "Nodes") -> tuple[dict[int, tuple[int, int]], int]:

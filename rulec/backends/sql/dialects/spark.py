@@ -85,5 +85,6 @@ DIALECT: Dialect = Dialect(
     folds_from=12,
     max_trees=500,
     max_leaves=5000,
+    max_walked_leaves=500_000,
     max_stored_cells=30_000,
 )
