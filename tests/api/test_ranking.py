@@ -118,6 +118,8 @@ def test_a_group_is_never_scored_by_a_model_that_saw_it(model):
     rng = np.random.default_rng(0)
     own = {"customer": np.arange(80), "a": rng.random(80), "b": rng.random(80), "y": rng.integers(2, size=80)}
     data = {name: column.repeat(8) for name, column in own.items()}
+    # Exact copies would be held out together even with no group.
+    data["a"] += np.tile(np.arange(8), 80) * 1e-9
 
     def accuracy(**options):
         return rulec.cross_validate(data, model=model, folds=3, **options)["models"][0]["accuracy"]["mean"]
