@@ -13,6 +13,7 @@ import pytest
 
 import rulec
 from rulec.backends.sql import backend
+from rulec.backends.sql.dialects.mysql import settings_of
 from rulec.dsl.parser import parse_rules
 from rulec.lowering import lower
 from rulec.verify import probes
@@ -255,6 +256,18 @@ def test_a_password_is_in_no_error(export):
             with pytest.raises(rulec.RulecError) as raised:
                 rulec.export("rules.dsl", dialect="postgres", verify="rows.csv", connect=url)
             assert raised.value.__context__ is None
+
+
+def test_a_mysql_password_is_in_no_error(export):
+    place = "{host}:{port}".format(**settings_of(connection_for("mysql")))
+    reasons = {
+        f"mysql://rulec_nobody:hunter2@{place}/db": "password was refused",
+        f"mysql://me:hunter2@{place}/db?ssl=true": "not of the form",
+        f"mysql:/me:hunter2@{place}/db": "not of the form",
+    }
+    for url, reason in reasons.items():
+        result = export("--to", "sql", "--dialect", "mysql", "--connect", url)
+        assert (result.status, reason in result.err, "hunter2" in result.out + result.err) == (2, True, False)
 
 
 _URL = "postgresql://me:hunter2@127.0.0.1/db"

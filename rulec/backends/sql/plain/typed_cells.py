@@ -57,7 +57,9 @@ class Cells:
     def read(self, name: str) -> str:
         """The cell, or NULL where it stands for missing."""
         cell, markers = self.compared(name), self.markers[name]
-        if self.inputs[name].type != "ordered" and len(markers) < 2:
+        kind = self.inputs[name].type
+        # After NULLIF, MySQL takes the year 1 for 2001.
+        if kind != "ordered" and len(markers) < (1 if kind in ("date", "timestamp") else 2):
             return f"NULLIF({cell}, {self.value(markers[0])})" if markers else cell
         return f"CASE WHEN {self.test(Presence(column=name, missing=False))} THEN {cell} END"
 
