@@ -21,6 +21,7 @@ from rulec.ir.steps import PROBLEM, Branch, Collect, Decision, Let, Requirement,
 
 # Of the places where the solver sees two lists differ, this many are searched for a real row.
 _MOST_LEADS = 20
+_MOST_MISSING_NAMED = 3
 # An output's meaning: something that must be equal, and first-match lists that must agree.
 _Meaning = tuple[Hashable, tuple[tuple[Branch, ...], ...]]
 
@@ -43,10 +44,18 @@ def compare_policies(old: Policy, new: Policy, budget: int = BUDGET) -> dict[str
             example = {side: _decision(policy, trial, name, given) for side, policy, trial, given in sides}
             return {
                 "verdict": "different",
-                "example": {"row": plain_row(was.row), "text": format_row(was.row), **example},
+                "example": {"row": plain_row(was.row), "text": _row_text(was.row), **example},
             }
     reason = f"It is not proved that {named(unproved)} cannot change, and no row that was tried shows a change."
     return {"verdict": "undecided", "reason": reason if unproved else "The labels are the same, but the odds are not."}
+
+
+def _row_text(row: Row) -> str:
+    """A scorecard has many inputs, and an edit shows in few of them."""
+    given = {name: value for name, value in row.items() if value is not None}
+    if len(row) - len(given) <= _MOST_MISSING_NAMED:
+        return format_row(row)
+    return f"{format_row(given)}, and every other input is missing" if given else "every input is missing"
 
 
 def _odds(policy: Policy) -> list[object]:

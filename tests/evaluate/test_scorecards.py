@@ -135,6 +135,14 @@ def test_diff_follows_an_edit_from_its_line_to_the_decision():
     assert found["scores"]["auc"]["old"] == pytest.approx(CARD.evaluate(APPLICANTS)["auc"])
 
 
+def test_the_row_that_shows_an_edit_names_only_the_inputs_that_matter():
+    inputs = " ".join(f"input {name}: number" for name in "abcde")
+    factors = " ".join(f'factor "{name}": if {name} = 1 then 5 otherwise 0' for name in "abcde")
+    text = f"{inputs} score points from 0: {factors}"
+    found = rulec.loads(text).diff(rulec.loads(text.replace("c = 1 then 5", "c = 1 then 6")))
+    assert found["example"]["text"] == "c = 1, and every other input is missing"
+
+
 def test_other_odds_are_a_difference_unless_they_say_the_same():
     found = CARD.diff(edited("odds 9", "odds 4"), APPLICANTS)
     assert (found["verdict"], found["example"]["old"]["output"]) == ("different", "probability of yes")
@@ -151,12 +159,14 @@ def test_the_commands_print_it(rulec_command):
     Path("old.dsl").write_text(SCORECARD)
     Path("new.dsl").write_text(SCORECARD.replace("then -20", "then -35"))
     Path("odds.dsl").write_text(SCORECARD.replace("odds 9", "odds 4"))
+    Path("mixed.dsl").write_text(SCORECARD.replace("then -60", "then -70").replace("then -10", "then -5"))
     tables = {"few": APPLICANTS, "then": drawn(2), "now": drawn(1, (0.45, 0.4, 0.15), lambda stated: 0.4)}
     for name, rows in tables.items():
         csv.write_csv(pa.table(rows), f"{name}.csv")
     for line, status, texts in [
         ("eval old.dsl few.csv", 0, ["r2: late >= 1 -20 2 25.0% 50.0%", ">= 560 (in use) 75.0% 33.3% 50.0% 33.3%"]),
-        ("diff old.dsl new.dsl few.csv", 1, ["points goes down on 2 rows, by -15", "Late = -35 by r2 2"]),
+        ("diff old.dsl new.dsl few.csv", 1, ["points goes down on 2 rows, by 15", "Late = -35 by r2 2"]),
+        ("diff odds.dsl mixed.dsl few.csv", 1, ["up on 2 rows and down on 2 rows: from -10 to +5, -1.25 on average"]),
         ("diff old.dsl odds.dsl few.csv", 1, ["Re-rated 8 of 9 rows"]),
         ("drift old.dsl now.csv --reference then.csv", 1, ["points is at most 590", "The odds of", "an AUC of 0."]),
     ]:

@@ -119,9 +119,10 @@ def _show_effect(report: dict[str, Any], origin: str) -> None:
 
 
 def _rescored(name: str, change: dict[str, Any]) -> str:
-    steps = " to ".join(dict.fromkeys(f"{change[end]:+.6g}" for end in ("least", "most")))
     rows = " and ".join(f"{way} on {counted(change[way], 'row')}" for way in ("up", "down") if change[way])
-    return f"{name} goes {rows}, by {steps} ({change['mean']:+.4g} on average)"
+    if change["least"] == change["most"]:
+        return f"{name} goes {rows}, by {abs(change['most']):.6g}"
+    return f"{name} goes {rows}: from {change['least']:+.6g} to {change['most']:+.6g}, {change['mean']:+.4g} on average"
 
 
 def _score_line(name: str, score: dict[str, Any]) -> tuple[str, str]:

@@ -107,15 +107,15 @@ def _score_lines(score: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _show_factors(score: dict[str, Any]) -> set[str]:
     """Gives the full names of their lines."""
-    rows, names = [], set()
-    for factor in score["factors"]:
-        change = None if factor["expected_mean"] is None else factor["mean"] - factor["expected_mean"]
-        rows.append([factor["name"], "", "", "", number(change, "+z.2f"), number(factor["psi"], ".3f")])
-        for line in factor["lines"]:
-            rows.append([line_heading(line), signed(line["points"]), *_pair(line, "share", ".1%")])
-            names.add(f"{score['name']}.{factor['name']}.{line['name']}")
-    print_table(("factor", "points", "share", "was", "mean change", "PSI"), rows)
-    return names
+    factors, rows = score["factors"], []
+    if score["psi"] is not None:
+        # The factor that has shifted most comes first.
+        for factor in sorted(factors, key=lambda each: -each["psi"]):
+            change = factor["mean"] - factor["expected_mean"]
+            rows.append([factor["name"], "", "", "", f"{change:+z.2f}", f"{factor['psi']:.3f}"])
+            rows += ([line_heading(x), signed(x["points"]), *_pair(x, "share", ".1%")] for x in factor["lines"])
+        print_table(("factor", "points", "share", "was", "mean change", "PSI"), rows)
+    return {f"{score['name']}.{factor['name']}.{line['name']}" for factor in factors for line in factor["lines"]}
 
 
 def _column_row(column: dict[str, Any]) -> tuple[str, ...]:
