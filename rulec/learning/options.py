@@ -244,6 +244,8 @@ class LearnOptions(BaseModel):
                 raise RulecError(f"{flag(name)} needs classes, and this is a regression. Check --task.")
 
     def uses(self, name: str) -> bool:
+        if name == "goal" and self.model == "scorecard":
+            return self.goal in ("auto", "rank")
         return name not in type(self).model_fields or self.learner in (
             declared(LearnOptions)[name].learners or (self.learner,)
         )

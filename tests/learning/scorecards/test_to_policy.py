@@ -106,6 +106,7 @@ def test_a_table_with_no_signal_gives_a_file_that_opens():
         ({"target": "housing"}, "needs two classes, and 'housing' has 3"),
         ({"target": "noise", "task": "regression"}, "needs two classes, and this is a regression"),
         ({"max_total_conditions": 1}, "counts the cut-off too"),
+        ({"goal": "accuracy"}, "--goal needs"),
         ({"max_rules": 3}, "--max-rules needs"),
         ({"monotone": {"housing": "up"}}, "state it with --ordered"),
         ({"monotone": {"age": "sideways"}}, "'up' or 'down'"),
@@ -121,7 +122,7 @@ def test_what_cannot_be_learned(options, message):
 
 def test_the_estimator_gives_the_same_scorecard(card):
     rows = applicants()
-    fitted = RuleClassifier(model="scorecard").fit(rows.drop(columns="bad"), rows["bad"])
+    fitted = RuleClassifier(model="scorecard", goal="rank").fit(rows.drop(columns="bad"), rows["bad"])
     assert fitted.model_ == card and (fitted.predict(rows.drop(columns="bad")) == card.predict(rows)).all()
 
 
