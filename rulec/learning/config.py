@@ -182,7 +182,7 @@ class Scorecard:
     min_rows, min_share, small_table_share = 20, 0.002, 0.02  # In each line. On a small table, the share will do.
     ridge = 2.0
     # For each round: how far it grows before it is cut back, as a multiple of the bound, and whether it seeks pairs.
-    rounds = ((0.5, False), (1.0, True), (1.25, True), (1.25, True))
+    rounds = ((0.6, False), (1.0, True), (1.1, True))
     tries = 4  # Splits that are solved in full, before a round gives up.
     pairs, tries_per_pair, pair_columns = 60, 2, 20  # Proposed in a round, and the unused columns that may start one.
     most_codes, values_per_code, code_gap = 4, 4, 0.9  # Of special codes. Nines must stand above a gap.

@@ -32,6 +32,12 @@ class Solved(NamedTuple):
         return zip(self.card, self.card.values(), first_lines(self.card), strict=False)
 
 
+class _Line(NamedTuple):
+    # Of its own bins, among those of all variables.
+    places: NDArray[np.intp]
+    crossed: NDArray[np.float64]
+
+
 class Split(NamedTuple):
     variable: Variable
     groups: Groups
@@ -83,41 +89,41 @@ class Quadratic:
         """A row's moment is its curvature times its present log odds, plus its residual."""
         self._histograms, self._curvature = histograms, curvature
         self._all, self._moments, self._weights = map(histograms.of, (curvature, moments, weights))
-        self._everyone = (histograms.owners == 0).astype(np.float64)
-        self._vectors: dict[tuple[Variable, int], tuple[NDArray[np.float64], NDArray[np.float64]]] = {}
+        # The first variable's bins hold every row once.
+        self._intercept = _Line(np.flatnonzero(histograms.owners == 0), self._all)
+        self._lines: dict[tuple[Variable, int], _Line] = {}
         self._digits = np.zeros(histograms.width)
         for each, span in histograms.spans.items():
             if each.feature.is_ordered:
                 self._digits[span][1:-1] = each.feature.round_cuts.digits - 1
 
     def solve(self, card: Card) -> Solved:
-        vectors = [(self._everyone, self._all)]
-        vectors += [self._vectors_of(each, group) for each, groups in card.items() for group in groups]
-        members, crossed = (np.array(part) for part in zip(*vectors, strict=True))
-        hessian, moments = with_ridge(crossed @ members.T), members @ self._moments
+        lines = [self._intercept, *(self._line(each, group) for each, groups in card.items() for group in groups)]
+        places, crossed = np.concatenate([each.places for each in lines]), np.array([each.crossed for each in lines])
+        starts = np.cumsum([0, *(len(each.places) for each in lines[:-1])])
+        hessian = with_ridge(np.add.reduceat(crossed.take(places, axis=1), starts, axis=1))
+        moments = np.add.reduceat(self._moments[places], starts)
         effects = solve_ordered(hessian, moments, orderings_of(card))
         return Solved(card, effects, hessian, crossed, float(-moments @ effects / 2))
 
-    def _vectors_of(self, variable: Variable, group: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        if (variable, group) not in self._vectors:
-            histograms, members = self._histograms, np.zeros(self._histograms.width)
-            members[histograms.spans[variable]] = bins_in(group, variable.feature.bins)
-            self._vectors[variable, group] = (
-                members,
-                histograms.of(self._curvature, histograms.rows_in(variable, group)),
-            )
-        return self._vectors[variable, group]
+    def _line(self, variable: Variable, group: int) -> _Line:
+        if (line := self._lines.get((variable, group))) is None:
+            histograms = self._histograms
+            places = histograms.spans[variable].start + np.flatnonzero(bins_in(group, variable.feature.bins))
+            crossed = histograms.of(self._curvature, histograms.rows_in(variable, group))
+            line = self._lines[variable, group] = _Line(places, crossed)
+        return line
 
     def splits(self, solved: Solved, price: float, min_rows: float, only: Variable | None = None) -> Iterator[Split]:
         """The best way to cut each group in two, best first, allowing for how all other effects would then move."""
         histograms, settings = self._histograms, config.Scorecard
-        residuals = self._moments - solved.effects @ solved.crossed
+        residuals = self._moments - np.einsum("i,ij", solved.effects, solved.crossed)
         places, groups = self._in_cutting_order(solved.card, residuals, only)
-        explained = np.linalg.inv(np.linalg.cholesky(solved.hessian)) @ solved.crossed[:, places]
+        explained = explained_curvature(solved.hessian, solved.crossed, places, groups)
         own = [residuals[places], self._all[places], self._weights[places], histograms.bins[places] > 0]
-        sums, starts, ends = running_sums(np.vstack([*own, explained]), groups)
-        (residual, curvature, rows, values), owners = sums[:4], histograms.owners[places]
-        gains = residual**2 / (curvature + settings.ridge - np.square(sums[4:]).sum(axis=0)).clip(settings.ridge) / 2
+        sums, starts, ends = running_sums(np.array(own), groups)
+        (residual, curvature, rows, values), owners = sums, histograms.owners[places]
+        gains = residual**2 / (curvature + settings.ridge - explained).clip(settings.ridge) / 2
         listed = (np.minimum(values, values[ends] - values) - 1).clip(0) * settings.per_extra_value
         extras = np.where(histograms.ordered[places], self._digits[places] * settings.per_extra_digit, listed)
         opening = np.array([0 if v in solved.card else settings.per_factor + v.extras for v in histograms.variables])
@@ -143,7 +149,7 @@ class Quadratic:
         for variable, own in card.items():
             span = histograms.spans[variable]
             for at, group in enumerate(own):
-                groups[span][self._vectors_of(variable, group)[0][span] > 0] += at
+                groups[self._line(variable, group).places] += at
             if variable.feature.is_ordered and own[-1] & MISSING_BIT:
                 keys[span.start] = np.inf
         used = np.array([each.feature.has_missing for each in histograms.variables])[histograms.owners]
@@ -162,6 +168,36 @@ def running_sums(
     starts, ends = np.searchsorted(groups, groups), np.searchsorted(groups, groups, side="right") - 1
     sums = np.cumsum(amounts, axis=1)
     return sums - (sums - amounts)[:, starts], starts, ends
+
+
+def explained_curvature(
+    hessian: NDArray[np.float64], crossed: NDArray[np.float64], places: NDArray[np.intp], groups: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """For each cut, how much of the curvature of the rows before it, in its group, the present lines account for."""
+    whitening, found = np.linalg.inv(np.linalg.cholesky(hessian)), np.zeros(len(places))
+    _add_whitened(np.ascontiguousarray(whitening.T), crossed, places, groups, np.zeros(len(hessian)), found)
+    return found
+
+
+# Not a matrix product: BLAS would take every core for each of hundreds, and stall where they are busy.
+@kernel
+def _add_whitened(
+    whitening: NDArray[np.float64],
+    crossed: NDArray[np.float64],
+    places: NDArray[np.intp],
+    groups: NDArray[np.intp],
+    running: NDArray[np.float64],
+    found: NDArray[np.float64],
+) -> None:
+    for at in range(len(places)):
+        if at and groups[at] != groups[at - 1]:
+            running[:] = 0
+        for line in range(len(running)):
+            amount, own = crossed[line, places[at]], whitening[line]
+            for other in range(len(running)):
+                running[other] += amount * own[other]
+        for value in running:
+            found[at] += value * value
 
 
 @kernel

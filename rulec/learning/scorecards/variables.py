@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, permutations
+from operator import ne
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ class Variable:
     # A pair's comparisons, and what its thresholds and values add to their price.
     size: int = 0
     extras: float = 0.0
+    _priced: dict[Groups, tuple[float, list[int]]] = field(default_factory=dict, init=False)
 
     def is_special(self, group: int) -> bool:
         return bool(self.special) and not group & ~sum(1 << bin_ for bin_ in self.special)
@@ -50,17 +52,26 @@ class Variable:
 
     def price(self, groups: Groups, effects: Sequence[float]) -> float:
         """In conditions."""
+        if groups not in self._priced:
+            self._priced[groups] = self._price_and_runs(groups)
+        price, runs = self._priced[groups]
+        if len(runs) < 3:
+            return price
+        rises = [effects[high] > effects[low] for low, high in pairwise(runs)]
+        return price + config.Scorecard.per_turn * sum(map(ne, rises, rises[1:]))
+
+    def _price_and_runs(self, groups: Groups) -> tuple[float, list[int]]:
+        """The price whatever the effects, and the places of the groups that are ranges of a quantity."""
         if len(groups) == 1:
-            return 0.0
+            return 0.0, []
         settings, price = config.Scorecard, self.conditions(groups) + self.extras + config.Scorecard.per_factor
         if not self.feature.is_ordered:
             counts = sorted((each >> 1).bit_count() for each in groups)
-            return price + settings.per_extra_value * sum(max(count - 1, 0) for count in counts[:-1])
+            return price + settings.per_extra_value * sum(max(count - 1, 0) for count in counts[:-1]), []
         runs = [at for at, each in enumerate(groups) if each != MISSING_BIT and not self.is_special(each)]
         digits = self.feature.round_cuts.digits
-        price += settings.per_extra_digit * sum(digits[groups[at].bit_length() - 2] - 1 for at in runs[:-1])
-        rises = [effects[high] > effects[low] for low, high in pairwise(runs)]
-        return price + settings.per_turn * sum(before != after for before, after in pairwise(rises))
+        extra_digits = sum(int(digits[groups[at].bit_length() - 2]) - 1 for at in runs[:-1])
+        return price + settings.per_extra_digit * extra_digits, runs
 
     def neighbours(self, groups: Groups) -> Iterator[tuple[int, int]]:
         """The places of two groups that could be one."""

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from rulec.learning import config
 from rulec.learning.binning import Binned, Feature
 from rulec.learning.scorecards.logistic import fit_effects, sigmoid, solve_ordered
-from rulec.learning.scorecards.quadratic import Histograms, Quadratic
+from rulec.learning.scorecards.quadratic import Histograms, Quadratic, explained_curvature
 from rulec.learning.scorecards.special_codes import special_codes
 from rulec.learning.scorecards.variables import Variable
 
@@ -51,3 +51,12 @@ def test_the_quadratic_from_histograms_is_least_squares_on_the_rows():
 def test_special_codes_stand_apart_from_the_quantities(more, codes):
     values = [float(each) for each, _ in product([*range(60), *more], range(2))]
     assert special_codes(np.array([*values, np.nan])) == codes
+
+
+def test_the_explained_curvature_is_that_of_a_matrix_product():
+    rng = np.random.default_rng(0)
+    root, crossed, places = rng.normal(size=(9, 5)), rng.random((5, 12)), rng.permutation(12)
+    groups, hessian = np.repeat([0, 3, 4], [5, 1, 6]), root.T @ root
+    sums = [crossed[:, places[: at + 1][groups[: at + 1] == groups[at]]].sum(axis=1) for at in range(12)]
+    expected = [each @ np.linalg.solve(hessian, each) for each in sums]
+    assert explained_curvature(hessian, crossed, places, groups) == pytest.approx(expected)
