@@ -11,7 +11,7 @@ from rulec.api.model import Model
 from rulec.data.batches import Batches
 from rulec.data.dataset import Dataset
 from rulec.data.estimators import labels_of, unused_name
-from rulec.data.frames import split_frame
+from rulec.data.frames import numbered_names, split_frame
 from rulec.data.opening import open_source
 from rulec.data.source import Source
 from rulec.data.table import Table
@@ -110,7 +110,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
         if not rows or not columns:
             raise RulecError("X needs at least one row and one column.")
         if reset and not hasattr(self, "feature_names_in_"):
-            names = [f"column{at + 1}" for at in range(len(columns))]
+            names = numbered_names(len(columns))
         # As everywhere in scikit-learn, later columns are matched by place.
         return open_source(dict(zip(names if reset else self._columns, columns, strict=True)))
 

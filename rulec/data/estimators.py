@@ -7,7 +7,7 @@ import numpy as np
 
 from rulec.data.source import Source
 from rulec.errors import RulecError, counted
-from rulec.ir.schema import Label
+from rulec.ir.schema import Label, name_key
 from rulec.limits import MAX_CLASSES
 
 
@@ -39,7 +39,7 @@ def fitted_columns(estimator: Any, source: Source, target: str | None) -> list[s
 
 def unused_name(name: str, taken: Sequence[str]) -> str:
     """For a target that is not among the columns, which are found in any letter case."""
-    keys = {each.strip(" ").lower() for each in taken}
-    while name.strip(" ").lower() in keys:
+    keys = {name_key(each) for each in taken}
+    while name_key(name) in keys:
         name += "_"
     return name

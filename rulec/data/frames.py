@@ -28,6 +28,11 @@ class KeyedCells(list[Any]):
         self.first_absent = next((at for at, cell in enumerate(self) if cell is None and key not in rows[at]), None)
 
 
+def numbered_names(count: int) -> list[str]:
+    """The names under which an array's columns are read."""
+    return [f"column{at + 1}" for at in range(count)]
+
+
 def split_frame(data: Any) -> Frame:
     if isinstance(data, Mapping):
         return _split_columns(data)
@@ -41,7 +46,7 @@ def split_frame(data: Any) -> Frame:
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _split_columns({name: data[name] for name in data.dtype.names})
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        return Frame([f"column{index + 1}" for index in range(data.shape[1])], list(data.T), len(data))
+        return Frame(numbered_names(data.shape[1]), list(data.T), len(data))
     if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
         keys = dict.fromkeys(key for row in data for key in row)
         return Frame([str(key) for key in keys], [KeyedCells(data, key) for key in keys], len(data))

@@ -15,6 +15,7 @@ from rulec.data.frames import KeyedCells, as_cells
 from rulec.data.locales import Locale
 from rulec.data.table import Column
 from rulec.errors import RulecError, did_you_mean, quoted
+from rulec.ir.schema import name_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +46,12 @@ class Source:
     def _names_by_key(self) -> Mapping[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.columns:
-            names.setdefault(_key(name), []).append(name)
+            names.setdefault(name_key(name), []).append(name)
         return names
 
     def find(self, name: str) -> str:
         """The column of this name, else the only one that differs from it in case or outer spaces."""
-        matches = [name] if name in self.columns else self._names_by_key.get(_key(name), [])
+        matches = [name] if name in self.columns else self._names_by_key.get(name_key(name), [])
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -63,7 +64,7 @@ class Source:
         raise RulecError(f"{self.origin} has no column {quoted(name)}.{hint}")
 
     def has(self, name: str) -> bool:
-        return name in self.columns or len(self._names_by_key.get(_key(name), [])) == 1
+        return name in self.columns or len(self._names_by_key.get(name_key(name), [])) == 1
 
     def cells(self, name: str) -> Cells:
         return as_cells(self.columns[name])
@@ -113,7 +114,3 @@ class _SomeRows(Mapping[str, Cells]):
 
     def __len__(self) -> int:
         return len(self.source.columns)
-
-
-def _key(name: str) -> str:
-    return name.strip(" ").lower()

@@ -29,6 +29,11 @@ def format_name(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def bare_name(spelled: str) -> str:
+    """The reverse of `format_name`."""
+    return spelled[1:-1].replace("``", "`") if spelled[0] == "`" else spelled
+
+
 def format_label(label: Label | Value) -> str:
     """A label, or any other value, as a literal that reads back exactly."""
     if isinstance(label, bool):

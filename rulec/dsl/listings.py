@@ -1,7 +1,7 @@
 """From a block of rules to a `decide`, a `score` or a `collect`."""
 
 from collections.abc import Callable, Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any
 
 from rulec.dsl.blocks import Block, ScoreBlock
@@ -16,7 +16,7 @@ from rulec.dsl.statements import CollectLine, FactorLine, Literal, Name, Operand
 from rulec.errors import counted
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import Constant, Formula
-from rulec.ir.rules import OTHERWISE, Outcome
+from rulec.ir.rules import OTHERWISE, Outcome, unused_rule_names
 from rulec.ir.schema import ColumnType, Input, literal_type
 from rulec.ir.steps import Branch, Collect, Decision, Factor, Odds, Score, literals_of
 from rulec.ir.syntax import HEAD, Expression, Span, StatementKey, Written
@@ -37,7 +37,7 @@ class ListingReader:
 
     def branches(self, block: Block, read: Callable[[Result], _Results]) -> tuple[tuple[Branch, ...], Written]:
         given = {rule.name.text for rule in block.rules if rule.name}
-        free_names = (name for number in count(1) if (name := f"r{number}") not in given)
+        free_names = unused_rule_names(given)
         spans: dict[StatementKey, Span] = {HEAD: block.head.span} if block.head else {}
         expressions: dict[str, Expression] = {}
         branches = []

@@ -2,7 +2,7 @@
 
 from typing import Any, cast, get_args
 
-from rulec.dsl.formatting import LANGUAGE_VERSION
+from rulec.dsl.formatting import LANGUAGE_VERSION, bare_name
 from rulec.dsl.lalr import Token
 from rulec.dsl.literals import read_count, read_moment, read_number, read_points, read_text, require_one_type
 from rulec.dsl.source_errors import LimitError, SourceError
@@ -303,7 +303,7 @@ class StatementBuilder:
         return _new(Name, (token[0], _new(Span, token.span()), False))
 
     def quoted_name(self, token: Token) -> Name:
-        if not (text := token[0][1:-1].replace("``", "`")):
+        if not (text := bare_name(token[0])):
             raise SourceError(span_of(token), "Expected a name between the backticks.")
         return Name(text, span_of(token), True)
 

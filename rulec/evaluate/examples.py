@@ -10,7 +10,7 @@ from rulec.backends.python.row_function import RowFunction
 from rulec.errors import RulecError, did_you_mean, notify, quoted
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
 from rulec.ir.policy import Answer, Example, Policy
-from rulec.ir.schema import USUAL_MARKERS, Input
+from rulec.ir.schema import USUAL_MARKERS, Input, name_key
 from rulec.ir.steps import PROBLEM, Collect, Requirement
 
 if TYPE_CHECKING:
@@ -98,14 +98,14 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
 
 def _expected_columns(policy: Policy, source: "Source") -> Mapping[str, str]:
     """From a column of the table to the name whose value it holds."""
-    inputs = {each.name.strip(" ").lower() for each in policy.header.inputs}
+    inputs = {name_key(each.name) for each in policy.header.inputs}
     computed = [name for name in (*policy.columns, *policy.outputs) if name not in policy.inline_formulas]
-    known = {name.strip(" ").lower(): name for name in computed}
+    known = {name_key(name): name for name in computed}
     if policy.main:
         known.setdefault(DEFAULT_OUTPUT_COLUMN, policy.main)
     wanted = {}
     for column in source.names:
-        if (key := column.strip(" ").lower()) in known and key not in inputs:
+        if (key := name_key(column)) in known and key not in inputs:
             wanted[column] = known[key]
         elif key not in (*inputs, _NAME_COLUMN):
             notify(

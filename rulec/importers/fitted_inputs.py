@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rulec.data.cells import text_of
 from rulec.data.columns import ColumnReader
+from rulec.data.frames import numbered_names
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS
 from rulec.errors import RulecError, counted, notify, quoted
@@ -27,8 +28,7 @@ def require_target_name(target: object) -> None:
 def column_names(stated: Sequence[str], count: int, source: Source | None, target: str) -> list[str]:
     """A name for each of a booster's columns, spelled as in the source where that has it."""
     if source is None:
-        # The names under which an array's columns are read.
-        return list(stated) or [f"column{at + 1}" for at in range(count)]
+        return list(stated) or numbered_names(count)
     if stated:
         # LightGBM writes an underscore for each space.
         spaced = {re.sub(r"\s", "_", name): name for name in source.names}

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from rulec.data.columns import ColumnReader
 from rulec.data.estimators import fitted_columns, labels_of, unused_name
+from rulec.data.frames import numbered_names
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS
 from rulec.errors import RulecError, notify, quoted
@@ -98,8 +99,7 @@ def _reachable(tree: Any) -> Any:
 
 def _inputs(estimator: Any, used: Sequence[int], source: Source | None, target: str) -> tuple[Input, ...]:
     if source is None:
-        # The names under which an array's columns are read.
-        unnamed = [f"column{at + 1}" for at in range(estimator.n_features_in_)]
+        unnamed = numbered_names(estimator.n_features_in_)
         names = [str(name) for name in getattr(estimator, "feature_names_in_", unnamed)]
         if not all(names[at] for at in used):
             raise RulecError(f"The estimator tests column {names.index('') + 1}, which has no name. Name it and refit.")

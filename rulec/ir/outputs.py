@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from rulec.errors import RulecError, quoted
 from rulec.ir.program import Lookup, Program, Steps
 from rulec.ir.rules import probabilities
-from rulec.ir.schema import Label
+from rulec.ir.schema import Label, name_key
 from rulec.ir.steps import Decision, Score
 from rulec.limits import MAX_REASONS
 
@@ -151,15 +151,15 @@ def prefix_of(output_column: str) -> str:
 
 
 def require_free(program: Program, names: Sequence[str], taken: Iterable[str]) -> None:
-    inputs = {name.strip(" ").lower(): name for name in (*(each.name for each in program.header.inputs), *taken)}
+    inputs = {name_key(name): name for name in (*(each.name for each in program.header.inputs), *taken)}
     for name in names:
-        if (clash := inputs.get(name.strip(" ").lower())) is not None:
+        if (clash := inputs.get(name_key(name))) is not None:
             raise RulecError(
                 f"The output column {quoted(name)} clashes with the input column {quoted(clash)}. "
                 "Choose another name with --output-column."
             )
     # Labels that differ only in case are a plain model's own affair.
     if isinstance(program.output, Steps):
-        name, count = Counter(name.strip(" ").lower() for name in names).most_common(1)[0]
+        name, count = Counter(name_key(name) for name in names).most_common(1)[0]
         if count > 1:
             raise RulecError(f"Two output columns would be called {quoted(name)}. Rename that output.")

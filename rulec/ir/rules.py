@@ -1,9 +1,10 @@
 """An ordered list of rules: the first that holds decides, and `otherwise` decides the rest."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import count
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, InstanceOf, NonNegativeInt, model_validator
@@ -142,6 +143,10 @@ class RuleList(Frozen):
     def fingerprint(self) -> str:
         """A digest of everything but comments and layout."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+
+
+def unused_rule_names(taken: Collection[str]) -> Iterator[str]:
+    return (name for number in count(1) if (name := f"r{number}") not in taken)
 
 
 def key_of(name: str) -> StatementKey:

@@ -30,6 +30,11 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+def name_key(name: str) -> str:
+    """Equal for column names that differ only in letter case or outer spaces."""
+    return name.strip(" ").lower()
+
+
 def missing_markers(own: Iterable[str]) -> list[str]:
     """All the cell texts that mean missing, each once, and trimmed as cells are."""
     return list(dict.fromkeys((*ALWAYS_MISSING, *(marker.strip(" ") for marker in own))))

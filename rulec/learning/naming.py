@@ -1,7 +1,6 @@
 """A list that replaces an earlier one keeps the names of the rules that survive, so that a diff stays small."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from rulec.data.table import Table
 from rulec.engine.first_match import first_match
 from rulec.errors import RulecError
 from rulec.ir.models import AnyModel
-from rulec.ir.rules import Rule, RuleList
+from rulec.ir.rules import Rule, RuleList, unused_rule_names
 from rulec.lowering import lower_rules
 from rulec.main_list import is_labelled, main_list
 from rulec.storage import read_rule_text
@@ -82,7 +81,3 @@ def _coverage(rules: Sequence[Rule], table: Table) -> NDArray[np.float32]:
     """A row for each rule, with 1 where it holds."""
     holding = [first_match(lower_rules([rule]), table) == 0 for rule in rules]
     return np.array(holding, np.float32).reshape(len(rules), table.row_count)
-
-
-def unused_rule_names(taken: Collection[str]) -> Iterator[str]:
-    return (name for number in count(1) if (name := f"r{number}") not in taken)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple, get_args
 
 from rulec.dsl.comments import Comments
-from rulec.dsl.formatting import format_name
+from rulec.dsl.formatting import bare_name, format_name
 from rulec.dsl.lalr import keywords, tokens_in
 from rulec.dsl.parser import parse_statements
 from rulec.dsl.statements import DecideLine, InputLine, Literal, RuleLine, TargetLine, names_defined
@@ -67,13 +67,13 @@ class Symbols:
             if token.start() > offset:
                 break
             if offset <= token.end() and token.lastgroup in ("WORD", "QUOTED_NAME"):
-                return self.by_name.get(_unquoted(token[0]))
+                return self.by_name.get(bare_name(token[0]))
         return None
 
     def completions(self, offset: int) -> Completions:
         text, start, values = self._text, max(offset - _REACH, 0), []
         if match := _AFTER_A_NAME.search(text, start, offset):
-            values = symbol.values if (symbol := self.by_name.get(_unquoted(match["name"]))) else []
+            values = symbol.values if (symbol := self.by_name.get(bare_name(match["name"]))) else []
         elif match := _AFTER_THEN.search(text, start, offset):
             values = self._classes
         partial = match["partial"] if match else re.split(r"\W", text[start:offset])[-1]
@@ -82,7 +82,3 @@ class Symbols:
             return Completions(Span(offset - len(partial), offset + text.startswith('"', offset)), values, [], [])
         names = [format_name(name) for name, symbol in self.by_name.items() if symbol.span.end < offset]
         return Completions(Span(offset - len(partial), offset), values, names, [*get_args(Function), *keywords()])
-
-
-def _unquoted(name: str) -> str:
-    return name[1:-1].replace("``", "`") if name[0] == "`" else name

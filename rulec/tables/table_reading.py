@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple, get_args
 
 from rulec.data.read_options import ReadOptions
-from rulec.dsl.formatting import format_name
+from rulec.dsl.formatting import bare_name, format_name
 from rulec.dsl.parser import parse_rules, parse_statements
 from rulec.dsl.source_errors import LINE_END, FaultyFile
 from rulec.dsl.statements import InputLine, ListLine, TargetLine, Unparsed, VersionLine, names_defined
@@ -258,7 +258,7 @@ class _Speller:
 
 def _name(text: str) -> str:
     text = text.strip()
-    return text[1:-1].replace("``", "`") if _BACKTICKED.fullmatch(text) else " ".join(text.split())
+    return bare_name(text) if _BACKTICKED.fullmatch(text) else " ".join(text.split())
 
 
 def _is_remark(row: Row, table: Table, is_ended: bool) -> bool:

@@ -20,7 +20,7 @@ from rulec.data.cells import (
 )
 from rulec.errors import RulecError, did_you_mean, quoted
 from rulec.ir.program import Program, Steps
-from rulec.ir.schema import Input, as_value, missing_markers
+from rulec.ir.schema import Input, as_value, missing_markers, name_key
 from rulec.ir.tested_text import boolean_refusals
 from rulec.resources import read_resource
 
@@ -49,7 +49,7 @@ def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFun
 
 def _similar_key(name: str, row: Mapping[Any, Any]) -> Any:
     """The only one that differs in letter case or outer spaces, as in a table."""
-    keys = [key for key in list(row.keys()) if str(key).strip(" ").lower() == name.strip(" ").lower()]
+    keys = [key for key in list(row.keys()) if name_key(str(key)) == name_key(name)]
     if len(keys) > 1:
         raise RulecError(f"The row has no {quoted(name)}, and both {quoted(keys[0])} and {quoted(keys[1])} fit.")
     if not keys:

@@ -11,12 +11,11 @@ from rulec.data.source import Source
 from rulec.data.table import Rows
 from rulec.errors import RulecError
 from rulec.inference import decide
-from rulec.ir.rules import RuleList
+from rulec.ir.rules import RuleList, unused_rule_names
 from rulec.ir.schema import Label
 from rulec.learning.goal import Goal
 from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_rules
-from rulec.learning.naming import unused_rule_names
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.refit.kept_data import read_known, with_other_columns
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
