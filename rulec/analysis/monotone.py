@@ -14,7 +14,7 @@ from rulec.ir.conditions import Presence
 from rulec.ir.policy import Policy
 from rulec.ir.rules import RuleList
 from rulec.ir.schema import Trend, Value, literal_type
-from rulec.ir.steps import Listing, Requirement, columns_written, names_read
+from rulec.ir.steps import Listing, columns_written, names_read
 from rulec.ir.syntax import Span
 
 # Where the solver cannot see: the rows to start from, and the values of an input to try on each.
@@ -141,8 +141,7 @@ class _Proof:
         direct = [(listing, risks) for listing, risks in self._risks if column in _tested(listing)]
         if not direct:
             return None
-        requirements = (step for step in self._policy.steps if isinstance(step, Requirement))
-        fixed = [each for each in requirements if not self._dependent.intersection(names_read(each))]
+        fixed = [each for each in self._policy.requirements if not self._dependent.intersection(names_read(each))]
         line = _Line(
             [list_of(listing.branches, around.columns) for listing, _ in direct],
             [requirement_list(each, around.columns) for each in fixed],
@@ -184,8 +183,7 @@ class _Proof:
 
     def _probability(self, trial: Trial) -> float:
         if (score := self._policy.scorecard) and score.odds:
-            against = score.odds.against(trial.values[score.name])
-            return (1 if score.odds.of == self._policy.positive else against) / (1 + against)
+            return score.odds.probability(self._policy.positive, trial.values[score.name])
         ((listing, risks),) = self._risks
         return risks[[branch.name for branch in listing.branches].index(trial.rules[listing.name])]
 

@@ -20,7 +20,7 @@ from rulec.ir.syntax import HEAD, leaves
 def surroundings_of(policy: Policy, budget: int) -> tuple[Surroundings, list[Diagnostic]]:
     """With the requirements that can be met, and the faults of the others."""
     around, faults = Surroundings(policy, (), Trials(policy)), list[Diagnostic]()
-    for requirement in (step for step in policy.steps if isinstance(step, Requirement)):
+    for requirement in policy.requirements:
         fault = None
         with suppress(Undecided):
             fault = _unmeetable(requirement, around, budget)
@@ -56,9 +56,8 @@ def listing_faults(around: Surroundings, text: str, budget: int) -> Iterator[Dia
             model = list_of(branches, around.columns, listing.written, partial(format_answer_of, policy))
             yield from logical_faults(model, budget // len(groups), around)
         yield from unknown_values(listing.written, policy.columns, text, policy.header.inputs)
-    for step in policy.steps:
-        if isinstance(step, Requirement):
-            yield from unknown_values(step.written, policy.columns, text, policy.header.inputs)
+    for requirement in policy.requirements:
+        yield from unknown_values(requirement.written, policy.columns, text, policy.header.inputs)
 
 
 def unused_names(policy: Policy) -> Iterator[Diagnostic]:

@@ -75,10 +75,9 @@ def answers_of(policy: Policy, trial: Trial) -> dict[str, Any]:
     if (score := policy.scorecard) and score.odds:
         points = trial.values[score.name]
         assert isinstance(points, int | float)
-        against = score.odds.against(points)
         # Of the same class in both files, and rounded so that odds which are stated otherwise agree.
         label = max(policy.classes, key=repr)
-        share = (1 if label == score.odds.of else against) / (1 + against)
+        share = score.odds.probability(label, points)
         answers[f"probability of {label_text(label)}"] = float(f"{share:.10g}")
     elif policy.ranks is not None and (decision := policy.main_decision):
         branch = next(each for each in decision.branches if each.name == trial.rules[decision.name])

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from rulec.analysis.space import Row
 from rulec.backends.python.row_function import RowFunction, row_function
 from rulec.data.cells import marker_values
-from rulec.ir.formulas import Constant, parts_of
+from rulec.ir.formulas import Constant
 from rulec.ir.policy import Policy
 from rulec.ir.schema import DAY_SECONDS, Input, Value, as_number, as_value, literal_type, type_of
-from rulec.ir.steps import PROBLEM, Requirement, formulas_of, preconditions_of
+from rulec.ir.steps import PROBLEM, conditions_of, formula_parts
 from rulec.lowering import lower, lower_policy
 
 # Rows tried in the search for varied ones, divided by the policy's size where it is large.
@@ -43,7 +43,7 @@ class Trials:
     def __init__(self, policy: Policy, *others: Policy) -> None:
         """The rows also hold the inputs of the `others`."""
         self._policy, self._trace = policy, traced(policy)
-        self._has_problem = any(isinstance(step, Requirement) for step in policy.steps)
+
         self._inputs = {each.name: each for model in (*others, policy) for each in model.used_inputs}
         self._draw = random.Random(0)
         self._own: dict[str, list[Value]] = {name: [*each.values] for name, each in self._inputs.items()}
@@ -55,9 +55,9 @@ class Trials:
                 if markers and each.type == self._inputs[each.name].type:
                     self._note(each.name, tuple(marker_values(each.type, markers)))
         for step in (step for model in (policy, *others) for step in model.steps):
-            for test in (each for terms in preconditions_of(step) for term in terms for each in term):
+            for test in conditions_of(step):
                 self._note(test.column, test.values)
-            for part in (part for formula in formulas_of(step) for part in parts_of(formula)):
+            for part in formula_parts([step]):
                 self._note(None, (part.value,) if isinstance(part, Constant) else ())
 
     def _note(self, column: str | None, values: tuple[Value, ...]) -> None:
@@ -69,7 +69,7 @@ class Trials:
         """Inputs that the row lacks are missing."""
         whole = {name: row.get(name) for name in self._inputs}
         values, rules = self._trace(whole)
-        return Trial(whole, values, rules, values[PROBLEM] if self._has_problem else None)
+        return Trial(whole, values, rules, values[PROBLEM] if self._policy.requirements else None)
 
     @cached_property
     def varied(self) -> list[Trial]:

@@ -8,12 +8,12 @@ from rulec.backends.language import Language
 from rulec.backends.source_text import branch_comments, comments_on, general_comments, identifiers
 from rulec.backends.step_source import steps_source
 from rulec.data.cells import number_spellings
-from rulec.ir.formulas import Constant, parts_of
+from rulec.ir.formulas import Constant
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, branch_probabilities, has_probabilities
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.rules import Outcome, probabilities
 from rulec.ir.schema import Label, literal_type, type_of
-from rulec.ir.steps import MOST_DOUBLINGS, formulas_of, listings_of
+from rulec.ir.steps import MOST_DOUBLINGS, formula_parts, listings_of
 from rulec.ir.tested_text import boolean_refusals
 
 
@@ -68,7 +68,7 @@ def module_context(language: Language, program: Program, readers: Sequence[str])
 
 def _constant_types(program: Program) -> set[str]:
     steps = program.output.steps if isinstance(program.output, Steps) else ()
-    parts = (part for step in steps for formula in formulas_of(step) for part in parts_of(formula))
+    parts = formula_parts(steps)
     return {type_of(part.value) for part in parts if isinstance(part, Constant)}
 
 

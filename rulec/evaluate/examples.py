@@ -11,7 +11,7 @@ from rulec.errors import RulecError, did_you_mean, notify, quoted
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN
 from rulec.ir.policy import Answer, Example, Policy
 from rulec.ir.schema import USUAL_MARKERS, Input, name_key
-from rulec.ir.steps import PROBLEM, Collect, Requirement
+from rulec.ir.steps import PROBLEM, Collect
 
 if TYPE_CHECKING:
     from rulec.data.source import Source
@@ -55,7 +55,7 @@ def _result(policy: Policy, trace: RowFunction, test: Example) -> dict[str, Any]
 
 
 def _problem(policy: Policy, values: Mapping[str, Any]) -> str | None:
-    return values[PROBLEM] if any(isinstance(step, Requirement) for step in policy.steps) else None
+    return values[PROBLEM] if policy.requirements else None
 
 
 def _meets(got: Any, expected: Answer) -> bool:

@@ -13,7 +13,7 @@ from rulec.ir.conditions import Interval
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import OTHERWISE
-from rulec.ir.steps import Factor, Score, listings_of, preconditions_of
+from rulec.ir.steps import Factor, Score, conditions_of, listings_of
 from rulec.lowering import lower_policy
 from rulec.metrics.cut_offs import Cut, cut_off_table
 
@@ -76,8 +76,8 @@ class ScoreRecord:
     def cuts(self, *, rises: bool = True) -> Iterator[Cut]:
         """Where the main list tests the score."""
         decision = self._policy.main_decision
-        terms = (term for each in (preconditions_of(decision) if decision else ()) for term in each)
-        for test in (each for term in terms for each in term if each.column == self.score.name):
+        tests = conditions_of(decision) if decision else ()
+        for test in (each for each in tests if each.column == self.score.name):
             for end, is_safe in ((test.low, rises), (test.high, not rises)) if isinstance(test, Interval) else ():
                 if end and isinstance(end.value, float):
                     yield end.value, end.inclusive == is_safe

@@ -25,10 +25,10 @@ from rulec.ir.steps import (
     Step,
     branches_of,
     columns_written,
+    conditions_of,
     listings_of,
     literals_of,
     names_read,
-    preconditions_of,
 )
 from rulec.ir.syntax import Written
 
@@ -76,8 +76,8 @@ class Policy:
     @cached_property
     def used_inputs(self) -> tuple[Input, ...]:
         used = {name for step in self.steps for name in names_read(step)}
-        terms = (term for step in self.steps for precondition in preconditions_of(step) for term in precondition)
-        return with_tested((each for each in self.header.inputs if each.name in used), chain.from_iterable(terms))
+        conditions = chain.from_iterable(map(conditions_of, self.steps))
+        return with_tested((each for each in self.header.inputs if each.name in used), conditions)
 
     @cached_property
     def columns(self) -> Mapping[str, Input]:
@@ -89,11 +89,15 @@ class Policy:
         return {name: listing for step in self.steps for name, listing in listings_of(step).items()}
 
     @cached_property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return tuple(step for step in self.steps if isinstance(step, Requirement))
+
+    @cached_property
     def outputs(self) -> tuple[str, ...]:
         names: list[str] = []
         for step in self.steps:
             names += step.names if isinstance(step, Decision) else [step.name] * isinstance(step, Score | Collect)
-        return (*names, *[PROBLEM] * any(isinstance(step, Requirement) for step in self.steps))
+        return (*names, *[PROBLEM] * bool(self.requirements))
 
     @cached_property
     def main(self) -> str | None:
@@ -159,8 +163,7 @@ class Policy:
 
     @property
     def size(self) -> int:
-        terms = (term for step in self.steps for precondition in preconditions_of(step) for term in precondition)
-        return sum(condition.size for term in terms for condition in term)
+        return sum(condition.size for step in self.steps for condition in conditions_of(step))
 
     @property
     def fingerprint(self) -> str:

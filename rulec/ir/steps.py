@@ -1,12 +1,12 @@
 """The parts of a policy that compute something. A Program holds them as they are."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import assert_never
 
-from rulec.ir.conditions import Precondition
-from rulec.ir.formulas import Constant, Formula, names_in
+from rulec.ir.conditions import Condition, Precondition
+from rulec.ir.formulas import Constant, Formula, names_in, parts_of
 from rulec.ir.rules import OTHERWISE, Outcome, RuleList
 from rulec.ir.schema import Input, Label
 from rulec.ir.syntax import Written
@@ -90,10 +90,10 @@ class Odds:
     at: float
     doubled_by: float
 
-    def against(self, points: float) -> float:
-        """The odds of the other class."""
+    def probability(self, label: Label | None, points: float) -> float:
         doublings = max(min((self.at - points) / self.doubled_by, MOST_DOUBLINGS), -MOST_DOUBLINGS)
-        return float(2.0**doublings / self.ratio)
+        against = float(2.0**doublings / self.ratio)
+        return (1 if label == self.of else against) / (1 + against)
 
     @property
     def per_log_odds(self) -> float:
@@ -156,14 +156,23 @@ def preconditions_of(step: Step) -> list[Precondition]:
     return [branch.precondition for listing in listings_of(step).values() for branch in listing.branches]
 
 
+def conditions_of(step: Step) -> Iterator[Condition]:
+    return (each for precondition in preconditions_of(step) for term in precondition for each in term)
+
+
 def formulas_of(step: Step) -> list[Formula | None]:
     if isinstance(step, Decision):
         return [result for branch in step.branches for result in branch.results]
     return [step.formula] if isinstance(step, Let) else []
 
 
+def formula_parts(steps: Iterable[Step]) -> Iterator[Formula]:
+    """Their formulas, and all that are inside those."""
+    return (part for step in steps for formula in formulas_of(step) for part in parts_of(formula))
+
+
 def names_read(step: Step) -> Iterator[str]:
-    yield from (each.column for precondition in preconditions_of(step) for term in precondition for each in term)
+    yield from (each.column for each in conditions_of(step))
     yield from (name for formula in formulas_of(step) for name in names_in(formula))
 
 

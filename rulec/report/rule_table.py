@@ -14,7 +14,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.program import Lookup
 from rulec.ir.rules import Outcome, Rule, RuleList
 from rulec.ir.schema import Label
-from rulec.ir.steps import PROBLEM, Branch, Decision, Requirement
+from rulec.ir.steps import PROBLEM, Branch, Decision
 from rulec.ir.syntax import Written
 from rulec.ir.trees import Tree
 from rulec.lowering import lower
@@ -85,8 +85,8 @@ def policy_tables(policy: Policy, result: "Computed | None") -> list[dict[str, A
     """Its requirements and each of its lists, with the rows that each rule takes if there is a `result`."""
     hits, rows = result.hits() if result else {}, int(result.valid.sum()) if result else 0
     tables = []
-    if requirements := [step for step in policy.steps if isinstance(step, Requirement)]:
-        branches = [Branch(each.name, each.precondition, ()) for each in requirements]
+    if policy.requirements:
+        branches = [Branch(each.name, each.precondition, ()) for each in policy.requirements]
         broken = Counter(result.output(PROBLEM).tolist() if result else ())
         table = _hits_table(policy, branches, Written(), broken, broken.total())
         tables.append(table | {"title": "Requirements", "counted": "Rows that break it", "is_main": False})

@@ -18,10 +18,10 @@ from rulec.backends.sql.plain.working import LINE_BREAK, Working, finished
 from rulec.backends.sql.query import heading, require_room
 from rulec.backends.sql.quoting import quote_name, quote_names, table_parts
 from rulec.errors import RulecError
-from rulec.ir.formulas import Operation, is_relation, parts_of
+from rulec.ir.formulas import Operation, is_relation
 from rulec.ir.outputs import output_columns, reason_columns
 from rulec.ir.program import Lookup, Nearest, Program, Steps
-from rulec.ir.steps import formulas_of
+from rulec.ir.steps import formula_parts
 
 _WIDTH = 96
 
@@ -107,5 +107,5 @@ def _head(program: Program, cells: Cells, more: Sequence[str] = ()) -> str:
 
 def _computes(program: Program) -> bool:
     steps = program.output.steps if isinstance(program.output, Steps) else ()
-    parts = (part for step in steps for formula in formulas_of(step) for part in parts_of(formula))
+    parts = formula_parts(steps)
     return any(isinstance(part, Operation) and not is_relation(part.operator) for part in parts)
