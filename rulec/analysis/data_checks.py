@@ -105,7 +105,7 @@ def _stale(
     recorded: list[object] = [outcome.recorded_rows for outcome in outcomes]
     classes = tuple(dict.fromkeys((*(each.label for each in outcomes), *policy.classes))) if policy.classes else ()
     if source.row_count and (answers := optional_target(source, policy.header, classes, target)):
-        dataset = answers.dataset(source, Table({}, source.row_count))
+        dataset = answers.without_inputs(source)
         measured = measured_outcomes(outcomes, dataset, fired[answers.labelled()])
         found = [_filled(each) if dataset.classes else each.rows for each in measured]
         if dataset.classes:

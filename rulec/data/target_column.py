@@ -55,6 +55,9 @@ class TargetColumn:
             table if len(y) == len(labelled) else table.take(labelled), self.name, self.classes, y, None, costs
         )
 
+    def without_inputs(self, batch: Source, costs: tuple[Cost, ...] = ()) -> Dataset:
+        return self.dataset(batch, Table({}, batch.row_count), costs)
+
     def _classes_reader(
         self, missing: Sequence[str], task: str | None, known: Sequence[Label], stated: ColumnType | None
     ) -> Callable[[Source], NDArray[Any]] | None:

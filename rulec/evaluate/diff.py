@@ -13,6 +13,7 @@ from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.data.target_column import optional_target
 from rulec.inference import decide
+from rulec.ir.policy import RuleFile
 from rulec.ir.rules import RuleList
 from rulec.metrics.losses import row_losses
 from rulec.metrics.ranking import log_losses, placements
@@ -29,7 +30,7 @@ def diff_rules(old: RuleList, new: RuleList, source: Source | None = None, targe
 
 def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) -> dict[str, Any]:
     source.require_rows()
-    before, after = _decisions(old, new, source)
+    before, after = map(decide, (old, new), read_for_both(old, new, source))
     labels = [[outcome.label for outcome in model.outcomes] for model in (old, new)]
     ends = [
         [decision_of(model, at, rank_alike(old, new)) for at in range(len(model.rules) + 1)] for model in (old, new)
@@ -44,7 +45,7 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
     header = new.header if new.header.target else old.header
     if answers := optional_target(source, header, tuple(dict.fromkeys((*new.classes, *old.classes))), target):
         dataset, labelled = (
-            answers.dataset(source, Table({}, source.row_count), new.header.costs or old.header.costs),
+            answers.without_inputs(source, new.header.costs or old.header.costs),
             answers.labelled(),
         )
         was, now = dataset.encode(labels[0])[before[labelled]], dataset.encode(labels[1])[after[labelled]]
@@ -67,12 +68,12 @@ def _effect(old: RuleList, new: RuleList, source: Source, target: str | None) ->
     return report
 
 
-def _decisions(old: RuleList, new: RuleList, source: Source) -> tuple[_Decisions, _Decisions]:
-    """A column that both lists read alike is read once, and so warned of once."""
+def read_for_both(old: RuleFile, new: RuleFile, source: Source) -> tuple[Table, Table]:
+    """A column that both files read alike is read once, and so warned of once."""
     table = read_inputs(source, old.used_inputs, old.header.missing)
     read = {each for each in old.used_inputs if old.header.missing == new.header.missing}
     rest = read_inputs(source, [each for each in new.used_inputs if each not in read], new.header.missing)
-    return decide(old, table), decide(new, Table({**table.columns, **rest.columns}, table.row_count))
+    return table, Table({**table.columns, **rest.columns}, table.row_count)
 
 
 def _moves(

@@ -72,7 +72,7 @@ def _observed(model: RuleList, source: Source, target: str | None) -> _Record:
     decisions, count = decide(model, table), len(model.outcomes)
     means = None
     if answers := optional_target(source, model.header, model.classes, target):
-        dataset, known = answers.dataset(source, Table({}, source.row_count)), decisions[answers.labelled()]
+        dataset, known = answers.without_inputs(source), decisions[answers.labelled()]
         losses = row_losses(dataset, dataset.encode([outcome.label for outcome in model.outcomes])[known])
         sums = (np.bincount(known, each, count).tolist() for each in (None, losses, losses**2))
         means = [SampleMean(*each) for each in zip(*sums, strict=True)]

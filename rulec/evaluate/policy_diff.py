@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 
 from rulec.analysis.changes import policy_changes
 from rulec.analysis.policy_equivalence import compare_policies
-from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
-from rulec.data.table import Table
 from rulec.data.target_column import optional_target
 from rulec.engine.computed import Computed
-from rulec.evaluate.diff import rank_changes, score_changes
+from rulec.evaluate.diff import rank_changes, read_for_both, score_changes
 from rulec.inference import apply_policy
 from rulec.ir.outputs import OutputColumn, has_probabilities
 from rulec.ir.policy import Policy
@@ -34,11 +32,7 @@ def diff_policies(old: Policy, new: Policy, source: Source | None = None, target
 
 
 def _effect(old: Policy, new: Policy, source: Source, target: str | None) -> dict[str, Any]:
-    table = read_inputs(source, old.used_inputs, old.header.missing)
-    # A column that both read alike is warned of once.
-    rest = [each for each in new.used_inputs if each not in old.used_inputs or old.header.missing != new.header.missing]
-    again = Table({**table.columns, **read_inputs(source, rest, new.header.missing).columns}, table.row_count)
-    before, after = apply_policy(old, table), apply_policy(new, again)
+    before, after = map(apply_policy, (old, new), read_for_both(old, new, source))
     flipped, outputs = np.zeros(source.row_count, np.bool_), dict[str, int]()
     are_ranked = old.positive == new.positive and all(has_probabilities(each.program) for each in (before, after))
     positive = new.positive if are_ranked else None
@@ -131,7 +125,7 @@ def _scores(
     header, source = new.header if new.header.target else old.header, source.where(both)
     if not both.any() or not (answers := optional_target(source, header, tuple(dict.fromkeys(labels)), target)):
         return {}, None
-    dataset = answers.dataset(source, Table({}, source.row_count), new.header.costs or old.header.costs)
+    dataset = answers.without_inputs(source, new.header.costs or old.header.costs)
     rows, gain = np.flatnonzero(both)[answers.labelled()], np.zeros(len(both))
     was, now = (dataset.encode(each[rows].tolist()) for each in (was, now))
     scores, gain[rows] = score_changes(dataset, was, now), row_losses(dataset, was) - row_losses(dataset, now)

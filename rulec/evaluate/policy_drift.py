@@ -7,7 +7,6 @@ import numpy as np
 
 from rulec.analysis.surroundings import list_of
 from rulec.data.source import Source
-from rulec.data.table import Table
 from rulec.data.target_column import optional_target
 from rulec.engine.computed import Computed
 from rulec.errors import RulecError
@@ -63,7 +62,7 @@ def _answers(policy: Policy, source: Source | None, result: Computed | None, tar
         return None
     if not (answers := optional_target(source, policy.header, policy.classes, target)):
         return None
-    at, dataset = policy.classes.index(policy.positive), answers.dataset(source, Table({}, source.row_count))
+    at, dataset = policy.classes.index(policy.positive), answers.without_inputs(source)
     positive = dataset.y == dataset.classes.index(policy.positive)
     return Answers(positive, result.probabilities()[result.valid, at][answers.labelled()])
 
