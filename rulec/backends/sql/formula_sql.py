@@ -6,7 +6,7 @@ from datetime import date
 from typing import assert_never
 
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.quoting import join_operands, literal, macros_of, sql_notation
+from rulec.backends.sql.quoting import join_operands, literal, macros_of, nested_calls, sql_notation
 from rulec.backends.sql.working_columns import WorkingColumns
 from rulec.ir.formulas import (
     Comparator,
@@ -121,12 +121,9 @@ class FormulaWriter:
         return f"({left} {sign} {right})"
 
     def _extreme(self, pattern: str, formula: Operation) -> str:
-        numbers, size = list(map(self._settled, formula.operands)), self._dialect.max_chain
+        numbers = list(map(self._settled, formula.operands))
         known = join_operands([f"{each} IS NOT NULL" for each in numbers], " AND ", self._dialect)
-        while len(numbers) > 1:
-            groups = (numbers[start : start + size] for start in range(0, len(numbers), size))
-            numbers = [pattern.format(", ".join(group)) if len(group) > 1 else group[0] for group in groups]
-        return f"CASE WHEN {known} THEN {numbers[0]} END"
+        return f"CASE WHEN {known} THEN {nested_calls(pattern, numbers, self._dialect)} END"
 
     def _floor(self, number: str) -> str:
         whole = self._double(self._dialect.floor.format(number))

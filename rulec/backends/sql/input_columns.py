@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rulec.backends.source_text import comments_on, identifiers, listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import comment_lines, literal, macros_of, operand, quote_name
-from rulec.data.cells import marker_values, number_spellings
+from rulec.data.cells import marker_values, number_spellings, text_of
 from rulec.errors import RulecError, quoted
 from rulec.ir.program import Program
 from rulec.ir.schema import ColumnType, literal_type, missing_markers
@@ -144,12 +144,8 @@ def _float_spellings(texts: Iterable[str], dialect: Dialect) -> list[tuple[str, 
     Engines print floats in their own ways, so these are matched by value. None where no text is like a number.
     """
     numeric = [text for text in dict.fromkeys(texts) if _FLOAT_LIKE.fullmatch(text)]
-    pairs = [(float(text), text) for text in numeric if _text_of(float(text)) == text]
+    pairs = [(float(text), text) for text in numeric if text_of(float(text)) == text]
     return [(_any_float(number, dialect), literal(text, dialect)) for number, text in pairs] if numeric else None
-
-
-def _text_of(number: float) -> str:
-    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else repr(number)
 
 
 def _any_float(number: float, dialect: Dialect) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.quoting import literal
-from rulec.backends.sql.tallies import greatest_sql, sql_sum
+from rulec.backends.sql.quoting import literal, nested_calls
+from rulec.backends.sql.tallies import sql_sum
 from rulec.ir.program import MOST_EXPONENT, Link
 
 
@@ -24,7 +24,7 @@ def linked_sql(
         case "softmax":
             top, total = f"{prefix}top", f"{prefix}total"
             powers = [_exp(f"{each} - {top}", dialect) for each in margins]
-            stages = [{top: greatest_sql(margins, dialect)}, {total: sql_sum(powers)}]
+            stages = [{top: nested_calls(dialect.greatest, margins, dialect)}, {total: sql_sum(powers)}]
             return stages, [f"{each} / {total}" for each in powers]
         case _:
             assert_never(link)

@@ -158,14 +158,20 @@ def _text(text: str, dialect: Dialect) -> str:
     return f"({concatenated(parts, dialect)})" if len(parts) > 1 else "".join(parts) or "''"
 
 
+def nested_calls(pattern: str, operands: Sequence[str], dialect: Dialect, joiner: str = ", ") -> str:
+    """An associative function of any number of operands, in calls that are each short enough for the engine."""
+    size = dialect.max_chain
+    while len(operands) > 1:
+        groups = (operands[start : start + size] for start in range(0, len(operands), size))
+        operands = [pattern.format(joiner.join(group)) if len(group) > 1 else group[0] for group in groups]
+    return operands[0]
+
+
 def concatenated(texts: Sequence[str], dialect: Dialect, gap: str = " ") -> str:
     if not dialect.concat.isalpha():
         return join_operands(texts, f"{gap}{dialect.concat} ", dialect)
     opening = f"{dialect.concat}({gap if gap != ' ' else ''}"
-    while len(texts) > 1:
-        groups = (texts[start : start + dialect.max_chain] for start in range(0, len(texts), dialect.max_chain))
-        texts = [f"{opening}{f',{gap}'.join(each)})" if each[1:] else each[0] for each in groups]
-    return texts[0]
+    return nested_calls(opening + "{})", texts, dialect, f",{gap}")
 
 
 def join_operands(parts: Sequence[str], joiner: str, dialect: Dialect) -> str:

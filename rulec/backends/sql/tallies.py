@@ -7,7 +7,7 @@ from rulec.backends.size_limits import require_few_cells
 from rulec.backends.source_text import listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.input_columns import CleanInput
-from rulec.backends.sql.quoting import literal, looked_up, macros_of, operand
+from rulec.backends.sql.quoting import literal, looked_up, macros_of, nested_calls, operand
 from rulec.backends.sql.tree_case import tree_cases
 from rulec.errors import RulecError
 from rulec.ir.conditions import Condition
@@ -71,15 +71,7 @@ def _share(shares: list[float], answer: str, dialect: Dialect) -> str:
 def winner_sql(votes: list[str], results: Sequence[str], dialect: Dialect) -> str:
     """The first WHEN that matches is the earliest class."""
     arms = "".join(f"\n      WHEN {each} THEN {result}" for each, result in zip(votes, results, strict=True))
-    return f"CASE {greatest_sql(votes, dialect)}{arms}\n    END"
-
-
-def greatest_sql(numbers: Sequence[str], dialect: Dialect) -> str:
-    most, size = numbers, dialect.max_chain
-    while len(most) > 1:
-        groups = (most[start : start + size] for start in range(0, len(most), size))
-        most = [dialect.greatest.format(", ".join(group)) if len(group) > 1 else group[0] for group in groups]
-    return most[0]
+    return f"CASE {nested_calls(dialect.greatest, votes, dialect)}{arms}\n    END"
 
 
 def sql_sum(terms: Sequence[str], block: int = SUM_BLOCK) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, assert_never, get_args
 
 from rulec.backends.sql.plain.typed_cells import Cells
-from rulec.backends.sql.quoting import is_short, join_operands
+from rulec.backends.sql.quoting import is_short, join_operands, nested_calls
 from rulec.errors import RulecError
 from rulec.ir.formulas import Comparator, Constant, Formula, Operation, Reference, Search, scale_of, type_of_formula
 from rulec.ir.schema import DAY_SECONDS, Input
@@ -128,15 +128,13 @@ class Formulas:
         return Term(f"{left.within(binding)} {sign} {right.within(binding + 1)}", True, _nullable(left, right), binding)
 
     def _extreme(self, pattern: str, formula: Operation, terms: Sequence[Term]) -> Term:
-        pairs, size = zip(formula.operands, terms, strict=True), self._dialect.max_chain
+        pairs = zip(formula.operands, terms, strict=True)
         numbers = [self.result(each) if isinstance(each, Constant) else self._double(term).sql for each, term in pairs]
-        while len(numbers) > 1:
-            groups = (numbers[start : start + size] for start in range(0, len(numbers), size))
-            numbers = [pattern.format(", ".join(group)) if len(group) > 1 else group[0] for group in groups]
+        extreme = nested_calls(pattern, numbers, self._dialect)
         if (nullable := _nullable(*terms)) and self._form.skips_nulls:
             known = join_operands([f"{each} IS NOT NULL" for each in nullable], " AND ", self._dialect)
-            return Term(f"CASE WHEN {known} THEN {numbers[0]} END", True, nullable)
-        return Term(numbers[0], True, nullable)
+            return Term(f"CASE WHEN {known} THEN {extreme} END", True, nullable)
+        return Term(extreme, True, nullable)
 
     def _timestamps(self, operands: Sequence[Formula], terms: Sequence[Term]) -> list[str]:
         pairs = zip(operands, terms, strict=True)
