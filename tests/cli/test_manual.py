@@ -59,6 +59,7 @@ def test_the_javascript_examples_run(rulec_command, node):
         "deployment.md",
         "evaluation.md",
         "importing.md",
+        "language.md",
         "models.md",
         "scale.md",
         "scorecards.md",

@@ -3,6 +3,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.cli.test_manual import python, run_script
 from tests.samples import ROOT
 
@@ -54,3 +56,10 @@ def test_the_scorecard_tutorial_runs_as_printed(rulec_command):
     assert follow("scorecard-tutorial.md", Path("policy.dsl"), rulec_command, Path("card.dsl")) == [("diff", 1)]
     assert all("Recent arrears" in Path(name).read_text() for name in ("card.html", "card.sql"))
     assert "months_since_arrears = -9" in Path("card.dsl").read_text()
+
+
+@pytest.mark.parametrize("page", ["commands.md", "learning.md", "ranking.md", "workbench.md"])
+def test_a_worked_example_runs_as_printed(rulec_command, page):
+    shutil.copytree(ROOT / "examples", "examples")
+    differences = [("diff", 1)] * 2 if page == "workbench.md" else []
+    assert follow(page, Path("rules.dsl"), rulec_command) == differences
