@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rulec.api.loading import load
-from rulec.api.model import Model, opened
+from rulec.api.model import Model
+from rulec.api.sources import opened
 from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, backend_named
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.declarations import documents

@@ -8,7 +8,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from rulec.api.loading import load, model_in
-from rulec.api.model import Model, opened
+from rulec.api.model import Model
+from rulec.api.sources import opened
 from rulec.declarations import documents, takes_keywords
 from rulec.errors import RulecError
 from rulec.files import FilePath, refuse_overwrite, replacing

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rulec.api.model import Model, opened
+from rulec.api.model import Model
+from rulec.api.sources import opened
 from rulec.data.read_options import ReadOptions
 from rulec.declarations import documents
 from rulec.errors import RulecError

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from rulec.api.sources import opened_for, opened_if_given, table_for
 from rulec.declarations import documents
-from rulec.errors import RulecError, notify
+from rulec.errors import RulecError
 from rulec.files import FilePath, replacing
 from rulec.ir.outputs import DEFAULT_OUTPUT_COLUMN, reason_columns
 from rulec.ir.policy import Policy, RuleFile, as_policy
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
     from rulec.api.deciding import Decider
     from rulec.data.opening import Data
-    from rulec.data.source import Source
-    from rulec.data.table import Table
     from rulec.engine.computed import Computed
     from rulec.engine.predictions import Decided, Voted
     from rulec.ir.models import AnyModel
@@ -34,17 +33,9 @@ if TYPE_CHECKING:
 class Model:
     """A model of any kind, from `learn`, `tune`, `load` or the like. `str(model)` is the text of its file."""
 
-    def __init__(
-        self,
-        model: AnyModel,
-        agreement: float | None = None,
-        text: str | None = None,
-        *,
-        fidelity: Mapping[str, Any] | None = None,
-    ) -> None:
+    def __init__(self, model: AnyModel, *, text: str | None = None, fidelity: Mapping[str, Any] | None = None) -> None:
         # `text` is the rule file that it was read from, to which `check` points.
         self._ir, self._text, self._fidelity = model, text, fidelity
-        self._agreement = fidelity["agreement"] if fidelity else agreement
 
     @property
     def kind(self) -> str:
@@ -71,7 +62,7 @@ class Model:
     @property
     def agreement(self) -> float | None:
         """For rules just learned from a teacher: the share of held-out rows on which they give its answer."""
-        return self._agreement
+        return self._fidelity["agreement"] if self._fidelity else None
 
     @property
     def fidelity(self) -> dict[str, Any] | None:
@@ -127,7 +118,7 @@ class Model:
         """
         from rulec.evaluate.examples import run_examples
 
-        return run_examples(as_policy(self._rules("test")), _optional(cases))
+        return run_examples(as_policy(self._rules("test")), opened_if_given(cases))
 
     def predict(self, data: Data) -> NDArray[Any]:
         """Each row's label.
@@ -154,7 +145,7 @@ class Model:
         """
         from rulec.evaluate.explain import explanation
 
-        return explanation(lower(self._ir), self._read(data), why_not=why_not, jobs=core_count())
+        return explanation(lower(self._ir), table_for(self._ir, data), why_not=why_not, jobs=core_count())
 
     def evaluate(
         self,
@@ -177,7 +168,7 @@ class Model:
         from rulec.data.batches import Batches
         from rulec.evaluate.scoring import score_model
 
-        return score_model(self._ir, Batches(self._opened(data)), target, weight, by, positive)
+        return score_model(self._ir, Batches(opened_for(self._ir, data)), target, weight, by, positive)
 
     def describe(self) -> dict[str, Any]:
         """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""
@@ -212,7 +203,7 @@ class Model:
         from rulec.dsl.parser import parse_rules
 
         rules, text = self._rules("check"), self._text or str(self)
-        rules, source = rules if self._text else parse_rules(text), _optional(data, target)
+        rules, source = rules if self._text else parse_rules(text), opened_if_given(data, target)
         return diagnostics_report(check_rules(rules, text, source, target, gaps=gaps, overlaps=overlaps), text)
 
     def diff(self, other: Model, data: Data | None = None, *, target: str | None = None) -> dict[str, Any]:
@@ -230,8 +221,8 @@ class Model:
             raise RulecError(f"diff compares two models, not a model and a {type(other).__name__}. Use rulec.load.")
         old, new = self._rules("compare"), other._rules("compare")
         if isinstance(old, RuleList) and isinstance(new, RuleList):
-            return diff_rules(old, new, _optional(data, target), target)
-        return diff_policies(as_policy(old), as_policy(new), _optional(data, target), target)
+            return diff_rules(old, new, opened_if_given(data, target), target)
+        return diff_policies(as_policy(old), as_policy(new), opened_if_given(data, target), target)
 
     def drift(
         self, data: Data, *, reference: Data | None = None, threshold: float = 0.05, target: str | None = None
@@ -247,7 +238,7 @@ class Model:
         from rulec.evaluate.drift import measure_drift
         from rulec.evaluate.policy_drift import policy_drift
 
-        rules, tables = self._rules("watch"), (self._opened(data), _optional(reference))
+        rules, tables = self._rules("watch"), (opened_for(self._ir, data), opened_if_given(reference))
         if isinstance(rules, Policy):
             return policy_drift(rules, *tables, target, threshold)
         return measure_drift(rules, *tables, target, threshold)
@@ -277,7 +268,7 @@ class Model:
         from rulec.learning.refit.around_policy import refit_file
 
         steps = {"prune": prune, "sort": sort, "extend": extend}
-        return Model(refit_file(self._rules("refit"), self._opened(data), target, weight, ignore, **steps)[0])
+        return Model(refit_file(self._rules("refit"), opened_for(self._ir, data), target, weight, ignore, **steps)[0])
 
     def report(
         self,
@@ -299,7 +290,7 @@ class Model:
         """
         from rulec.report.page import report_page
 
-        return report_page(self._ir, self._opened(data), target, name, positive=positive, by=by)
+        return report_page(self._ir, opened_for(self._ir, data), target, name, positive=positive, by=by)
 
     @documents(LearnOptions)
     def to_rules(
@@ -322,7 +313,7 @@ class Model:
         given = {name: value for name, value in locals().items() if name in LearnOptions.model_fields}
         from rulec.learning.distillation.from_model import rules_from
 
-        return Model(rules_from(self._ir, _optional(data), dnf, given))
+        return Model(rules_from(self._ir, opened_if_given(data), dnf, given))
 
     def save(self, path: FilePath) -> None:
         """Write a rule file or a model.json, replacing any old file atomically.
@@ -337,22 +328,6 @@ class Model:
         if not isinstance(self._ir, RuleFile):
             raise RulecError(f"A {self.kind} model has no rules to {verb}. Use describe(), or to_rules() first.")
         return self._ir
-
-    def _opened(self, data: Data) -> Source:
-        source = opened(data)
-        if complaint := source.absent_key(self.inputs):
-            if isinstance(self._ir, Policy) or (isinstance(self._ir, RuleList) and self._ir.version > 1):
-                raise RulecError(complaint)
-            notify(f"{complaint} It was taken as missing.")
-        return source
-
-    def _read(self, data: Data) -> Table:
-        from rulec.data.inputs import note_blank_columns, read_inputs
-
-        source = self._opened(data)
-        table = read_inputs(source, self._ir.used_inputs, self._ir.header.missing)
-        note_blank_columns(table, source.origin)
-        return table
 
     @cached_property
     def _decider(self) -> Decider:
@@ -371,7 +346,7 @@ class Model:
     def _apply(self, data: Data) -> Decided | Voted | Computed:
         from rulec.inference import apply_model
 
-        return apply_model(self._ir, self._read(data), core_count())
+        return apply_model(self._ir, table_for(self._ir, data), core_count())
 
     def _repr_html_(self) -> str:
         from rulec.report.rule_table import notebook_html
@@ -392,15 +367,3 @@ class Model:
 
     def __hash__(self) -> int:
         return hash(self._ir)
-
-
-def opened(data: Data) -> Source:
-    from rulec.data.opening import open_source
-
-    return open_source(data)
-
-
-def _optional(data: Data | None, target: str | None = None) -> Source | None:
-    if data is None and target is not None:
-        raise RulecError("--target names a column of DATA, and no DATA was given.")
-    return None if data is None else opened(data)

@@ -1,0 +1,46 @@
+"""Opens the data that the public functions are given. The readers are imported on first use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rulec.errors import RulecError, notify
+from rulec.ir.policy import Policy
+from rulec.ir.rules import RuleList
+
+if TYPE_CHECKING:
+    from rulec.data.opening import Data
+    from rulec.data.source import Source
+    from rulec.data.table import Table
+    from rulec.ir.models import AnyModel
+
+
+def opened(data: Data) -> Source:
+    from rulec.data.opening import open_source
+
+    return open_source(data)
+
+
+def opened_if_given(data: Data | None, target: str | None = None) -> Source | None:
+    if data is None and target is not None:
+        raise RulecError("--target names a column of DATA, and no DATA was given.")
+    return None if data is None else opened(data)
+
+
+def opened_for(model: AnyModel, data: Data) -> Source:
+    """In a list of dicts, a row that lacks an input is an error for version 2 of the language, and else a notice."""
+    source = opened(data)
+    if complaint := source.absent_key(each.name for each in model.used_inputs):
+        if isinstance(model, Policy) or (isinstance(model, RuleList) and model.version > 1):
+            raise RulecError(complaint)
+        notify(f"{complaint} It was taken as missing.")
+    return source
+
+
+def table_for(model: AnyModel, data: Data) -> Table:
+    from rulec.data.inputs import note_blank_columns, read_inputs
+
+    source = opened_for(model, data)
+    table = read_inputs(source, model.used_inputs, model.header.missing)
+    note_blank_columns(table, source.origin)
+    return table
