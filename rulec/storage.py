@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from rulec.decoding import decode
 from rulec.dsl.printer import print_rules
 from rulec.errors import RulecError
-from rulec.files import FilePath, decode
+from rulec.files import FilePath
 from rulec.ir.policy import RuleFile
 from rulec.limits import MAX_MODEL_FILE_BYTES, MAX_RULE_FILE_BYTES
 

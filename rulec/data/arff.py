@@ -6,9 +6,10 @@ from itertools import chain
 
 from rulec.data.csv_syntax import HEAD_BYTES, lines_of
 from rulec.data.delimited import BATCH_BYTES
-from rulec.data.layout import Grid, Row, check_width, grids_of
+from rulec.data.grids import Grid, Row, grids_of
+from rulec.data.layout import check_width
+from rulec.decoding import TextFile
 from rulec.errors import RulecError, counted
-from rulec.files import TextFile
 
 ARFF_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from rulec.data.layout import HEAD_ROWS, Row, usual_width
+from rulec.data.grids import Row
+from rulec.data.layout import HEAD_ROWS, usual_width
 from rulec.data.read_options import ReadOptions
 from rulec.errors import RulecError
 

@@ -16,10 +16,11 @@ import pyarrow.csv
 
 from rulec.data.arrow import arrow_copy
 from rulec.data.csv_syntax import HEAD_BYTES, Syntax, find_syntax, lines_of
-from rulec.data.layout import Grid, Row, check_width, filled, find_start, grids_of, usual_width
+from rulec.data.grids import Grid, Row, grids_of
+from rulec.data.layout import check_width, filled, find_start, usual_width
 from rulec.data.read_options import ReadOptions
+from rulec.decoding import TextFile
 from rulec.errors import RulecError, counted, notify, quoted
-from rulec.files import TextFile
 from rulec.limits import MAX_COLUMNS
 
 BATCH_BYTES = 2**24

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from rulec.data.arrow import arrow_copy
 from rulec.data.frames import Frame, split_table
+from rulec.decoding import TextFile
 from rulec.errors import RulecError, shortened
-from rulec.files import TextFile
 
 # An array of objects too, so that it is refused for what it is.
 JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"(?:\\.|[^"\\])*"\s*:')

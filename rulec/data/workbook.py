@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from rulec.data.arrow import text_array
 from rulec.data.cells import text_of
-from rulec.data.layout import HEAD_ROWS, Grid, check_width, find_start
+from rulec.data.grids import Grid
+from rulec.data.layout import HEAD_ROWS, check_width, find_start
 from rulec.data.read_options import ReadOptions
 from rulec.errors import RulecError, did_you_mean, notify, quoted
 

@@ -5,8 +5,9 @@ import os
 import re
 from typing import Any, Literal
 
+from rulec.decoding import decode
 from rulec.errors import RulecError, quoted
-from rulec.files import FilePath, decode
+from rulec.files import FilePath
 from rulec.importers.boosters import Request, assembled, reading, unsupported
 from rulec.importers.fitted_inputs import require_target_name
 from rulec.importers.lightgbm_model import read_lightgbm

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 from rulec.data.csv_syntax import find_syntax, lines_of
 from rulec.data.read_options import ReadOptions
+from rulec.decoding import decode
 from rulec.errors import RulecError, did_you_mean, quoted
-from rulec.files import decode
 from rulec.limits import MAX_TABLE_CELLS
 
 # What a spreadsheet would run. In CSV an apostrophe goes before it, and one more where it has some already.
