@@ -11,7 +11,7 @@ from rulec.ir.rules import Outcome, RuleList
 from rulec.learning.kept_trends import following_monotone, note_broken_trends
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions
-from rulec.learning.refit.extension import policy_learner
+from rulec.learning.refit.extension import kept_rules_learner
 from rulec.learning.refit.kept_scorecard import ScorecardLearner
 from rulec.learning.refit.refitting import refit_rules
 from rulec.learning.refit.scorecard_points import refit_scorecard
@@ -75,7 +75,7 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
         and options.model == "rules"
         and not any(each.is_new for each in model.header.inputs)
     ):
-        return policy_learner(model, data, given, opened)
+        return kept_rules_learner(model, data, given, opened)
     _require_one_output(policy, "--keep")
     source = computed_source(policy, opened(data), every_input=True)[0]
     if options.ordered or options.markers:
@@ -92,17 +92,17 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
         "ignore": (*options.ignore, *(name for name in unusable_columns(policy, source) if name != target)),
     }
     if isinstance(model, RuleList) and options.model == "rules":
-        return policy_learner(model, data, given, computed)
+        return kept_rules_learner(model, data, given, computed)
     if policy.main_decision is None and target in {*policy.columns, *policy.outputs}:
         raise RulecError(f"The rules after --keep define {quoted(target)}, so a learned list cannot take that name.")
     if options.model == "scorecard":
         return ScorecardLearner(policy, data, given, computed)
     if policy.main_decision:
-        learner: Learner = policy_learner(main_list(policy), data, given, computed)
+        learner: Learner = kept_rules_learner(main_list(policy), data, given, computed)
     elif declared := policy.header.target:
         otherwise = Outcome(label=declared.classes[0] if declared.classes else 0.0)
         no_rules = RuleList(header=policy.header, rules=(), otherwise=otherwise, ranks=policy.ranks)
-        learner = policy_learner(no_rules, data, given, computed)
+        learner = kept_rules_learner(no_rules, data, given, computed)
     else:
         markers = (*policy.header.missing, *options.missing_values)
         learner = Learner(*read_for_learning(data, {**given, "missing_values": markers}, computed))

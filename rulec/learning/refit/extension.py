@@ -22,29 +22,29 @@ from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
 from rulec.learning.training_data import read_like
 
 
-def policy_learner(
-    policy: RuleList, data: Any, given: Mapping[str, Any], opened: Callable[[Any], Source]
-) -> "PolicyLearner":
-    """For `learn --keep`: all of the policy's rules become `keep` rules, and its `otherwise` is learned anew.
+def kept_rules_learner(
+    kept: RuleList, data: Any, given: Mapping[str, Any], opened: Callable[[Any], Source]
+) -> "KeptRulesLearner":
+    """For `learn --keep`: all of the list's rules become `keep` rules, and its `otherwise` is learned anew.
 
     The other arguments are those of `read_for_learning`.
     """
     options, held_out = LearnOptions.with_validation_data(given)
-    for name, used in (("max_rules", len(policy.rules)), ("max_total_conditions", policy.size)):
+    for name, used in (("max_rules", len(kept.rules)), ("max_total_conditions", kept.size)):
         if most := getattr(options, name):
             if most <= used:
                 raise RulecError(f"{flag(name)} counts the kept rules too, so it must be above {used}.")
             options = options.model_copy(update={name: most - used})
-    if policy.ranks is not None and options.learner == "pooled" and options.goal is None:
+    if kept.ranks is not None and options.learner == "pooled" and options.goal is None:
         options = options.model_copy(update={"goal": "rank"})
-    header, known, source = read_known(policy, opened(data), options)
-    rules = tuple(rule.model_copy(update={"keep": True}) for rule in policy.rules)
-    fixed = policy.model_copy(update={"header": header, "rules": rules})
+    header, known, source = read_known(kept, opened(data), options)
+    rules = tuple(rule.model_copy(update={"keep": True}) for rule in kept.rules)
+    fixed = kept.model_copy(update={"header": header, "rules": rules})
     validation = None if held_out is None else opened(held_out)
-    return PolicyLearner(fixed, source, known, options, validation, new_types=not _states_version_1(policy))
+    return KeptRulesLearner(fixed, source, known, options, validation, new_types=not _states_version_1(kept))
 
 
-class PolicyLearner(Learner):
+class KeptRulesLearner(Learner):
     """Each list that it learns starts with the fixed rules."""
 
     def __init__(

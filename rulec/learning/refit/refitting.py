@@ -17,7 +17,7 @@ from rulec.inference import decide
 from rulec.ir.rules import RuleList, probabilities
 from rulec.learning.goal import Goal
 from rulec.learning.options import LearnOptions
-from rulec.learning.refit.extension import PolicyLearner
+from rulec.learning.refit.extension import KeptRulesLearner
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
 from rulec.learning.refit.simplifying import prune_list, sort_rules
 from rulec.metrics.ranking import rank_headline
@@ -62,7 +62,7 @@ def refit_rules(
     new = model.model_copy(update={"rules": tuple(rules), "written": written})
     if extend:
         goal = Goal("accuracy" if model.ranks is None else "rank", "as the list does")
-        learner = PolicyLearner(new, source, dataset, options, taken=model.names)
+        learner = KeptRulesLearner(new, source, dataset, options, taken=model.names)
         new, statistics = learner.fit(slice(None), options.threads, goal), learner.statistics
 
     new = remeasured(new, statistics, estimates)

@@ -64,14 +64,14 @@ def _sweep(rules: Sequence[Rule], default: Outcome, statistics: RuleStatistics) 
     )
     label_below = np.full(len(below), labels[0])
     kept: list[Rule] = []
-    above_policy = False
+    above_kept = False
     for rule, reach, label in zip(rules[::-1], reaching[-2::-1], labels[:0:-1], strict=True):
         losses = statistics.losses(rule.outcome)
-        above_policy |= rule.keep
+        above_kept |= rule.keep
         if not rule.keep:
             place = _Place(statistics, reach, losses, below, reach & np.packbits(label_below != label))
             # A wider rule could take rows from a `keep` rule below it.
-            precondition = rule.precondition if above_policy else place.shortest(rule.precondition)
+            precondition = rule.precondition if above_kept else place.shortest(rule.precondition)
             bits = statistics.holding(precondition)
             if place.saving(bits) <= place.rounding and not (bits & place.pinned).any():
                 continue
@@ -95,16 +95,16 @@ class _Place:
     ) -> None:
         """The rule may not gain or lose a `pinned` row. Log loss is blind to labels, so a ladder's are pinned."""
         self.pinned = pinned
-        self._evidence, self._reach, self._losses, self._savings = statistics, reach, losses, below - losses
+        self._statistics, self._reach, self._losses, self._savings = statistics, reach, losses, below - losses
         self.rounding = _ROUNDING * float(np.abs(self._savings).sum())
 
     def saving(self, bits: PackedRows) -> float:
         """How much less the list loses with a rule on these rows than with none."""
-        return float(self._savings[self._evidence.rows(bits & self._reach)].sum())
+        return float(self._savings[self._statistics.rows(bits & self._reach)].sum())
 
     def shortest(self, precondition: Precondition) -> Precondition:
         """Make the cut that helps the rule's estimate most, until each would harm the estimate or the list."""
-        statistics = self._evidence
+        statistics = self._statistics
         # With no row to judge by, any cut would look harmless.
         while (bits := statistics.holding(precondition)).any():
             best, choice = statistics.estimate(bits, self._losses), None
@@ -121,7 +121,7 @@ class _Place:
 
     def _cuts(self, precondition: Precondition) -> Iterator[tuple[Precondition, PackedRows]]:
         """The precondition less one condition, one end of a range or one alternative, with its rows."""
-        holding = self._evidence.holding
+        holding = self._statistics.holding
         terms = [holding((term,)) for term in precondition]
         once, twice = np.zeros_like(terms[0]), np.zeros_like(terms[0])
         for bits in terms:

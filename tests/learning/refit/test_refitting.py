@@ -10,7 +10,7 @@ from rulec.dsl.printer import print_rules
 from rulec.dsl.round_trip import round_trip_text
 from rulec.errors import RulecError, RulecWarning
 from rulec.evaluate.self_assessment import learn_and_assess
-from rulec.learning.refit.extension import policy_learner
+from rulec.learning.refit.extension import kept_rules_learner
 from rulec.learning.refit.refitting import refit_rules
 from tests.analysis.worlds import World, first_holding, text_of
 from tests.samples import loans
@@ -127,7 +127,7 @@ def test_extending_a_list_that_leaves_no_row():
 
 def test_learning_around_a_policy():
     policy = parse_rules('# By law.\nrule old: if age > 74 then "refer" otherwise "bad"')
-    learner = policy_learner(policy, LOANS, {"jobs": 1}, open_source)
+    learner = kept_rules_learner(policy, LOANS, {"jobs": 1}, open_source)
     model, forecast = learn_and_assess(learner)
     first, referred = model.rules[0], int(np.sum(LOANS["age"] > 74))
     assert (first.name, first.keep, sum(dict(first.outcome.counts).values())) == ("old", True, referred)
@@ -152,7 +152,7 @@ def test_extending_a_regression_list():
 @pytest.mark.parametrize("method", ["pooled", "classic"])
 def test_a_policy_with_a_validation_table(method):
     policy = parse_rules('if age < 30 and debt > 0.5 then "bad" otherwise "good"')
-    learner = policy_learner(policy, LOANS, {"jobs": 1, "method": method, "validation": loans(400, 1)}, open_source)
+    learner = kept_rules_learner(policy, LOANS, {"jobs": 1, "method": method, "validation": loans(400, 1)}, open_source)
     model, forecast = learn_and_assess(learner)
     assert (model.rules[0].keep, forecast["rows"] == 400) == (True, method == "pooled")
     assert forecast["accuracy"] > 0.96
