@@ -1,1 +1,1 @@
-"""What can be proved about rule lists: their faults, and whether two of them decide alike."""
+"""What can be proved about rule files: their faults, and whether two of them decide alike."""

@@ -41,7 +41,7 @@ class _Coverage:
             yield self._fault("gap", f"rows reach the `otherwise` of {name}", row, hint, OTHERWISE)
 
     def overlaps(self, at: int) -> Iterator[Diagnostic]:
-        """Each earlier rule that decides, otherwise than this one would, some of the rows that this one holds on."""
+        """Each earlier rule that takes some of this rule's rows, and gives them another answer."""
         self._solver.next_question()
         arms, names, seen = self._boxed.arms, self._model.names, set[int]()
         for own in (arm for arm in arms if arm.rule == at):

@@ -107,8 +107,8 @@ class _Prover:
         self._old = _Side(old, self._ids)
         for step in old.steps:
             self._old.add(step)
-        # Rows that break a requirement of both files get no decision from either. Only the first ones count, since
-        # a requirement above them could still tell such rows apart.
+        # Rows that break a requirement of both files get no decision from either, so the proofs leave them out.
+        # Only the new file's leading run of shared requirements is used.
         plain = _Side(new, self._ids)
         for step in new.steps:
             plain.add(step)
@@ -130,7 +130,7 @@ class _Prover:
     def _prove(self, old: _Meaning, new: _Meaning) -> bool:
         if old[0] != new[0] or len(old[1]) != len(new[1]):
             return False
-        # A list, so that each pair that differs leaves its leads.
+        # Every pair is tried, even after one differs, since each adds rows to `leads`.
         verdicts = [
             self._old.key(a) == self._new.key(b) or self._same(a, b) for a, b in zip(old[1], new[1], strict=True)
         ]

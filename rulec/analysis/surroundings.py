@@ -122,7 +122,7 @@ def _impossible(policy: Policy) -> Iterator[Condition]:
             ends = _RANGES.get(step.formula.operator)
         elif isinstance(step, Score):
             yield Presence(column=step.name, missing=True)
-            # Rounding never changes an order, so the ends are added just as a row's points are.
+            # Added in the same order as a row's points, so that rounding cannot take a score past these ends.
             low = high = step.base
             for factor in step.factors:
                 low, high = low + min(factor.points), high + max(factor.points)

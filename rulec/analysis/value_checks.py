@@ -1,4 +1,4 @@
-"""Values and labels that are not in their `one of` list, and so may be misspelled."""
+"""Literals that may not mean what they say: values outside their `one of` list, and numbers with too many digits."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

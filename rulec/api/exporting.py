@@ -52,7 +52,7 @@ def export(
         verify: Rows on which to run the text first, with generated ones. A difference raises ExportMismatch.
     """
     given = {name: value for name, value in locals().items() if name in ExportOptions.model_fields}
-    # Here a default cannot be told from the same value given.
+    # A default counts as not given, or Python and JavaScript would refuse it as an option for SQL.
     given |= {
         "dialect": None if dialect == DIALECTS[0] else dialect,
         "table": None if table == DEFAULT_TABLE else table,

@@ -74,7 +74,7 @@ def _opening_lines(summary: dict[str, Any], size: str, output: str | None, hint:
     for column_type in get_args(ColumnType):
         if names := [name for name, own in summary["columns"].items() if own == column_type]:
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-            lines.append((f"{column_type.capitalize()}", ", ".join(names[:_MOST_NAMED]) + more))
+            lines.append((column_type.capitalize(), ", ".join(names[:_MOST_NAMED]) + more))
     if "goal" in summary and len(summary["classes"]) == 2:
         lines.append(("Goal", f"{summary['goal']}, {summary['goal_reason']}"))
     return [*lines, (_naming(summary)[0], size + (f", in {output}" if output else ""))]

@@ -138,7 +138,7 @@ class ColumnReader:
             return guessed
         if not (kind and pa.types.is_timestamp(kind)) and not any(":" in text for text in self.texts):
             return guessed
-        # Its notices have been given.
+        # Reading it again would repeat its notices, so the new ones are dropped.
         said, timed = len(self.notices), self.read("timestamp")
         del self.notices[said:]
         is_whole = np.array_equal(timed.missing(), guessed.missing())

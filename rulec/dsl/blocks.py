@@ -129,7 +129,7 @@ class _Grouping:
                 line.span, f"A file may have at most {MAX_STATEMENTS:,} statements besides rules and inputs."
             )
         self.close(self._end, score_too=not isinstance(line, FactorLine))
-        # Tests are printed last, so they part nothing.
+        # A `test` does not end the reach of a `collect`, since the printer moves tests to the end.
         self._is_after_collect = isinstance(line, CollectLine) or (
             self._is_after_collect and isinstance(line, TestLine)
         )

@@ -120,7 +120,7 @@ class Parse:
 
     def _limit_nesting(self) -> None:
         """Refuses a deep file on the way in. After an operand, or after `in` or `is`, none of these opens a level."""
-        # A rule's heading is a plain tuple by now, and an operand is a named one.
+        # For each value: a token's text, True for a rule's heading (the only plain tuple), or None for the rest.
         words = [each[0].lower() if isinstance(each, re.Match) else type(each) is tuple or None for each in self.values]
         pairs = zip(words[1:], words, strict=False)
         if sum(word in ("(", "not", "-") and before not in (None, "in", "is") for word, before in pairs) > MAX_NESTING:

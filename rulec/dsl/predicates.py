@@ -150,7 +150,7 @@ class PredicateReader:
     def _computed(self, relation: Relation, span: Span) -> Leaf:
         """A test that is not of one value against literals becomes a boolean column, which must be true."""
         scope, (left, operator, right) = self._scope, relation
-        # In a file of version 1, the likely slip is on the right.
+        # The right side is read first: in a file of version 1, it is likely to be text that lacks its quotes.
         (second, second_type), (first, first_type) = scope.formula(right), scope.formula(left)
         kinds = [literal_type(first_type), literal_type(second_type)]
         if operator not in _MIRRORED:

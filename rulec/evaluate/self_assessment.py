@@ -27,7 +27,7 @@ def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]
     """With no rows held out, a forest is scored out of bag, neighbours by leave-one-out, and others by folds."""
     dataset, options, threads = learner.dataset, learner.options, learner.options.threads
     rows = len(dataset)
-    # Every split that knew nothing of repeats has parted them, so only new folds will do.
+    # The learner's own split and a forest's bags may part copies of a row, so repeats need new folds.
     groups = dataset.groups if learner.has_test_table else with_repeats_grouped(dataset).groups
     has_repeats = groups is not dataset.groups
     if learner.test and not has_repeats:

@@ -18,7 +18,7 @@ def following_monotone(policy: Policy | None, held: Collection[str]) -> set[str]
 
 
 def orderings_in(policy: Policy, listing: Listing) -> list[tuple[int, int]]:
-    """As `line_orderings`, or none if they cannot be found. `note_broken_trends` then says what that cost."""
+    """As `line_orderings`, or none if they cannot be found. `note_broken_trends` then reports any broken line."""
     with suppress(Undecided):
         return sorted(line_orderings(policy, listing))
     return []

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 # A midpoint longer than this comes from values that carry rounding noise themselves.
 _PLAIN_DIGITS = 9
 _MOST_DIGITS = 15
-# Between 9 and 10, the rounder is 10.
+# A number this close below a power of ten is rounded at that power's scale, so between 9 and 10 gives 10.
 _NEARLY = 1.06
 
 

@@ -91,7 +91,7 @@ def _kind(row: Row) -> Cell | None:
 
 
 def _is_header(row: Row) -> bool:
-    """Beyond doubt: a rule's comment may start with `then`, too."""
+    """Whether it is surely a header. One `then` is not enough, since a rule's comment may start so."""
     marks = [(found[1] or found[2]).lower() if (found := _MARKED.match(text)) else _role(text) for text in _texts(row)]
     named = any(map(_MARKED.match, _texts(row)))
     return named and len(marks) > 1 and marks[0] is not None and not {"then", "output"}.isdisjoint(marks[1:])

@@ -127,7 +127,7 @@ def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, plac
         columns += [expected.names().tolist()] if run.explain and isinstance(expected, Decided) else []
         is_exact = [True] * len(columns)
         if isinstance(output := expected.program.output, Margins) and output.link != "identity":
-            # What has been through the target's own exp(). A class never has.
+            # Numbers and probabilities go through the target's own exp(), so only a class must match exactly.
             tolerance, is_exact = max(tolerance, ODDS_TOLERANCE), [bool(expected.program.classes)]
         columns += expected.probabilities().T.tolist() if run.proba else []
         is_exact += [False] * (len(columns) - len(is_exact))

@@ -1,4 +1,4 @@
-"""For an engine that cannot be run here: sqlglot translates its SQL, and DuckDB runs that."""
+"""For an engine that rulec has no driver for: sqlglot translates its SQL, and DuckDB runs that."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,1 +1,1 @@
-"""Rule lists made from other models."""
+"""Rule lists and scorecards made from other models."""

@@ -51,7 +51,7 @@ def distil(
     test = test or teacher.answers_on(validation, opened(validation))
     options = options.model_copy(update={"validation": None})
     if risks and goal.name == "rank":
-        # Rates need every row, so a trial is measured.
+        # The final model learns its rates from every row, so fidelity is measured on a trial model.
         trial = _ranking(risks.take(taught), options, goal)
         model = _ranking(risks, options, goal) if validation is None else trial
         fidelity = fidelity_of(trial, test, risks.positive_class) | {"trials": int(validation is None)}

@@ -1,4 +1,4 @@
-"""A list that copies a teacher's labels is surer of them than the teacher is, so it states the teacher's doubts."""
+"""Gives a distilled list its teacher's probabilities. Its own counts, of the teacher's labels, would be too sure."""
 
 import numpy as np
 from numpy.typing import NDArray

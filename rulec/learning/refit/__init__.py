@@ -1,1 +1,1 @@
-"""Updates a hand-edited rule list from a table."""
+"""Updates a hand-edited rule file from a table, and learns around its rules."""

@@ -57,7 +57,7 @@ def _refitted(
         ignore += [name for name in following_monotone(model, held) if name in source.columns]
     rules, summary = refit_rules(rules, source, target, weight, ignore, **steps)
     new = as_policy(with_main_list(model, rules))
-    # Fresh facts are no edit, except in a ranking.
+    # New facts are not listed as changes, except the probabilities of a ranking.
     return new, summary | {"changes": policy_changes(model, new)}
 
 

@@ -112,7 +112,7 @@ class Formulas:
                 assert_never(operator)
 
     def _unread(self, moment: Formula, term: Term) -> str:
-        """A fraction of a second changes no hour or day."""
+        """The stored column where it has no markers, since a fraction of a second changes no hour or day."""
         name = moment.name if isinstance(moment, Reference) else ""
         return self._cells.stored(name) if self._cells.markers.get(name) == [] else term.sql
 

@@ -76,7 +76,7 @@ class Cells:
                 values = [each for each in condition.values if not isinstance(each, str) or each == each.strip(" ")]
             case _:
                 assert_never(condition)
-        # What is listed is what fares otherwise than a missing cell does.
+        # Markers must get the same answer as NULL, so they join the list or leave it.
         if column.type == "ordered":
             values = [each for each in self.known(name) if ((each in values) != negated) != or_missing]
             return self._among(name, values, or_missing, or_missing)
