@@ -120,6 +120,14 @@ def test_integers_and_decimals_are_computed_as_doubles(name):
     assert [[*row.values()] for row in found] == [[3.5, 343, 3], [None, float(2**31 - 1) ** 2 * (2**31 - 1), 0]]
 
 
+@pytest.mark.parametrize("name", ENGINES)
+def test_the_lowest_integer_changes_sign(name):
+    model = rulec.loads("""input a: number
+        decide negated: otherwise -a decide size: otherwise abs(a) decide rounded: otherwise round(a, 0)""")
+    (row,) = run_on(name, model, {"a": pa.array([-(2**63)], pa.int64())}, plain=True)
+    assert [*row.values()] == [2.0**63, 2.0**63, -(2.0**63)]
+
+
 def test_verify_table_finds_a_column_that_is_not_as_the_head_comment_says(tmp_path):
     path = str(tmp_path / "shop.db")
     model = rulec.loads("""input job: text score points from 0: factor "Job": if job = "none" then -5 otherwise 0

@@ -104,6 +104,24 @@ def test_sql_server_refuses_more_than_ten_nested_cases():
         exported(f"input x: number decide y: otherwise {'1 / (' * 11}x{')' * 11}", "sqlserver")
 
 
+def test_sql_server_refuses_joined_text_that_it_would_cut_off():
+    def labels(size):
+        # A repeated label is given once, and the server counts an emoji as two.
+        rules = f'if x > 1 then "{"😀" * 1000}" if x > 2 then "{"b" * size}" if x > 3 then "{"b" * size}"'
+        return f"input x: number collect flags: {rules} decide y: otherwise 1"
+
+    def factors(size):
+        lines = (f'factor "{name}": if x > 1 then -2 if x > 0 then -1 otherwise 0' for name in ("a" * 2000, "b" * size))
+        return f"input x: number score points from 0: {' '.join(lines)}"
+
+    assert exported(labels(1996), "sqlserver") and exported(labels(1997), "snowflake")
+    with pytest.raises(rulec.RulecError, match="labels of 'flags' could take 4,001 characters"):
+        exported(labels(1997), "sqlserver")
+    assert exported(factors(1988), "sqlserver", reasons=2) and exported(factors(1989), "sqlserver", reasons=1)
+    with pytest.raises(rulec.RulecError, match="names of the factors could take 4,001 characters"):
+        exported(factors(1989), "sqlserver", reasons=2)
+
+
 def test_sql_server_is_never_given_a_collation_twice():
     rules = """predict b: one of 0, 1 input t: text input u: text input x: number
         decide a: if x > 1 then t otherwise "none"

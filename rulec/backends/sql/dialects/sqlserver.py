@@ -61,6 +61,7 @@ DIALECT: Dialect = Dialect(
         timestamp_type="datetime2 or datetime",
         text_note="It is nvarchar, or varchar in code page 1252, and is compared by its exact letters.",
         check=_require_shallow,
+        max_joined=4000,
         lateral="CROSS APPLY",
         # The usual collations ignore letter case.
         text="{} COLLATE Latin1_General_100_BIN2",

@@ -6,10 +6,21 @@ from rulec.backends.source_text import branch_comments, comment_text
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.plain.working import indented
 from rulec.backends.sql.quoting import comment_lines, join_operands
+from rulec.errors import RulecError
 from rulec.ir.conditions import Condition, Precondition
 from rulec.ir.syntax import StatementKey
 
 _WIDTH = 88
+
+
+def require_joinable(longest: str, what: str, dialect: Dialect) -> None:
+    """`longest` is the most text that one row could get."""
+    size, most = len(longest.encode("utf-16-le")) // 2, dialect.plain.max_joined
+    if most and size > most:
+        raise RulecError(
+            f"Joined together, {what} could take {size:,} characters, and {dialect.title} would cut them off at "
+            f"{most:,}. Shorten them."
+        )
 
 
 def precondition_lines(precondition: Precondition, test: Callable[[Condition], str], dialect: Dialect) -> str:

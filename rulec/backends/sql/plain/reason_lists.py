@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from itertools import chain, count
 
-from rulec.backends.sql.plain.cases import case
+from rulec.backends.sql.plain.cases import case, require_joinable
 from rulec.backends.sql.plain.typed_cells import Cells
 from rulec.backends.sql.plain.working import Working, indented
 from rulec.backends.sql.quoting import concatenated, literal
@@ -31,9 +31,11 @@ def reason_values(score: Score, points: Sequence[str], wanted: int, cells: Cells
     end = next(each for each in chain(";|", map(chr, count(0xA6))) if each not in taken and each.isprintable())
 
     def item(name: str) -> str:
-        return literal(json.dumps(name, ensure_ascii=False) + "," if form.lists_as_json else name + end, dialect)
+        return json.dumps(name, ensure_ascii=False) + "," if form.lists_as_json else name + end
 
-    pieces = [f"CASE {test} {item(name)} ELSE '' END {note}" for test, name, note in arms]
+    longest = "".join(item(factor.name) for factor in score.factors if any(factor.shortfalls))
+    require_joinable(f"[{longest}null]" if form.lists_as_json else longest, "the names of the factors", dialect)
+    pieces = [f"CASE {test} {literal(item(name), dialect)} ELSE '' END {note}" for test, name, note in arms]
     about = " The reasons: the factors that fall short of their best points, furthest first."
     reasons = working.add("reasons", indented(concatenated(pieces or ["''"], dialect, "\n"), 2), [about])
     return [form.item.format(reasons, end=literal(end, dialect), place=at + 1, offset=at) for at in range(wanted)]

@@ -7,13 +7,23 @@ from typing import assert_never
 
 from rulec.backends.registry import ExportOptions
 from rulec.backends.source_text import comment_lines_of, comment_text
-from rulec.backends.sql.plain.cases import by_rule, case, first_match, precondition_lines, remarks, rule_remarks, when
+from rulec.backends.sql.plain.cases import (
+    by_rule,
+    case,
+    first_match,
+    precondition_lines,
+    remarks,
+    require_joinable,
+    rule_remarks,
+    when,
+)
 from rulec.backends.sql.plain.reason_lists import reason_values
 from rulec.backends.sql.plain.terms import Formulas, Term
 from rulec.backends.sql.plain.typed_cells import Cells
 from rulec.backends.sql.plain.working import Working, indented
 from rulec.backends.sql.quoting import concatenated, literal
 from rulec.backends.sql.step_columns import odds_against
+from rulec.errors import quoted
 from rulec.ir.conditions import Condition, Membership, Presence, without_order
 from rulec.ir.formulas import Constant, Formula, Operation, Reference, is_relation
 from rulec.ir.outputs import OutputColumn, branch_probabilities, scorecard_of
@@ -190,6 +200,8 @@ class PlainPolicy:
             arms += [*self._notes(step, branch), when(test, self._text(SEPARATOR + label)), "ELSE ''"]
             pieces.append(case(arms))
             given[label] = f"{given[label]} OR ({test})" if label in given else f"({test})"
+        every = "".join(SEPARATOR + label for label in given)
+        require_joinable(every, f"the labels of {quoted(step.name)}", self._dialect)
         # The first label's separator is cut off.
         longest = sum(len((SEPARATOR + label).encode()) for label in step.labels)
         joined = indented(concatenated(pieces, self._dialect, "\n"), 2 * self._dialect.concat.isalpha())

@@ -85,9 +85,10 @@ class Formulas:
                     divisor = Term(nonzero := f"NULLIF({divisor.sql}, 0)", divisor.is_double, (nonzero,))
                 return self._binary(first, "/", divisor)
             case "negate":
-                return first._replace(sql=f"-{first.within(_ATOM)}", binding=_SIGNED)
+                # As an integer, an unsigned one or the lowest of its type would overflow.
+                return Term(f"-{self._double(first).within(_ATOM)}", True, first.nullable, _SIGNED)
             case "abs":
-                return self._call("abs({})", first)
+                return self._call("abs({})", self._double(first))
             case "min" | "max":
                 return self._extreme(
                     self._dialect.least if operator == "min" else self._dialect.greatest, formula, terms
@@ -97,7 +98,8 @@ class Formulas:
             case "round":
                 # An engine's own round() may take halves to the even side, or work in decimals.
                 scale = Term(str(int(scale_of(operands[1]))))
-                raised = self._binary(self._binary(self._call("abs({})", first), "*", scale), "+", Term("0.5"))
+                size = self._call("abs({})", self._double(first))
+                raised = self._binary(self._binary(size, "*", scale), "+", Term("0.5"))
                 sign = Term(f"sign({first.sql})", nullable=first.nullable)
                 return self._binary(self._binary(sign, "*", self._call(form.floor, raised)), "/", scale)
             case "days":
