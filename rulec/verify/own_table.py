@@ -1,5 +1,6 @@
 """Runs an SQL export on the user's own table, whose column types and collations no copy of its rows would have."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,22 +13,34 @@ from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
 from rulec.engine.interpreter import run_program
-from rulec.errors import ExportMismatch, RulecError, counted
+from rulec.errors import ExportMismatch, RulecError, counted, quoted
 from rulec.ir.program import Program
 from rulec.verify.comparison import Verdict, compare, coverage
 from rulec.workers import core_count
 
 SAMPLE_ROWS = 10_000
+_PLAIN_ADVICE = (
+    "\nThe plain form needs each column to have its input's type, with no NaN and no outer spaces. "
+    "Cast or clean it in a view, or export without --plain."
+)
 
 
 def verify_on_table(code: str, program: Program, options: ExportOptions) -> Verdict:
     """Raises ExportMismatch unless every output agrees on the rows that the database gives first."""
-    source, run = _sample(code, program, options)
+    try:
+        return _verdict(*_sample(code, program, options), program)
+    except ExportMismatch as mismatch:
+        raise ExportMismatch(f"{mismatch}{_PLAIN_ADVICE * options.plain}") from None
+
+
+def _verdict(source: Source, run: Run, program: Program) -> Verdict:
     expected = run_program(program, read_inputs(source, program.inputs, program.header.missing), core_count())
     compare(expected, run, source, lambda at: f"a row of {source.origin}")
     rows = f"{'the first' if source.row_count == SAMPLE_ROWS else 'all'} {counted(source.row_count, 'row')}"
     reach, gaps = coverage(expected, "no row of the sample reached them")
-    return Verdict(f"Verified in {run.runner}: {rows} of {source.origin} agree with the model.{reach}", gaps)
+    return Verdict(
+        f"Verified in {run.runner}: {rows} of {source.origin} agree with the model.{reach}", [*gaps, *run.gaps]
+    )
 
 
 def _sample(code: str, program: Program, options: ExportOptions) -> tuple[Source, Run]:
@@ -59,4 +72,16 @@ def _sample(code: str, program: Program, options: ExportOptions) -> tuple[Source
             raise ExportMismatch(f"The export failed on the {origin} in {runner}: {brief(error)}") from None
     cells = {each.name: [row[at] for row in rows] for at, each in enumerate(program.inputs)}
     source = replace(empty, columns=cells, positions=np.arange(1, len(rows) + 1)).require_rows()
-    return source, as_run([row[len(places) :] for row in rows], runner, program, options)
+    gaps = [] if options.expression else _clashes(origin, place_of, output_names(program, options))
+    return source, as_run([row[len(places) :] for row in rows], runner, program, options, gaps)
+
+
+def _clashes(origin: str, columns: Iterable[str], outputs: Sequence[str]) -> list[str]:
+    """In a view, SQLite and DuckDB rename the later of two columns with one name, and say nothing."""
+    names = {name.lower() for name in outputs}
+    return [
+        f"The {origin} already has a column {quoted(name)}, so a view of the result would fail or give the old column "
+        "by that name. Rename the output, as with --output-column, or score a view without that column."
+        for name in columns
+        if name.lower() in names
+    ]

@@ -64,6 +64,11 @@ def test_a_wrong_reading_of_a_column_is_shown(export, monkeypatch):
     assert "version = 1" in result.err
 
 
+def test_an_output_with_the_name_of_a_column_gets_a_notice(export):
+    assert "already has a column 'prediction'" in " ".join(export().err.split())
+    assert "already has" not in export("--output-column", "grade").err + export("--expression").err
+
+
 def test_only_a_sample_is_read(own, export, monkeypatch):
     monkeypatch.setattr(own_table, "SAMPLE_ROWS", 2)
     assert "the first 2 rows" in export().err

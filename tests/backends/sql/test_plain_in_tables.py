@@ -136,5 +136,5 @@ def test_verify_table_finds_a_column_that_is_not_as_the_head_comment_says(tmp_pa
         database.execute("CREATE TABLE data AS SELECT 'none' AS job")
         assert "outer spaces" in rulec.export(model, plain=True, reasons=2, verify_table=True, connect=path)
         database.execute("INSERT INTO data VALUES ('none ')")
-    with pytest.raises(rulec.ExportMismatch, match="none "):
+    with pytest.raises(rulec.ExportMismatch, match=r"(?s)none .*export without --plain"):
         rulec.export(model, plain=True, reasons=2, verify_table=True, connect=path)
