@@ -89,6 +89,8 @@ class Dialect:
     text_holds_nul: bool = True
     # Before the opening quote.
     text_prefix: str = ""
+    # The same, for the pieces that are joined to coded characters.
+    piece_prefix: str = ""
     # Whether `character` takes the units of UTF-16, and not code points.
     codes_utf16: bool = False
     # The operator or the function that joins texts.

@@ -144,12 +144,14 @@ def _text(text: str, dialect: Dialect) -> str:
         raise RulecError(f"Text in {dialect.title} cannot hold a NUL character, and the model has {quoted(text)}.")
     # Editors and clients rewrite line ends and stop at NUL, so no invisible character stands in a literal.
     parts: list[str] = []
+    is_whole = text.isprintable() and not any(each in text for each in dialect.coded_characters)
+    prefix = dialect.text_prefix + dialect.piece_prefix * (not is_whole)
     for printable, letters in groupby(text, lambda each: each.isprintable() and each not in dialect.coded_characters):
         if printable:
             inside = "".join(letters)
             for plain, escaped in dialect.escapes:
                 inside = inside.replace(plain, escaped)
-            parts.append(f"{dialect.text_prefix}'{inside}'")
+            parts.append(f"{prefix}'{inside}'")
         elif dialect.codes_utf16:
             units = iter_unpack("<H", "".join(letters).encode("utf-16-le"))
             parts += (dialect.character.format(unit) for (unit,) in units)

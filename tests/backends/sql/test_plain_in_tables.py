@@ -8,7 +8,8 @@ import pyarrow as pa
 import pytest
 
 import rulec
-from tests.backends.servers import connected
+from rulec.backends.sql.dialect import dialect_named
+from tests.backends.servers import connected, connection_for
 from tests.backends.sql.test_dialects import KINDS
 from tests.backends.test_policies import run_on
 from tests.samples import ROOT
@@ -138,3 +139,13 @@ def test_verify_table_finds_a_column_that_is_not_as_the_head_comment_says(tmp_pa
         database.execute("INSERT INTO data VALUES ('none ')")
     with pytest.raises(rulec.ExportMismatch, match=r"(?s)none .*export without --plain"):
         rulec.export(model, plain=True, reasons=2, verify_table=True, connect=path)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("collation", ["utf8mb4_general_ci", "utf8mb4_unicode_ci"])
+def test_mysql_compares_a_backslash_under_any_collation_of_the_connection(collation, plain):
+    model = rulec.loads(r'input x: text decide a: if x in ("c", "a\\b") then 1 if x ends with "\\B" then 2 otherwise 0')
+    with dialect_named("mysql").connect(connection_for("mysql")) as connection:
+        connection.load(["data"], pa.table({"x": ["a\\b", "A\\B", "ab"]}))
+        connection.run(f"SET NAMES utf8mb4 COLLATE {collation}")
+        assert [row[-1] for row in connection.run(rulec.export(model, dialect="mysql", plain=plain))] == [1, 2, 0]

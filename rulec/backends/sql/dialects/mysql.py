@@ -148,6 +148,8 @@ DIALECT: Dialect = Dialect(
     coded_characters="\\",
     concat="concat",
     character="_utf8mb4 x'{utf8}'",
+    # Else a piece has the connection's collation, which may not mix with that of the code.
+    piece_prefix="_utf8mb4",
     days="datediff({}, DATE '1970-01-01')",
     array="",
     length="char_length",
