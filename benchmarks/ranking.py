@@ -41,9 +41,10 @@ def learned(table: pd.DataFrame, bad: NDArray[np.bool_], **options: Any) -> Fitt
     return Fitted(model, model.condition_count)
 
 
-def taught(table: pd.DataFrame, bad: NDArray[np.bool_], **options: Any) -> Fitted:
+def taught(table: pd.DataFrame, bad: NDArray[np.bool_], *, classes: bool, **options: Any) -> Fitted:
     """The time includes the teacher's."""
-    model = rulec.learn(table, teacher=boosted(table, bad).model, goal="rank", jobs=1, **options)
+    rows = table.assign(is_bad=bad) if classes else table
+    model = rulec.learn(rows, "is_bad", teacher=boosted(table, bad).model, goal="rank", jobs=1, **options)
     return Fitted(model, model.condition_count)
 
 
@@ -63,8 +64,10 @@ def binned(table: pd.DataFrame, bad: NDArray[np.bool_], **_: Any) -> Fitted:
 LEARNERS: dict[str, Callable[..., Fitted]] = {
     "ladder": learned,
     "scorecard": partial(learned, model="scorecard"),
-    "taught-ladder": taught,
-    "taught-scorecard": partial(taught, model="scorecard"),
+    "taught-ladder": partial(taught, classes=True),
+    "taught-scorecard": partial(taught, classes=True, model="scorecard"),
+    "blind-ladder": partial(taught, classes=False),
+    "blind-scorecard": partial(taught, classes=False, model="scorecard"),
     "optbinning": binned,
     "LightGBM": boosted,
 }

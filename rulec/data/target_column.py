@@ -30,13 +30,15 @@ class TargetColumn:
         task: str | None,
         known: Sequence[Label] = (),
         stated: ColumnType | None = None,
+        *,
+        note_blanks: bool = True,
     ) -> None:
         """`known` are a model's classes, which keep their places. With no `task`, the column's look decides."""
         self.name, self._batches = name, batches
         self.classes: tuple[Label, ...] = ()
         values = None if task == "regression" else self._classes_reader(missing, task, known, stated)
         self._values = values or self._numbers_reader(missing)
-        self._check(len(known))
+        self._check(len(known), note_blanks)
 
     def read(self, batch: Source) -> tuple[NDArray[np.bool_], NDArray[Any]]:
         """Which rows have an answer, and those answers."""
@@ -84,7 +86,7 @@ class TargetColumn:
         table_of = input_reader(self._batches, [Input(name=self.name, type="number")], missing, note_blanks=False)
         return lambda batch: table_of(batch).columns[self.name].values
 
-    def _check(self, known: int) -> None:
+    def _check(self, known: int, note_blanks: bool) -> None:
         origin, name = self._batches.first.origin, self.name
         usable = familiar = unusable = 0
         first = ""
@@ -103,7 +105,7 @@ class TargetColumn:
             )
         if known and not familiar:
             raise RulecError(f"No value of {quoted(name)} in {origin} is a class of the model. Check --target.")
-        if unusable:
+        if unusable and note_blanks:
             notify(f"Left out {counted(unusable, 'row')} of {origin} with no {quoted(name)}, from {first}.")
 
 

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.batches import Batches
 from rulec.data.dataset import Dataset, rarer_of
 from rulec.data.source import Source
-from rulec.errors import RulecError
+from rulec.data.target_column import TargetColumn
+from rulec.errors import RulecError, quoted
 from rulec.ir.policy import Policy, RuleFile
 from rulec.ir.rules import RuleList
 from rulec.learning import config
@@ -51,11 +53,13 @@ def distil(
     test = test or teacher.answers_on(validation, opened(validation))
     options = options.model_copy(update={"validation": None})
     if risks and goal.name == "rank":
+        source = "its probabilities take the place of the true classes"
+        if options.target and teacher.source.has(options.target):
+            risks, source = _with_true_classes(risks, teacher.source), "it and the true classes count alike"
         # The final model learns its rates from every row, so fidelity is measured on a trial model.
         trial = _ranking(risks.take(taught), options, goal)
         model = _ranking(risks, options, goal) if validation is None else trial
         fidelity = fidelity_of(trial, test, risks.positive_class) | {"trials": int(validation is None)}
-        source = "its probabilities take the place of the true classes"
     else:
         model = _labelling(teacher, taught, options, rng)
         fidelity, source = fidelity_of(model, test, None) | {"trials": 0}, "the facts take its answers as the truth"
@@ -83,6 +87,18 @@ def _as_risks(teacher: Teacher, options: LearnOptions, rng: np.random.Generator)
     names = {teacher.source.find(name): name for name in dataset.table.columns}
     directions = {names.get(teacher.source.find(name), name): way for name, way in options.monotone.items()}
     return replace(with_monotone(dataset, directions), taught=shares[:, dataset.positive_class].clip(0, 1))
+
+
+def _with_true_classes(risks: Dataset, source: Source) -> Dataset:
+    """They hold effects that a cautious teacher has shrunk. A row with none keeps the teacher's probability."""
+    name, batches = source.find(risks.target), Batches(source)
+    target = TargetColumn(batches, name, risks.missing, "classification", risks.classes, note_blanks=False)
+    for label in target.classes[2:]:
+        raise RulecError(f"{quoted(name)} has {quoted(label)}, which is not a class of the teacher. Check --target.")
+    assert risks.taught is not None
+    (labelled, y), taught = target.read(source), risks.taught.copy()
+    taught[labelled] = (taught[labelled] + (y == risks.positive_class)) / 2
+    return replace(risks, taught=taught)
 
 
 def _label_goal(answers: Answers, options: LearnOptions) -> Goal:

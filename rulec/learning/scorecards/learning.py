@@ -38,9 +38,11 @@ def learn_factors(
     sample = risk_sample(dataset, binned, slice(None), dataset.positive_class)
     if not variables or not np.ptp(sample.numbers[sample.weights > 0]):
         return [], []
-    report_stage("Training the teacher")
     sample, offset = _at_most(sample, offset, config.Ranking.max_measured_rows, sample.numbers, rng)
-    risk = risk_teacher(sample, rng).predict(sample.binned.by_row)
+    risk = sample.numbers
+    if dataset.taught is None:
+        report_stage("Training the teacher")
+        risk = risk_teacher(sample, rng).predict(sample.binned.by_row)
     report_stage("Choosing factors")
     blended = replace(sample, values=risk + settings.label_share * (sample.numbers - risk))
     part, part_offset = _at_most(blended, offset, settings.max_rows, risk, rng)

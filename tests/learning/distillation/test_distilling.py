@@ -60,3 +60,12 @@ def test_a_scorecard_needs_a_teacher_with_probabilities():
     cells = np.arange(40.0)[:, None]
     with pytest.raises(rulec.RulecError, match="no predict_proba"):
         rulec.learn(cells, teacher=LinearSVC().fit(cells, cells[:, 0] > 9), model="scorecard")
+
+
+def test_true_classes_count_for_half_where_a_row_has_one(booster):
+    rows = inputs(applicants(1000)).assign(bad=["yes", None] * 500)
+    taught = rulec.learn(rows, "bad", "scorecard", teacher=booster, alert_rate=0.1)
+    expected = 0.75 * booster.predict_proba(inputs(rows))[:, 1].mean() + 0.25
+    assert taught.predict_proba(rows)[:, 1].mean() == pytest.approx(expected, abs=0.005)
+    with pytest.raises(rulec.RulecError, match="'maybe', which is not a class of the teacher"):
+        rulec.learn(rows.fillna({"bad": "maybe"}), "bad", "scorecard", teacher=booster)
