@@ -1,7 +1,7 @@
 """From a cell in DMN's notation, or as people type it, to a test or a result in the rule language."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
@@ -85,6 +85,16 @@ def _split(text: str, separator: str) -> list[str]:
     return [text[start:end].strip() for (_, start), (end, _) in pairwise([*cuts, (len(text), 0)])]
 
 
+def _require_clear_negation(items: Sequence[str]) -> None:
+    """A comma means `or`, so `!= a, b` would hold for b, and `not(a), not(b)` for anything."""
+    tests = [item.lower() for item in items if item.lower() not in _MISSING]
+    negations = sum(bool(re.match(r"not ?(in ?)?\(", test)) for test in tests)
+    if negations > 1 or (len(tests) > 1 and any(test.startswith("!=") for test in tests)):
+        raise RulecError(
+            'A comma means `or`, so this would leave out too little. For none of them, write not("a", "b").'
+        )
+
+
 @dataclass
 class CellReader:
     """Reads the cells of one column."""
@@ -147,8 +157,9 @@ class CellReader:
         return _PUNCTUATED.sub(plain, text)
 
     def _alternatives(self, subject: str, text: str, *, negated: bool = False) -> str:
-        tests, literals = [], []
-        for item in _split(text, ","):
+        tests, literals, items = [], [], _split(text, ",")
+        _require_clear_negation(items)
+        for item in items:
             if test := self._test(subject, item):
                 tests.append(test)
             elif (value := self._tested(item)).kind in ("list", "expression"):
@@ -185,6 +196,8 @@ class CellReader:
         if found := re.fullmatch(r"([][(]?)(.+?)\.\.(.+?)([][)]?)", masked):
             if not (found[1] and found[4]):
                 raise RulecError("A range needs both brackets, to say which ends it holds: [25..40) has 25 but not 40.")
+            if "..." in masked:
+                raise RulecError("A range has two dots, as in [0..5]. With three, its end could be 5 or .5.")
             low, high = (self._bound(item[slice(*found.span(at))]) for at in (2, 3))
             return f"{low} {'<=' if found[1] == '[' else '<'} {subject} {'<=' if found[4] == ']' else '<'} {high}"
         if found := re.match("[<>!]=|[<>=]", masked):

@@ -24,6 +24,7 @@ from rulec.tables.table_layout import CellError, Definitions, Heading, Table, bl
 
 _DECIMAL_COMMA = re.compile(r"(?:[<>=≤≥] *|\.\.)-?0,\d|0,\d+\.\.")
 _BACKTICKED = re.compile("`(?:[^`]|``)+`")
+_COMPARISON = re.compile(r"\s*(?:[<>≤≥]=?|[(\[](?=.*\.\.)) *[-$€£]?\d")
 _CALLED = re.compile(r"(\w+) *\(")
 
 
@@ -246,14 +247,19 @@ class _Speller:
         return format_name(name), replace(self._blank, kind=kind_, values=values, kinds=[], sized=[])
 
     def _type_of(self, name: str) -> str:
-        reader = replace(self._blank, kinds=[], sized=[])
+        reader, first_text = replace(self._blank, kinds=[], sized=[]), ""
         for table in self._tables:
             places = [at for at, each in table.headings("if").items() if _name(each.name).casefold() == name.casefold()]
             rows = (row for row in table.rows if not _is_remark(row, table, is_ended=True))
             for cell in (row[at] for row in rows for at in places if at in row):
                 with self._at(cell.address):
                     reader.test("x", cell.text)
-        return column_type(reader)
+                first_text = first_text or cell.address * ("text" in reader.kinds)
+        if (kind := column_type(reader)) == "text" and first_text and set(reader.kinds) & {"number", "date"}:
+            self.notices.append(
+                f"{first_text}: This cell has text, so {quoted(name)} is read as text, its numbers and dates too."
+            )
+        return kind
 
 
 def _name(text: str) -> str:
@@ -266,6 +272,8 @@ def _is_remark(row: Row, table: Table, is_ended: bool) -> bool:
     if len(set(row.values())) != 1:
         return not row
     role = table.columns[min(row)].role if min(row) in table.columns else None
+    if role == "if" and _COMPARISON.match(row[min(row)].text):
+        return False
     is_marked = bool(re.match(r"(?i)#|notes?:", row[min(row)].text))
     return role != "then" and (is_ended or is_marked or role == "rule" or len(row) == len(table.columns) > 1)
 

@@ -88,6 +88,8 @@ def test_layouts(rows, saved):
         ("<= 4.9%", "x <= 0.049"),
         ("< 0,5", "x < 0.5"),
         ("<> 3", "x != 3"),
+        ("!= 3, null", "(x != 3 or x is missing)"),
+        ("not([1..9]), 5", "(x = 5 or not 1 <= x <= 9)"),
         ('NOT("a, b", c)', 'x not in ("a, b", "c")'),
         ("007, A1", 'x in ("007", "A1")'),
         ("1, X", 'x in ("1", "X")'),
@@ -118,6 +120,10 @@ def test_cells(cell, test):
         ('"rent', "is not clear"),
         ("25..40", "needs both brackets"),
         ("[25..40", "do not pair up"),
+        ("[0...5]", "two dots"),
+        ("!= a, b", "write not"),
+        ("<> 1, <> 2", "write not"),
+        ("not(a), NOT(b)", "write not"),
         ("[40..25]", "lower end first"),
         ("< 2o", "Expected a number"),
         ("<", "A value is missing"),
@@ -136,6 +142,8 @@ def test_a_bad_cell_is_an_error_with_its_address(cell, message):
     ("rows", "message"),
     [
         ([HEADER, RULES[0], ["young", "-", "low"], ["> 3", "own", ""]], "A3: .*a number.*\n.*C4: .*no result"),
+        ([HEADER, ["< 25"], RULES[2]], "C2: This rule has no result[^\n]*$"),
+        ([HEADER, RULES[0], RULES[2], ["[60..70)"]], "C4: This rule has no result"),
         ([HEADER, RULES[2], RULES[0]], "A3: No row can reach"),
         ([HEADER, RULES[0], [*RULES[1], "x"], RULES[2]], "D3: .*no heading"),
         ([["if age", "Owner", "then risk"], *RULES], "B1: Is 'Owner' an input, an output or a note"),
@@ -189,6 +197,14 @@ def test_what_is_guessed_is_said():
     assert "C1: risk is taken to be the output, decided by age, housing" in str(notices[0].message)
     assert "gets a missing result" in str(notices[1].message)
     assert model.decide({"age": 50, "housing": "own"}) == {"risk": None}
+
+
+def test_text_among_numbers_gets_a_notice():
+    rows = [["if months", "if job", "then y"], [12, "a", "p"], ["2A", "b", "q"], ["all", "c", "q"], ["-", "-", "r"]]
+    with pytest.warns(RulecWarning) as notices:
+        read_tables(as_csv(rows), "t", ReadOptions())
+    (notice,) = notices
+    assert "A3: This cell has text, so 'months' is read as text" in str(notice.message)
 
 
 def test_an_exported_table_takes_a_new_column_and_a_new_row():
