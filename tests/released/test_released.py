@@ -25,7 +25,13 @@ def test_a_saved_model_opens_whole_and_can_be_saved_again(name, tmp_path):
     rulec.load(path).save(tmp_path / "again")
     for model in (rulec.load(path), rulec.load(tmp_path / "again")):
         assert model.predict(rows).tolist() == expected["labels"]
-        assert not model.classes or model.predict_proba(rows).tolist() == expected["probabilities"]
+        if "probabilities" in expected:
+            # An exponential may differ in its last digit between machines.
+            slack = 1e-12 * (model.kind == "boosted" or "[odds " in str(model))
+            assert abs(model.predict_proba(rows) - expected["probabilities"]).max() <= slack
+        if "outputs" in expected:
+            found = model.decide_all(rows, reasons=2).items()
+            assert {key: [None if x != x else x for x in own.tolist()] for key, own in found} == expected["outputs"]
         assert {key: model.describe()[key] for key in expected["facts"]} == expected["facts"]
         comments = re.findall("#.*", path.read_text(encoding="utf-8"))
         assert [comment for comment in comments if comment not in str(model)] == []
@@ -35,7 +41,7 @@ def test_every_kind_is_kept_for_both_tasks():
     kept = {(each["facts"]["model"], "probabilities" in each) for each in SAVED.values()}
     assert kept >= {
         ("bagging", True),
-        *((kind, task) for kind in ("rules", "tree", "forest", "knn") for task in (0, 1)),
+        *((kind, task) for kind in ("rules", "tree", "forest", "knn", "boosted") for task in (0, 1)),
     }
 
 
