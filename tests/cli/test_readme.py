@@ -2,18 +2,20 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
+from tests.cli.test_manual import python
 from tests.samples import ROOT
 
-README = (ROOT / "README.md").read_text(encoding="utf-8").replace("examples/", "")
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_the_commands_run(rulec_command):
-    commands = re.findall(r"(?m)(?:^|&& \.venv/bin/)rulec ((?:learn|eval|predict|export) .*)$", README)
-    assert [rulec_command(*shlex.split(command)).status for command in commands] == [0] * 5
-
-
-def test_the_rules_shown_have_true_counts(rulec_command):
-    Path("shown.dsl").write_text(re.search(r"(?s)```text\n(.*?)```", README)[1])
-    assert rulec_command("check", "shown.dsl", "penguins.csv", "--target", "species", "--strict").status == 0
+def test_the_commands_run_and_the_excerpts_are_true(rulec_command):
+    shutil.copytree(ROOT / "examples", "examples")
+    python(*re.search("(?m)^python (.*)", README)[1].split())
+    commands = re.findall(r"(?m)(?:^|&& \.venv/bin/)rulec ((?:learn|eval|predict|export|test) .*)$", README)
+    assert [rulec_command(*shlex.split(command)).status for command in commands] == [0] * 8
+    excerpts = re.findall(r"(?s)```text\n(.*?)```", README)
+    for excerpt, name in zip(excerpts, ("card.dsl", "examples/lending.dsl"), strict=True):
+        assert set(excerpt.splitlines()) <= set(Path(name).read_text().splitlines())
