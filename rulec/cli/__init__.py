@@ -75,7 +75,7 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
-    """Learn readable rules from a table, edit them, and ship them as Python or SQL."""
+    """Learn readable rules from a table, edit them, and ship them as Python, JavaScript or SQL."""
 
 
 def run(arguments: list[str] | None = None) -> None:

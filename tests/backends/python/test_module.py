@@ -93,6 +93,15 @@ def test_script_can_replace_its_input_and_rename_its_output(script, tmp_path):
     assert (tmp_path / "rows.csv").read_text() == f"{HEADER},prediction,risk,risk_rule\n30,clerk,old,true,adults\n"
 
 
+def test_script_appends_through_dev_stdout(tmp_path):
+    (tmp_path / "model.py").write_text(emit_python(lower(MODEL)), encoding="utf-8")
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as stream:
+        command = [sys.executable, "model.py", "-o", "/dev/stdout"]
+        subprocess.run(command, input=f"{HEADER}\n30,clerk\n", text=True, stdout=stream, cwd=tmp_path, check=True)
+    assert log.read_text() == f"earlier\n{HEADER},prediction\n30,clerk,true\n"
+
+
 def test_script_warns_of_unreadable_cells_but_not_of_usual_markers(script):
     code, _, warning = script(stdin=f"{HEADER}\n12kg,a\nNA,a\n?,a\nold,a\n")
     assert code == 0
