@@ -10,7 +10,7 @@ from rulec.ir.conditions import Condition, Interval, Precondition
 from rulec.ir.policy import Policy, RuleFile, ValueList, as_policy
 from rulec.ir.rules import OTHERWISE, RuleList
 from rulec.ir.schema import Input
-from rulec.ir.steps import Branch, Collect, Decision, Let, Requirement, Score, branches_of
+from rulec.ir.steps import Branch, Collect, Decision, Let, Requirement, Score, branches_of, listings_of
 
 
 class _Entry(NamedTuple):
@@ -42,16 +42,34 @@ def changes(old: RuleList, new: RuleList) -> list[dict[str, Any]]:
 def policy_changes(old: Policy, new: Policy) -> list[dict[str, Any]]:
     """As `changes`. A rule's name follows that of its list."""
     found: list[_Change] = [*_settings(old, new)]
-    before, after = _headings(old), _headings(new)
+    titles = retitled_factors(old, new)
+    found += [("renamed", now, was, now) for was, now in titles.items()]
+    before, after = {titles.get(name, name): text for name, text in _headings(old).items()}, _headings(new)
     for name in {**before, **after}:
         if (was := before.get(name)) != (now := after.get(name)):
             found.append(("added" if was is None else "removed" if now is None else "changed", name, was, now))
-    for name in {**old.listings, **new.listings}:
+    earlier = {titles.get(name, name): listing for name, listing in old.listings.items()}
+    for name in {**earlier, **new.listings}:
         was_, now_ = (
-            _entries(each, each.listings[name].branches if name in each.listings else ()) for each in (old, new)
+            _entries(policy, listings[name].branches if name in listings else ())
+            for policy, listings in ((old, earlier), (new, new.listings))
         )
         found += _list_changes(was_, now_, f"{name}.")
     return _as_json(found)
+
+
+def retitled_factors(old: Policy, new: Policy) -> dict[str, str]:
+    """From the name of a factor that has gone to that of a new one, of the same score and on the same columns."""
+
+    def lone(policy: Policy, other: Policy) -> Iterator[tuple[Hashable, str]]:
+        for score in (step for step in policy.steps if isinstance(step, Score)):
+            for name, factor in listings_of(score).items():
+                columns = {each.column for line in factor.branches for term in line.precondition for each in term}
+                if name not in other.listings:
+                    yield (score.name, frozenset(columns)), name
+
+    added = dict(lone(new, old))
+    return {name: added.pop(key) for key, name in lone(old, new) if key in added}
 
 
 def _as_json(found: list[_Change]) -> list[dict[str, Any]]:

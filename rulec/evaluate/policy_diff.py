@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.analysis.changes import policy_changes
+from rulec.analysis.changes import policy_changes, retitled_factors
 from rulec.analysis.policy_equivalence import compare_policies
 from rulec.data.source import Source
 from rulec.data.target_column import optional_target
@@ -80,10 +80,11 @@ def _moves(
 
 def _factor_moves(old: Policy, new: Policy, before: Computed, after: Computed) -> Iterator[dict[str, Any]]:
     """Of the factors that both files have. The list of changes names the others."""
+    titles = retitled_factors(old, new)
     for name, was in old.listings.items():
-        if isinstance(was, Factor) and isinstance(now := new.listings.get(name), Factor):
-            ends = _lines(was, before.fired[name]), _lines(now, after.fired[name])
-            yield from _moves(was.name, ends, (ends[0][1] != ends[1][1]) & before.valid & after.valid)
+        if isinstance(was, Factor) and isinstance(now := new.listings.get(later := titles.get(name, name)), Factor):
+            ends = _lines(was, before.fired[name]), _lines(now, after.fired[later])
+            yield from _moves(now.name, ends, (ends[0][1] != ends[1][1]) & before.valid & after.valid)
 
 
 def _lines(factor: Factor, fired: NDArray[np.intp]) -> _Ends:

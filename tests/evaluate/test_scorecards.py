@@ -135,6 +135,19 @@ def test_diff_follows_an_edit_from_its_line_to_the_decision():
     assert found["scores"]["auc"]["old"] == pytest.approx(CARD.evaluate(APPLICANTS)["auc"])
 
 
+def test_diff_follows_a_factor_to_its_new_title():
+    old = edited('factor "Late"', 'keep factor "Late"')
+    new = rulec.loads(str(old).replace('"Late"', '"Arrears"').replace("then -20", "then -35"))
+    found = old.diff(new, APPLICANTS)
+    assert [(each["change"], each["name"]) for each in found["changes"]] == [
+        ("renamed", "points.Arrears"),
+        ("changed", "points.Arrears.r2"),
+    ]
+    assert found["data"]["moves"][-1]["new"] == {"output": "Arrears", "rule": "r2", "label": -35}
+    other = edited('"Debt":\n        if debt > 5', '"Very late":\n        if late > 5')
+    assert {each["change"] for each in CARD.diff(other)["changes"]} == {"removed", "added"}
+
+
 def test_the_row_that_shows_an_edit_names_only_the_inputs_that_matter():
     inputs = " ".join(f"input {name}: number" for name in "abcde")
     factors = " ".join(f'factor "{name}": if {name} = 1 then 5 otherwise 0' for name in "abcde")
