@@ -19,8 +19,13 @@ from rulec.ir.schema import Label
 from rulec.ir.syntax import Leaf, Span, leaves
 
 
-def logical_faults(model: RuleList, budget: int, around: Surroundings | None = None) -> list[Diagnostic]:
-    """For a list of a policy, `around` is the rest of it, and the list's labels are the text of its results."""
+def logical_faults(
+    model: RuleList, budget: int, around: Surroundings | None = None, noun: str = "label"
+) -> list[Diagnostic]:
+    """For a list of a policy, `around` is the rest of it, and the list's labels are the text of its results.
+
+    `noun` is what messages call a label.
+    """
     faults: list[Diagnostic] = []
     undecided: list[str] = []
     try:
@@ -42,7 +47,7 @@ def logical_faults(model: RuleList, budget: int, around: Surroundings | None = N
             try:
                 if at not in errors:
                     raise Undecided
-                faults.extend([error] if (error := errors[at]) else checker.warnings())
+                faults.extend([error] if (error := errors[at]) else checker.warnings(noun))
             except Undecided:
                 undecided.append(checker.rule.name)
     if undecided:
@@ -103,7 +108,7 @@ class _RuleChecker:
                 return None
         return self._unreachable(shadow)
 
-    def warnings(self) -> Iterator[Diagnostic]:
+    def warnings(self, noun: str) -> Iterator[Diagnostic]:
         """Of a rule that can fire."""
         self.solver.spend(1)
         earlier = self._excluded + self._boxes[: self.start]
@@ -116,9 +121,11 @@ class _RuleChecker:
             yield from self._outvoted()
             yield from self._missing_value_gaps(earlier)
         elif not any(self.solver.find_disagreement(box, self.label, earlier, self._later(), risk) for box in self.own):
-            answer = "label" if risk is None else "label and probability"
+            answer = noun if risk is None else f"{noun} and probability"
             message = f"Without rule {self.name}, every row would get the same {answer}."
-            hint = f"What follows it already gives its rows {self._spelled(self.label)}. Remove it, or check its label."
+            hint = (
+                f"What follows it already gives its rows {self._spelled(self.label)}. Remove it, or check its {noun}."
+            )
             yield self._fault("no-effect", message, hint)
 
     def _spelled(self, label: Label) -> str:

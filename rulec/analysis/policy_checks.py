@@ -13,7 +13,7 @@ from rulec.analysis.trials import Trials
 from rulec.analysis.value_checks import unknown_values
 from rulec.dsl.printer import format_answer_of
 from rulec.ir.policy import Policy, ValueList, all_written
-from rulec.ir.steps import Collect, Let, Requirement, names_read
+from rulec.ir.steps import Collect, Factor, Let, Requirement, names_read
 from rulec.ir.syntax import HEAD, leaves
 
 
@@ -52,9 +52,10 @@ def listing_faults(around: Surroundings, text: str, budget: int) -> Iterator[Dia
     for listing in policy.listings.values():
         # The rules of a `collect` do not shadow one another.
         groups = [(each,) for each in listing.branches] if isinstance(listing, Collect) else [listing.branches]
+        noun = "points" if isinstance(listing, Factor) else "label"
         for branches in groups:
             model = list_of(branches, around.columns, listing.written, partial(format_answer_of, policy))
-            yield from logical_faults(model, budget // len(groups), around)
+            yield from logical_faults(model, budget // len(groups), around, noun)
         yield from unknown_values(listing.written, policy.columns, text, policy.header.inputs)
     for requirement in policy.requirements:
         yield from unknown_values(requirement.written, policy.columns, text, policy.header.inputs)

@@ -73,7 +73,7 @@ def distil_from(
     from rulec.learning.distillation.teachers import ModelTeacher
 
     if keep_or_report is not None:
-        raise RulecError("keep and report cannot go with a teacher.")
+        raise RulecError("--keep and --report cannot go with a teacher. To see the model, use rulec report afterwards.")
     if isinstance(teacher, str | PathLike):
         teacher = load(teacher)
     if isinstance(teacher, Model):

@@ -84,7 +84,7 @@ class Learner:
         return choose_goal(in_plain_types(self.dataset), rows, self.options) if chooses else None
 
     @property
-    def _offered(self) -> Dataset:
+    def offered(self) -> Dataset:
         """With just the columns that a new rule may test."""
         held = [each.column for each in (*self.dataset.monotone, *(self.kept.header.monotone if self.kept else ()))]
         return self.dataset.without({*self._hidden, *following_monotone(self.kept, held)})
@@ -114,7 +114,7 @@ class Learner:
     def fit(self, rows: Rows, jobs: int, goal: Goal | None = None) -> AnyModel:
         """A model learned from these rows alone, with no facts added. They also choose the goal, unless it is given."""
         return fit_model(
-            Fit(self._offered, rows, self.options, jobs, self._pruning, ranks=_ranks(goal or self._goal(rows)))
+            Fit(self.offered, rows, self.options, jobs, self._pruning, ranks=_ranks(goal or self._goal(rows)))
         )
 
     def with_facts(self, model: RuleList) -> RuleList:

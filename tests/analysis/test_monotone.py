@@ -82,7 +82,7 @@ def test_the_message_has_both_rows():
     factor = 'factor "Debt": if x > 5 and y = 2 then 20 otherwise 0'
     (found,) = findings(rulec.loads(f"{HEAD} input x: number input y: number monotone x up {SCORE} {factor} {DECIDE}"))
     assert found["message"] == (
-        'The probability of "yes" falls as x rises: it is 0.01961 where x = 5 and 0.009901 where x = 6. '
+        'The probability of "yes" falls as x rises: it is 0.01961 where x = 5, and 0.009901 where x = 6. '
         "Both rows have y = 2."
     )
     assert found["hint"].startswith("points.Debt goes from otherwise to r1.")

@@ -57,7 +57,7 @@ def learn(
                 stream.write(page)
     write_learned(finished_model(learner, learned, keep is not None), output)
     advise(learned, learner.dataset, learner.options)
-    summary = summary_of(learned, learner.dataset, learner.goal, estimate)
+    summary = summary_of(learned, learner.offered, learner.goal, estimate)
     if as_json:
         show_json(summary)
     else:

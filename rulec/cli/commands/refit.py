@@ -76,7 +76,10 @@ def _summary_text(summary: dict[str, Any], output: str | None) -> str:
     lines = [
         *lines,
         ("Facts", f"measured on {counted(summary['rows'], 'row')}" + ("" if edits else "; no rule changed")),
-        ("Rules", f"{step('rules', ',')}, with {step('conditions', ',')} conditions{saved}"),
+        (
+            "Rules",
+            f"{step('rules', ',')}, with {step('conditions', ',')} condition{'s' * (new['conditions'] != 1)}{saved}",
+        ),
         *((heading, f"{step(key, style)} on these rows") for key, (heading, style) in _SCORES.items() if key in new),
     ]
     return aligned(lines)

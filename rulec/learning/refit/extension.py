@@ -86,7 +86,7 @@ class KeptRulesLearner(Learner):
             return self._fixed
         goal = goal or self._goal(rows)
         fit = Fit(
-            self._offered,
+            self.offered,
             left,
             self._options_for(rows),
             jobs,

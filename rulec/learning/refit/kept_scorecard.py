@@ -34,7 +34,7 @@ class ScorecardLearner(Learner):
         self._hidden = {*hidden, *_spoken_for(policy)}
 
     def fit(self, rows: Rows, jobs: int, goal: Goal | None = None) -> Policy:
-        hidden = self.dataset.table.columns.keys() - self._offered.table.columns.keys()
+        hidden = self.dataset.table.columns.keys() - self.offered.table.columns.keys()
         return fit_scorecard(self.dataset, rows, self.options, jobs, self._policy, hidden)
 
 

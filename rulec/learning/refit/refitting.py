@@ -68,7 +68,7 @@ def refit_rules(
     new = remeasured(new, statistics, estimates)
     hits = np.bincount(decide(new, statistics.dataset.table), minlength=len(new.outcomes))
     if idle := [rule.name for rule, rows in zip(new.rules, hits, strict=False) if not rows]:
-        notify(f"No row of {source.origin} is decided by {named(idle)}. rulec check says why.")
+        notify(f"No row of {source.origin} is decided by {named(idle)}. rulec check says if none can be.")
     rates = [(rule.name, new.risk(rule.outcome) or 0) for rule in new.rules if not rule.keep]
     if risen := [name for (_, above), (name, rate) in pairwise(rates) if rate > above]:
         notify(f"On {source.origin}, the rate of {named(risen)} is higher than that of the rule above. Labels stay.")

@@ -61,6 +61,7 @@ def _refitted(policy: Policy, dataset: Dataset, origin: str) -> tuple[Factor, ..
     step, way = -score.odds.per_log_odds, -1 if policy.positive == score.odds.of else 1
     lines, offset, count = [np.zeros(len(dataset), np.int32)], np.zeros(len(dataset)), 1
     places, orderings, idle = dict[str, NDArray[np.int32]](), list[tuple[int, int]](), list[str]()
+    ordered = dict[str, list[tuple[int, ...]]]()
     for name, factor in zip(listings_of(score), score.factors, strict=True):
         points, kept = np.array(factor.points), np.array([factor.keep or each.keep for each in factor.branches])
         offset += np.where(kept, points - (points[kept].mean() if kept.any() else 0), 0)[fired[name]] / step
@@ -71,31 +72,53 @@ def _refitted(policy: Policy, dataset: Dataset, origin: str) -> tuple[Factor, ..
         own = (count + np.where(kept, kept.argmax(), np.arange(len(kept)))).astype(np.int32)
         places[factor.name], count = np.where(reached | kept, own, 0), count + len(kept)
         lines.append(own[fired[name]])
-        orderings += [(int(own[a]), int(own[b])) for a, b in (pair[::way] for pair in orderings_in(policy, factor))]
+        ordered[factor.name] = [pair[::way] for pair in orderings_in(policy, factor)]
+        orderings += [(int(own[a]), int(own[b])) for a, b in ordered[factor.name]]
     if count - 1 > config.Scorecard.most_refitted_lines:
         most = config.Scorecard.most_refitted_lines
         raise RulecError(
             f"The score has {counted(count - 1, 'line')} to refit; the limit is {most:,}. Use `keep factor`."
         )
     if idle:
-        notify(f"No row of {origin} reaches {named(idle)}, whose points stay. rulec check says why.")
+        unless = ", as far as `monotone` allows" * any(ordered.values())
+        notify(f"No row of {origin} reaches {named(idle)}, whose points stay{unless}. rulec check says if none can.")
     risks, weights = risks_of(dataset, 1 - dataset.classes.index(score.odds.of)), dataset.row_weights()
     effects = fit_effects(np.array(lines).T, count, risks, weights / weights.mean(), offset, orderings) * step
+    rising = {name: [pair[:: 1 if step > 0 else -1] for pair in pairs] for name, pairs in ordered.items()}
     return tuple(
-        _with_points(each, places[each.name], effects) if each.name in places else each for each in score.factors
+        _with_points(each, places[each.name], effects, rising[each.name]) if each.name in places else each
+        for each in score.factors
     )
 
 
-def _with_points(factor: Factor, places: NDArray[np.int32], effects: NDArray[np.float64]) -> Factor:
+def _with_points(
+    factor: Factor, places: NDArray[np.int32], effects: NDArray[np.float64], rising: list[tuple[int, ...]]
+) -> Factor:
     """Only differences are estimated. What stays is the `keep` lines, or else an `otherwise 0`, or else the lowest."""
     old, new, known = np.array(factor.points), effects[places], places > 0
     if (kept := np.array([each.keep for each in factor.branches])).any():
         shift = old[kept].mean() - new[kept][0]
     else:
         shift = -new[-1] if known[-1] and not old[-1] else old[known].min() - new[known].min()
-    points = np.where(known & ~kept, np.round(new + shift) + 0.0, old).tolist()
-    branches = (replace(each, results=(Constant(own),)) for each, own in zip(factor.branches, points, strict=True))
+    points = np.where(known & ~kept, np.round(new + shift) + 0.0, old)
+    points = _in_order(points, ~known, rising)
+    branches = (
+        replace(each, results=(Constant(own),)) for each, own in zip(factor.branches, points.tolist(), strict=True)
+    )
     return replace(factor, branches=tuple(branches))
+
+
+def _in_order(
+    points: NDArray[np.float64], idle: NDArray[np.bool_], rising: list[tuple[int, ...]]
+) -> NDArray[np.float64]:
+    """The `idle` lines move as little as they must, so that the first of each pair has no more than the second."""
+    first, second = np.array(rising, np.intp).reshape(-1, 2).T
+    low, high = np.where(idle, -np.inf, points), np.where(idle, np.inf, points)
+    # A bound passes along a run of idle lines, one a round.
+    for _ in range(idle.sum()):
+        np.maximum.at(low, second[idle[second]], low[first[idle[second]]])
+        np.minimum.at(high, first[idle[first]], high[second[idle[first]]])
+    return points.clip(low, high)
 
 
 def _score(policy: Policy, dataset: Dataset) -> dict[str, float]:

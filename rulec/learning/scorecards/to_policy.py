@@ -54,7 +54,8 @@ def fit_scorecard(
         np.random.default_rng(options.seed),
         jobs,
     )
-    score = replace(score, factors=(*(replace(each, keep=True) for each in score.factors), *factors) or (_NO_FACTOR,))
+    given_factors = (replace(each, keep=True) for each in score.factors if not _is_placeholder(each))
+    score = replace(score, factors=(*given_factors, *factors) or (_NO_FACTOR,))
     declared = {each.name: each for each in policy.header.inputs}
     header = policy.header.model_copy(
         update={"inputs": (*declared.values(), *(each for each in inputs if each.name not in policy.columns))}
@@ -63,6 +64,10 @@ def fit_scorecard(
     points = points_of(policy, known.table)
     score = replace(score, base=fitted_base(odds, points, known))
     return _with_guide(with_cut_off(with_score(policy, score), score.base + points, known, options))
+
+
+def _is_placeholder(factor: Factor) -> bool:
+    return (factor.name, factor.points) == (_NO_FACTOR.name, _NO_FACTOR.points)
 
 
 def _empty_score(policy: Policy, dataset: Dataset, options: LearnOptions) -> Score:

@@ -1,4 +1,6 @@
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,8 +56,40 @@ def test_refit_estimates_what_is_not_kept():
 
 def test_refit_gives_lines_one_estimate_rather_than_break_a_monotone_line():
     text = CARD.replace('if housing = "castle" then 3', "").replace("\nscore", "monotone income up\nscore")
-    income = points(rulec.loads(text).refit(applicants()))["Income"]
+    new = rulec.loads(text).refit(applicants())
+    income = points(new)["Income"]
     assert income[1] == income[2]
+    assert "Without rule r1, every row would get the same points." in str(new.check()["diagnostics"])
+
+
+@pytest.mark.parametrize(("doubled_by", "sign"), [(20, 1), (-20, -1)])
+def test_lines_that_no_row_reaches_move_only_to_keep_a_monotone_line(doubled_by, sign):
+    lines = [("> 2000", 3), ("> 1000", 2), ("> 50", 1), ("> -1000", 0)]
+    text = f"""{HEADER} monotone income down
+        score points from 500 [odds 50 of "no" at 600, doubled by {doubled_by}]:
+            factor "Income": {" ".join(f"if income {test} then {given * sign}" for test, given in lines)}
+                if income is not missing then {-500 * sign} otherwise 0
+        decide bad: if points < 520 then "yes" otherwise "no"
+    """
+    with pytest.warns(rulec.RulecWarning, match="as far as `monotone` allows") as notices:
+        income = [each * sign for each in points(rulec.loads(text).refit(applicants()))["Income"]]
+    assert len(notices) == 1
+    assert income[0] == income[1] == income[2] > income[3] + 3 and income[4] == -500
+
+
+def test_the_placeholder_of_an_empty_scorecard_is_not_kept():
+    with pytest.warns(rulec.RulecWarning, match="No factor is worth keeping"):
+        empty = rulec.learn(applicants(40)[["bad"]].assign(age=30), target="bad", model="scorecard")
+    assert "No factor was found" in points(empty)
+    assert "No factor was found" not in points(rulec.learn(applicants(), model="scorecard", keep=empty))
+
+
+def test_the_summary_lists_only_the_columns_that_new_factors_may_test(rulec_command):
+    Path("card.dsl").write_text(CARD.replace('if housing = "castle" then 3', ""))
+    applicants(600).to_csv("rows.csv", index=False)
+    result = rulec_command("learn", "rows.csv", "--model", "scorecard", "--keep", "card.dsl", "--json", "-o", "new.dsl")
+    columns = json.loads(result.out)["columns"]
+    assert "months_since_arrears" in columns and not {"points", "age", "income", "housing"} & columns.keys()
 
 
 @pytest.mark.parametrize(
@@ -127,3 +161,10 @@ def test_a_ladder_is_extended_within_its_monotone_lines():
 def test_what_follows_a_stated_monotone_column_is_not_offered_when_that_column_is_ignored():
     policy = rulec.loads(f'{HEADER}rank "yes"\nmonotone income up\nlet spare = income - 10\n')
     assert not re.search("if .*spare", str(rulec.learn(applicants(), keep=policy, ignore=["income"], alert_rate=0.1)))
+
+
+def test_refit_counts_one_condition_in_the_singular(rulec_command):
+    Path("one.dsl").write_text('if age < 25 then "yes"\notherwise "no"')
+    applicants(200).to_csv("rows.csv", index=False)
+    result = rulec_command("refit", "one.dsl", "rows.csv", "--target", "bad", "-o", "one.dsl")
+    assert "with 1 condition, in one.dsl" in result.out + result.err
