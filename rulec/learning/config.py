@@ -178,6 +178,7 @@ class Scorecard:
     linear_price, log_price = 0.6, 0.00003  # Of a condition: in log loss, and as a share of that of the base rate.
     # In conditions. A turn is where a number's points stop rising and start to fall, or the reverse.
     per_factor, per_extra_value, per_extra_digit, per_turn = 3.0, 0.25, 0.3, 2.0
+    few_values = 16  # In a text column with more, a value costs more in proportion.
     per_pair = 3.0  # More, since among so many pairs of columns some look good by chance.
     min_rows, min_share, small_table_share = 20, 0.002, 0.02  # In each line. On a small table, the share will do.
     ridge = 2.0

@@ -73,7 +73,7 @@ class PairFinder:
             whole = low[:, ends]
             parted, unparted = (_fall(low) + _fall(whole - low)), _fall(whole)
             listed = (np.minimum(low[2], whole[2] - low[2]) - 1).clip(0) * ~columns.ordered
-            gains = parted - unparted - self._price * settings.per_extra_value * listed
+            gains = parted - unparted - self._price * columns.value_prices * listed
             cuts = np.lexsort((-gains, columns.owners))[columns.starts]
             gains = gains[cuts]
             if within:

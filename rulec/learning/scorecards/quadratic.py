@@ -12,7 +12,7 @@ from rulec.learning import config
 from rulec.learning.binning import Binned
 from rulec.learning.rules.bin_tests import MISSING_BIT, all_bits
 from rulec.learning.scorecards.logistic import Ordering, solve_ordered, with_ridge
-from rulec.learning.scorecards.variables import Groups, Variable, bins_in, in_order
+from rulec.learning.scorecards.variables import Groups, Variable, bins_in, in_order, value_price
 
 # The variables in use, each with two groups or more.
 Card = Mapping[Variable, Groups]
@@ -66,6 +66,7 @@ class Histograms:
         self.owners = np.repeat(np.arange(len(variables)), counts)
         self.bins = np.arange(self.width) - self.starts[self.owners]
         self.ordered = np.repeat([each.feature.is_ordered for each in variables], counts)
+        self.value_prices = np.repeat([value_price(each.feature) for each in variables], counts)
         self.codes = {each: each.codes(binned) for each in variables}
         self._by_row = np.ascontiguousarray(np.array(list(self.codes.values())).T)
 
@@ -124,7 +125,8 @@ class Quadratic:
         sums, starts, ends = running_sums(np.array(own), groups)
         (residual, curvature, rows, values), owners = sums, histograms.owners[places]
         gains = residual**2 / (curvature + settings.ridge - explained).clip(settings.ridge) / 2
-        listed = (np.minimum(values, values[ends] - values) - 1).clip(0) * settings.per_extra_value
+        named = np.minimum(values, values[ends] - values)
+        listed = (named * histograms.value_prices[places] - settings.per_extra_value).clip(0)
         extras = np.where(histograms.ordered[places], self._digits[places] * settings.per_extra_digit, listed)
         opening = np.array([0 if v in solved.card else settings.per_factor + v.extras for v in histograms.variables])
         sizes = np.array([each.size or 1 for each in histograms.variables])

@@ -67,7 +67,7 @@ class Variable:
         settings, price = config.Scorecard, self.conditions(groups) + self.extras + config.Scorecard.per_factor
         if not self.feature.is_ordered:
             counts = sorted((each >> 1).bit_count() for each in groups)
-            return price + settings.per_extra_value * sum(max(count - 1, 0) for count in counts[:-1]), []
+            return price + sum(values_price(self.feature, count) for count in counts[:-1]), []
         runs = [at for at, each in enumerate(groups) if each != MISSING_BIT and not self.is_special(each)]
         digits = self.feature.round_cuts.digits
         extra_digits = sum(int(digits[groups[at].bit_length() - 2]) - 1 for at in runs[:-1])
@@ -86,6 +86,17 @@ class Variable:
         return list(pairwise(runs[:: self.feature.trend])) if self.feature.trend else []
 
 
+def value_price(feature: Feature) -> float:
+    """Of naming a value. Among many, some look risky by chance."""
+    settings = config.Scorecard
+    return min(settings.per_extra_value * max(len(feature.categories) / settings.few_values, 1), settings.per_factor)
+
+
+def values_price(feature: Feature, count: int) -> float:
+    """Of one line's values. The price of its condition covers one, if the column has few."""
+    return max(value_price(feature) * count - config.Scorecard.per_extra_value, 0)
+
+
 def merged(groups: Groups, one: int, other: int) -> Groups:
     return in_order([groups[one] | groups[other], *(each for at, each in enumerate(groups) if at not in (one, other))])
 
@@ -102,7 +113,7 @@ def pair_of(tests: Sequence[BinTest], features: Sequence[Feature]) -> Variable |
         trends.add(feature.trend * side)
         if not feature.is_ordered:
             listed = listed_bits(test.passing, feature)[0].bit_count()
-            extras += config.Scorecard.per_extra_value * max(listed - 1, 0)
+            extras += values_price(feature, listed)
         elif side:
             first, last = run_of(test.passing)
             digits = feature.round_cuts.digits[first - 2 if side > 0 else last - 1]

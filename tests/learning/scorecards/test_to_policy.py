@@ -49,6 +49,13 @@ def test_an_interaction_that_pays_is_a_factor_on_two_columns():
     assert list(factors(model)) == ["A with b"] and re.search(r'a (>= 70|> 69) and b = "x"', str(model))
 
 
+def test_of_many_values_only_the_one_that_matters_is_named():
+    rng = np.random.default_rng(0)
+    shop = np.where(rng.random(8000) < 0.05, 7, rng.integers(0, 200, 8000))
+    frame = pd.DataFrame({"shop": [f"s{each}" for each in shop], "bad": rng.random(8000) < 0.1 + 0.5 * (shop == 7)})
+    assert re.findall(r'"s\d+"', str(rulec.learn(frame, model="scorecard")).partition("score points")[2]) == ['"s7"']
+
+
 def test_the_odds_are_the_users_and_change_no_probability(card):
     other, rows = rulec.learn(applicants(), model="scorecard", odds=1, odds_at=0, doubled_by=200), applicants(200, 1)
     assert '[odds 50 of "no" at 600, doubled by 20]' in str(card)
