@@ -47,7 +47,7 @@ class Fitted(Frozen):
 
     @property
     def format_version(self) -> int:
-        return 2 if any(column.is_new for column in self.header.inputs) else 1
+        return 2 if any(column.needs_version_2 for column in self.header.inputs) else 1
 
     @property
     def fingerprint(self) -> str:

@@ -136,8 +136,10 @@ class RuleList(Frozen):
     def version(self) -> int:
         """Of the rule language: the one that its file states, or the lowest that holds it if that is higher."""
         estimates = any(each.probability is not None or each.share is not None for each in self.outcomes)
-        is_new = estimates or self.ranks is not None or any(each.is_new for each in self.header.inputs)
-        return max(self.written.version, 2 if is_new else 1)
+        needs_version_2 = (
+            estimates or self.ranks is not None or any(each.needs_version_2 for each in self.header.inputs)
+        )
+        return max(self.written.version, 2 if needs_version_2 else 1)
 
     @property
     def fingerprint(self) -> str:

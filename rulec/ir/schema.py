@@ -100,7 +100,7 @@ class Input(Frozen):
         return (*self.values, *self.tested) if self.type == "text" else ()
 
     @property
-    def is_new(self) -> bool:
+    def needs_version_2(self) -> bool:
         """Whether version 1 of the rule language and of model.json cannot state it."""
         return bool(self.missing) or self.type in ("timestamp", "ordered")
 

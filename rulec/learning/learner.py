@@ -16,8 +16,8 @@ from rulec.learning import config
 from rulec.learning.goal import Goal, choose_goal
 from rulec.learning.kept_trends import following_monotone
 from rulec.learning.methods import Fit, OutsideTeacher, fit_model, fit_rules
-from rulec.learning.new_types import declaring, in_plain_types, with_markers
 from rulec.learning.options import LearnOptions
+from rulec.learning.plain_types import declaring, in_plain_types, with_markers
 from rulec.learning.sampling import stratified_share
 from rulec.learning.scorecards.cut_off import with_counts
 from rulec.main_list import with_main_list

@@ -16,8 +16,8 @@ from rulec.learning import config
 from rulec.learning.binning import Binned, Codes, bin_like, bin_table
 from rulec.learning.goal import cut_by_cost, risk_sample
 from rulec.learning.neighbours import fit_knn
-from rulec.learning.new_types import in_own_types, in_plain_types
 from rulec.learning.options import LearnOptions
+from rulec.learning.plain_types import in_own_types, in_plain_types
 from rulec.learning.probabilities import with_probabilities
 from rulec.learning.rules.bin_tests import FoundList
 from rulec.learning.rules.classic import rules_of_tree

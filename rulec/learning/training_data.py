@@ -19,8 +19,8 @@ from rulec.data.training import read_training
 from rulec.errors import RulecError, counted, notify, quoted, shortened
 from rulec.ir.formulas import names_in
 from rulec.ir.schema import ColumnType, Cost, Direction, Input, Label, Schema, Trend
-from rulec.learning.new_types import with_calendar, with_inline, with_markers
 from rulec.learning.options import LearnOptions
+from rulec.learning.plain_types import with_calendar, with_inline, with_markers
 from rulec.learning.screening import id_columns
 
 
@@ -43,13 +43,13 @@ def read_for_learning(
 
 
 def read_training_data(
-    source: Source, options: LearnOptions, time: str | None = None, *, new_types: bool = True
+    source: Source, options: LearnOptions, time: str | None = None, *, version_2_types: bool = True
 ) -> Dataset:
     """The `time` column orders the rows. It is an input too, unless it is ignored.
 
-    Only rules can test ordered text and timestamps, and only with `new_types` is a column guessed to be either.
+    Only rules can test ordered text and timestamps, and only with `version_2_types` is a column guessed to be either.
     """
-    new_types, (markers, own_markers) = new_types and options.writes_rules, options.markers_in(source)
+    version_2_types, (markers, own_markers) = version_2_types and options.writes_rules, options.markers_in(source)
     orders = {source.find(name): [value.strip(" ") for value in values] for name, values in options.ordered.items()}
     time = None if time is None else source.find(time)
     weight = None if options.weight is None else source.find(options.weight)
@@ -73,7 +73,7 @@ def read_training_data(
         missing=markers,
         own_markers=own_markers,
         orders=orders,
-        new_types=new_types,
+        version_2_types=version_2_types,
     )
     if weight == training.target:
         raise RulecError(f"The target {quoted(weight)} cannot also be the weight.")
@@ -98,7 +98,7 @@ def read_training_data(
     dataset = replace(
         training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices, groups=groups
     )
-    dataset = with_positive(with_calendar(dataset, list(source.typed) if not new_types else ()), options.positive)
+    dataset = with_positive(with_calendar(dataset, list(source.typed) if not version_2_types else ()), options.positive)
     return with_monotone(dataset, {source.find(name): way for name, way in options.monotone.items()})
 
 

@@ -21,8 +21,8 @@ from rulec.learning.distillation.taught_facts import with_taught_probabilities
 from rulec.learning.distillation.teachers import Answers, Teacher
 from rulec.learning.goal import Goal, choose_goal
 from rulec.learning.learner import Learner
-from rulec.learning.new_types import in_plain_types
 from rulec.learning.options import LearnOptions, flag
+from rulec.learning.plain_types import in_plain_types
 from rulec.learning.sampling import stratified_share
 from rulec.learning.training_data import costs_of, with_monotone, with_positive
 from rulec.progress import report_stage

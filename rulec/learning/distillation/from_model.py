@@ -21,8 +21,8 @@ from rulec.ir.trees import Forest, Tree
 from rulec.learning.binning import Binned, Codes, bin_like, middle_values
 from rulec.learning.distillation.taught_facts import with_taught_probabilities
 from rulec.learning.learner import Learner
-from rulec.learning.new_types import with_markers
 from rulec.learning.options import LearnOptions, flag
+from rulec.learning.plain_types import with_markers
 from rulec.learning.rules.classic import rules_of_tree
 from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class, over_bins
 from rulec.learning.rules.leaf_rules import leaf_rules

@@ -37,7 +37,7 @@ def _refitted(
     steps: Mapping[str, bool],
 ) -> tuple[RuleFile, dict[str, Any]]:
     if isinstance(model, RuleList):
-        if any(each.is_new for each in model.header.inputs):
+        if any(each.needs_version_2 for each in model.header.inputs):
             source = computed_source(as_policy(model), source, every_input=True)[0]
         return refit_rules(model, source, target, weight, ignore, **steps)
     if model.scorecard:
@@ -73,7 +73,7 @@ def learner_around(model: RuleFile, data: Any, given: Mapping[str, Any], opened:
     if (
         isinstance(model, RuleList)
         and options.model == "rules"
-        and not any(each.is_new for each in model.header.inputs)
+        and not any(each.needs_version_2 for each in model.header.inputs)
     ):
         return kept_rules_learner(model, data, given, opened)
     _require_one_output(policy, "--keep")

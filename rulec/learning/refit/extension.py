@@ -41,7 +41,7 @@ def kept_rules_learner(
     rules = tuple(rule.model_copy(update={"keep": True}) for rule in kept.rules)
     fixed = kept.model_copy(update={"header": header, "rules": rules})
     validation = None if held_out is None else opened(held_out)
-    return KeptRulesLearner(fixed, source, known, options, validation, new_types=not _states_version_1(kept))
+    return KeptRulesLearner(fixed, source, known, options, validation, version_2_types=not _states_version_1(kept))
 
 
 class KeptRulesLearner(Learner):
@@ -56,14 +56,16 @@ class KeptRulesLearner(Learner):
         validation: Source | None = None,
         taken: Collection[str] = (),
         *,
-        new_types: bool = False,
+        version_2_types: bool = False,
     ) -> None:
         """`known` has the same rows as the source, with just the columns that the fixed rules test.
 
         No new rule gets a name in `taken`.
         """
         self._taken = {*fixed.names, *taken}
-        dataset, hidden = with_other_columns(known, fixed.header, source, options, fixed.ranks, new_types=new_types)
+        dataset, hidden = with_other_columns(
+            known, fixed.header, source, options, fixed.ranks, version_2_types=version_2_types
+        )
         held_out = None if validation is None else read_like(validation, dataset, options.weight)
         super().__init__(dataset, options, held_out)
         self._hidden = hidden

@@ -10,8 +10,8 @@ from rulec.data.target_column import model_target, read_dataset
 from rulec.errors import RulecError, quoted
 from rulec.ir.policy import RuleFile
 from rulec.ir.schema import ColumnType, Direction, Label, Schema, Target, type_of
-from rulec.learning.new_types import with_calendar, with_markers
 from rulec.learning.options import LearnOptions
+from rulec.learning.plain_types import with_calendar, with_markers
 from rulec.learning.training_data import read_training_data, with_monotone, with_positive
 
 
@@ -35,7 +35,13 @@ def read_known(kept: RuleFile, source: Source, options: LearnOptions) -> tuple[S
 
 
 def with_other_columns(
-    known: Dataset, header: Schema, source: Source, options: LearnOptions, positive: Label | None, *, new_types: bool
+    known: Dataset,
+    header: Schema,
+    source: Source,
+    options: LearnOptions,
+    positive: Label | None,
+    *,
+    version_2_types: bool,
 ) -> tuple[Dataset, set[str]]:
     """And the names of the `known` columns that no new rule may test. `positive` is the file's class of risk."""
     names = {source.find(name): name for name in known.table.columns}
@@ -57,11 +63,11 @@ def with_other_columns(
         "positive": None,
         "monotone": {},
     }
-    dataset = read_training_data(source, options.model_copy(update=reading), new_types=new_types)
+    dataset = read_training_data(source, options.model_copy(update=reading), version_2_types=version_2_types)
     table = Table({**known.table.columns, **dataset.table.columns}, source.row_count)
     costs = tuple({(cost.actual, cost.predicted): cost for cost in (*header.costs, *dataset.costs)}.values())
     dataset = replace(dataset, table=table, classes=known.classes, y=known.y, costs=costs)
-    if new_types:
+    if version_2_types:
         more = with_calendar(dataset, [*hidden])
         dataset = replace(more, inline=(*dataset.inline, *more.inline))
     ranked = positive if len(known.classes) == 2 else None

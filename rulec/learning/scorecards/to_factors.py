@@ -14,7 +14,7 @@ from rulec.ir.rules import OTHERWISE
 from rulec.ir.schema import Input
 from rulec.ir.steps import Branch, Factor
 from rulec.learning.binning import Feature
-from rulec.learning.new_types import in_own_type
+from rulec.learning.plain_types import in_own_type
 from rulec.learning.rules.bin_tests import MISSING_BIT, BinTest, value_bits
 from rulec.learning.rules.to_rule_list import condition_of
 from rulec.learning.scorecards.quadratic import Card, first_lines

@@ -15,8 +15,8 @@ from rulec.ir.rules import OTHERWISE
 from rulec.ir.steps import Branch, Factor, Odds, Score, columns_written, names_read
 from rulec.learning import config
 from rulec.learning.goal import require_two_classes
-from rulec.learning.new_types import declaring
 from rulec.learning.options import LearnOptions
+from rulec.learning.plain_types import declaring
 from rulec.learning.scorecards.cut_off import decides_by_score, with_cut_off
 from rulec.learning.scorecards.learning import learn_factors
 from rulec.learning.scorecards.points import fitted_base, points_of, with_score

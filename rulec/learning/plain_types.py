@@ -50,7 +50,7 @@ def in_plain_types(dataset: Dataset) -> Dataset:
 
 def in_own_types(model: RuleList, dataset: Dataset) -> RuleList:
     """A list that was learned from `in_plain_types(dataset)`, for the dataset itself."""
-    own = {each.name: each for each in dataset.table.inputs if each.is_new}
+    own = {each.name: each for each in dataset.table.inputs if each.needs_version_2}
     if not own:
         return model
     rules = tuple(
