@@ -136,7 +136,7 @@ def test_a_typed_boolean_is_a_number_though_its_word_is_a_marker(runtime, marker
     assert rulec.loads(text).predict(pa.table({"x": [True, False]})).tolist() == ["one", "zero"]
 
 
-@pytest.mark.filterwarnings("ignore:.*among its ordered values")
+@pytest.mark.filterwarnings("ignore:.*among its ordered values", "ignore:.*may mean the same")
 @pytest.mark.parametrize("cell", [True, False])
 @pytest.mark.parametrize(
     "text",

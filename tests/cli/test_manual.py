@@ -79,7 +79,7 @@ def test_the_examples_run(rulec_command, page):
             run_script(block)
             continue
         pattern = r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)" if kind == "console" else r"(.+)\n()"
-        for line, shown in re.findall(pattern, block):
+        for line, shown in re.findall(pattern, block.replace("\\\n", "")):
             program, *arguments = shlex.split(line)
             if program == "python":
                 python(*arguments)
