@@ -5,6 +5,7 @@ import re
 from contextlib import nullcontext
 from datetime import date
 
+import duckdb
 import pyarrow as pa
 import pytest
 from hypothesis import assume, given, settings
@@ -99,6 +100,19 @@ def test_each_kind_of_model(name, kind):
     assert_agrees(model, ROWS, name)
     with nullcontext() if has_expression(model, name) else pytest.raises(RulecError, match="a whole query"):
         assert_agrees(model, ROWS, name, expression=True)
+
+
+@pytest.mark.parametrize("kind", ["tree", "forest"])
+def test_duckdb_needs_no_join_for_the_long_lists_of_a_tree(kind):
+    letters = "abcdefghijklmnopqrstuvwx"
+    rows = [{"c": each, "y": f"class {at % 2}"} for at, each in enumerate([*letters, None, "?"])] * 20
+    model = rulec.learn(pa.Table.from_pylist(rows), target="y", model=kind)._ir
+    sql = backend_named("sql").emit(lower(model), ExportOptions(dialect="duckdb", plain=True))
+    with duckdb.connect() as database:
+        database.execute("CREATE TABLE data AS SELECT chr(97 + i::int) AS c FROM range(26) t(i)")
+        assert "_JOIN" not in database.execute(f"EXPLAIN {sql}").fetchone()[1]
+    assert max(found.count(",") + 1 for found in re.findall(r" IN \((.*?)\)", sql, re.S)) == 4
+    assert_agrees(model, [{"c": each} for each in [*letters, "z", "", "?", None]], "duckdb")
 
 
 def spelled(text):

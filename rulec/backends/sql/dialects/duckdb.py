@@ -52,7 +52,7 @@ DIALECT: Dialect = Dialect(
     macros=read_resource("templates/sql/duckdb.sql.j2"),
     connect=_connect,
     open_own=_open_own,
-    plain=PlainForm(seconds_between="epoch({0}) - epoch({1})"),
+    plain=PlainForm(seconds_between="epoch({0}) - epoch({1})", longest_tree_list=4),
     layout="chained",
     without="EXCLUDE",
     # It copies each piece once, where a chain of || copies it at every link.

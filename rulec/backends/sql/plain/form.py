@@ -17,6 +17,8 @@ class PlainForm(NamedTuple):
     # Ends a step, and keeps the engine from computing its columns anew wherever they are used.
     fence: str = ""
     max_steps: int = 200
+    # The most values in an IN list of a tree, for an engine that plans a join for each longer list.
+    longest_tree_list: int | None = None
     # The units of UTF-16 past which the engine cuts joined text short, with no error.
     max_joined: int | None = None
     # Refuses SQL that is past a limit of the engine.

@@ -9,7 +9,7 @@ from typing import assert_never
 from rulec.backends.source_text import listed
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.plain.working import LINE_BREAK
-from rulec.backends.sql.quoting import is_short, literal, operand, quote_name, sql_notation
+from rulec.backends.sql.quoting import is_short, join_operands, literal, operand, quote_name, sql_notation
 from rulec.data.cells import marker_values
 from rulec.ir.conditions import Condition, Interval, Membership, Presence, without_order
 from rulec.ir.program import Program
@@ -63,7 +63,11 @@ class Cells:
             return f"NULLIF({cell}, {self.value(markers[0])})" if markers else cell
         return f"CASE WHEN {self.test(Presence(column=name, missing=False))} THEN {cell} END"
 
-    def test(self, condition: Condition) -> str:
+    def tree_test(self, condition: Condition) -> str:
+        return self.test(condition, self.dialect.plain.longest_tree_list)
+
+    def test(self, condition: Condition, longest: int | None = None) -> str:
+        """A list of more values than `longest` is written as several."""
         name = condition.column
         column, markers = self.inputs[name], self.markers[name]
         match condition := without_order(condition, column.values):
@@ -79,15 +83,22 @@ class Cells:
         # Markers must get the same answer as NULL, so they join the list or leave it.
         if column.type == "ordered":
             values = [each for each in self.known(name) if ((each in values) != negated) != or_missing]
-            return self._among(name, values, or_missing, or_missing)
+            return self._among(name, values, or_missing, or_missing, longest)
         values = [each for each in values if each not in markers] + (markers if negated != or_missing else [])
-        return self._among(name, values, negated, or_missing)
+        return self._among(name, values, negated, or_missing, longest)
 
     def _written(self, condition: Condition, or_missing: bool) -> str:
         test = self.notation.condition(condition, self.compared(condition.column))
         return f"({test} OR {self.stored(condition.column)} IS NULL)" if or_missing else test
 
-    def _among(self, name: str, values: Sequence[Value], negated: bool, or_missing: bool) -> str:
+    def _among(
+        self, name: str, values: Sequence[Value], negated: bool, or_missing: bool, longest: int | None = None
+    ) -> str:
+        if longest and len(values) > longest:
+            starts = range(0, len(values), longest)
+            tests = [self._among(name, values[at : at + longest], negated, False) for at in starts]
+            test = join_operands(tests, " AND " if negated else " OR ", self.dialect)
+            return f"({test} OR {self.stored(name)} IS NULL)" if or_missing else f"({test})"
         if values:
             return self._written(Membership(column=name, values=tuple(values), negated=negated), or_missing)
         if negated == or_missing:

@@ -83,7 +83,7 @@ WITH rulec_step_1 AS (
       WHEN ("debt (share)" <= 0.745 OR "debt (share)" IS NULL) THEN CASE
         WHEN "opened" > DATE '2023-08-11' THEN CASE
           WHEN ("opened" <= DATE '2024-07-02' OR "opened" IS NULL) THEN 0
-          WHEN ("job" IN ('cook', 'smith', '', '?', '-1') OR "job" IS NULL) THEN 0
+          WHEN ("job" IN ('cook', 'smith', '', '?') OR "job" = '-1' OR "job" IS NULL) THEN 0
           ELSE 1
         END
         WHEN "job" IN ('cook', 'smith') THEN CASE
