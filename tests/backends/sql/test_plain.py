@@ -102,6 +102,10 @@ def test_each_kind_of_model(name, kind):
         assert_agrees(model, ROWS, name, expression=True)
 
 
+def longest_list(sql):
+    return max(found.count(",") + 1 for found in re.findall(r" IN \((.*?)\)", sql, re.S))
+
+
 @pytest.mark.parametrize("kind", ["tree", "forest"])
 def test_duckdb_needs_no_join_for_the_long_lists_of_a_tree(kind):
     letters = "abcdefghijklmnopqrstuvwx"
@@ -111,8 +115,17 @@ def test_duckdb_needs_no_join_for_the_long_lists_of_a_tree(kind):
     with duckdb.connect() as database:
         database.execute("CREATE TABLE data AS SELECT chr(97 + i::int) AS c FROM range(26) t(i)")
         assert "_JOIN" not in database.execute(f"EXPLAIN {sql}").fetchone()[1]
-    assert max(found.count(",") + 1 for found in re.findall(r" IN \((.*?)\)", sql, re.S)) == 4
+    assert longest_list(sql) == 4
     assert_agrees(model, [{"c": each} for each in [*letters, "z", "", "?", None]], "duckdb")
+
+
+def test_duckdb_gets_short_lists_of_missing_codes_in_a_tree():
+    codes = range(-9, -3)
+    rows = [{"x": float(x), "y": "low" if 0 <= x <= 10 else "high"} for x in [*codes, *range(20)]] * 20
+    model = rulec.learn(pa.Table.from_pylist(rows), model="tree", missing_values=[f"x={each}" for each in codes])._ir
+    sql = backend_named("sql").emit(lower(model), ExportOptions(dialect="duckdb", plain=True))
+    assert longest_list(sql) == 4
+    assert_agrees(model, [*rows, {"x": None}], "duckdb")
 
 
 def spelled(text):

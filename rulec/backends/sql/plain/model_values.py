@@ -37,8 +37,7 @@ def _deciding_case(program: Program, lookup: Lookup, cells: Cells, results: Sequ
     dialect = cells.dialect
     match lookup.of:
         case Descend():
-            inputs = _read_in_place(cells)
-            return next(tree_cases(lookup.of, [results], program.inputs, inputs, dialect, 0, cells.tree_test))
+            return next(tree_cases(lookup.of, [results], program.inputs, _read_in_place(cells), dialect, 0, cells.test))
         case FirstMatch(preconditions):
             notes = [
                 rule_remarks(name, program.comments, dialect, named=at < len(preconditions))
@@ -71,7 +70,7 @@ def aggregate_outputs(program: Program, output: Aggregate, cells: Cells, working
     inputs = _read_in_place(cells)
     if isinstance(output.of, Nearest):
         inputs = {name: CleanInput(working.add(f"in {name}", _read(name, cells)), [], "") for name in inputs}
-    stages, outputs = vote_stages(program, output, inputs, cells.dialect, proba, MENTION, cells.tree_test)
+    stages, outputs = vote_stages(program, output, inputs, cells.dialect, proba, MENTION, cells.test)
     legend = ", ".join(f"{code} is {literal(label, cells.dialect)}" for code, label in enumerate(program.classes))
     notes = [f" Classes go by their numbers: {legend}."] * bool(legend)
     for name, stage in stages.items():

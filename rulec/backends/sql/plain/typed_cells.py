@@ -12,7 +12,7 @@ from rulec.backends.sql.plain.working import LINE_BREAK
 from rulec.backends.sql.quoting import is_short, join_operands, literal, operand, quote_name, sql_notation
 from rulec.data.cells import marker_values
 from rulec.ir.conditions import Condition, Interval, Membership, Presence, without_order
-from rulec.ir.program import Program
+from rulec.ir.program import Descend, Program
 from rulec.ir.schema import Input, Value
 
 _ALWAYS, _NEVER = "1 = 1", "1 = 0"
@@ -27,6 +27,7 @@ class Cells:
             for each in program.inputs
         }
         form = dialect.plain
+        self._longest_list = form.longest_tree_list if isinstance(program.decider, Descend) else None
         searches = {"contains": form.contains, "starts_with": form.starts_with, "ends_with": form.ends_with}
         self.notation = replace(sql_notation(dialect, 4), value=self.value, **searches)  # type: ignore[arg-type]
 
@@ -63,11 +64,7 @@ class Cells:
             return f"NULLIF({cell}, {self.value(markers[0])})" if markers else cell
         return f"CASE WHEN {self.test(Presence(column=name, missing=False))} THEN {cell} END"
 
-    def tree_test(self, condition: Condition) -> str:
-        return self.test(condition, self.dialect.plain.longest_tree_list)
-
-    def test(self, condition: Condition, longest: int | None = None) -> str:
-        """A list of more values than `longest` is written as several."""
+    def test(self, condition: Condition) -> str:
         name = condition.column
         column, markers = self.inputs[name], self.markers[name]
         match condition := without_order(condition, column.values):
@@ -83,20 +80,17 @@ class Cells:
         # Markers must get the same answer as NULL, so they join the list or leave it.
         if column.type == "ordered":
             values = [each for each in self.known(name) if ((each in values) != negated) != or_missing]
-            return self._among(name, values, or_missing, or_missing, longest)
+            return self._among(name, values, or_missing, or_missing)
         values = [each for each in values if each not in markers] + (markers if negated != or_missing else [])
-        return self._among(name, values, negated, or_missing, longest)
+        return self._among(name, values, negated, or_missing)
 
     def _written(self, condition: Condition, or_missing: bool) -> str:
         test = self.notation.condition(condition, self.compared(condition.column))
         return f"({test} OR {self.stored(condition.column)} IS NULL)" if or_missing else test
 
-    def _among(
-        self, name: str, values: Sequence[Value], negated: bool, or_missing: bool, longest: int | None = None
-    ) -> str:
-        if longest and len(values) > longest:
-            starts = range(0, len(values), longest)
-            tests = [self._among(name, values[at : at + longest], negated, False) for at in starts]
+    def _among(self, name: str, values: Sequence[Value], negated: bool, or_missing: bool) -> str:
+        if (size := self._longest_list) and len(values) > size:
+            tests = [self._among(name, values[at : at + size], negated, False) for at in range(0, len(values), size)]
             test = join_operands(tests, " AND " if negated else " OR ", self.dialect)
             return f"({test} OR {self.stored(name)} IS NULL)" if or_missing else f"({test})"
         if values:
