@@ -52,10 +52,8 @@ def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFun
     return labelled
 
 
-def decider_of(policy: Policy) -> Decider:
-    """From a row, and the number of reasons to give, to the outputs."""
-    program, steps = lower_stepwise(policy)
-    run = row_function(program, steps, steps.outputs)
+def reasons_of(steps: Steps) -> Callable[[Mapping[str, Any]], list[str]]:
+    """From the rules that held to the score's reasons, the largest shortfall first."""
     score = steps.scorecard
     factors = zip(listings_of(score), score.factors, strict=True) if score else ()
     shortfalls = [
@@ -69,13 +67,24 @@ def decider_of(policy: Policy) -> Decider:
         for name, each in factors
     ]
 
+    def reasons(rules: Mapping[str, Any]) -> list[str]:
+        short = sorted([by[rules[name]] for name, by in shortfalls], key=lambda pair: -pair[0])
+        return [reason for _, reason in short if reason]
+
+    return reasons
+
+
+def decider_of(policy: Policy) -> Decider:
+    """From a row, and the number of reasons to give, to the outputs."""
+    program, steps = lower_stepwise(policy)
+    run, reasons_for = row_function(program, steps, steps.outputs), reasons_of(steps)
+
     def decide(row: Mapping[str, Any], reasons: int | None) -> dict[str, Any]:
         outputs, rules, problems = run(row)
         if problems:
             raise no_decision(problems, row)
         if reasons is not None:
-            short = sorted((by[rules[name]] for name, by in shortfalls), key=lambda pair: -pair[0])
-            given = (reason for _, reason in short)
+            given = iter(reasons_for(rules))
             outputs |= {column.name: next(given, None) for column in reason_columns(steps, reasons)}
         return outputs
 
