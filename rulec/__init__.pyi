@@ -47,6 +47,7 @@ def learn(
     goal: str | None = None,
     positive: Label | None = None,
     alert_rate: float | None = None,
+    value: str | None = None,
     monotone: Mapping[str, str] | None = None,
     odds: float | None = None,
     odds_at: float | None = None,
@@ -102,6 +103,7 @@ def learn(
         goal: Label rows, or rank them by risk. Default: auto, which chooses. (auto|accuracy|rank)
         positive: Of two classes, the one to rank by. Default: the rarer.
         alert_rate: Rank, and flag about this share of the rows.
+        value: What is at stake on a row. Rank, and flag by probability times this.
         monotone: Rank, with risk going only up or down as a column rises, or in any shape. (COLUMN=up|down|free)
         odds: The odds of a good row at --odds-at. Default: 50, to 1.
         odds_at: The score that has those odds. Default: 600.

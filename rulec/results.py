@@ -41,9 +41,27 @@ class Catch(TypedDict):
     rate: float
 
 
+class ValueCaught(TypedDict):
+    """What the labels make of the value of the positive class's rows."""
+
+    column: str
+    label: Label
+    # The value of all of them, of those that have the label, and the share that this is. None if they have none.
+    at_stake: float
+    caught: float
+    share: float | None
+    # The share of all rows that have the label.
+    flagged: float
+    # The rows whose value is missing or negative, and so counts as 0.
+    unvalued: int
+    # Where errors have costs: what the labels save, against flagging no row.
+    profit: NotRequired[float]
+
+
 class Scores(TypedDict):
     rows: int
     caught: NotRequired[Catch]
+    value: NotRequired[ValueCaught]
     accuracy: NotRequired[float]
     accuracy_interval: NotRequired[list[float]]
     baseline: NotRequired[Baseline]
@@ -215,6 +233,9 @@ class Candidate(TypedDict):
     options: NotRequired[dict[str, object]]
     accuracy: NotRequired[Measure]
     cost: NotRequired[Measure]
+    # The share of the value that is caught, and the profit on each row.
+    value_caught: NotRequired[Measure]
+    profit: NotRequired[Measure]
     auc: NotRequired[Measure]
     ks: NotRequired[Measure]
     log_loss: NotRequired[Measure]

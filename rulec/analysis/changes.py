@@ -226,6 +226,7 @@ def _settings_of(model: Policy) -> dict[str, str]:
         "missing": ", ".join(map(format_label, sorted(model.header.missing))) or "none",
         "percent": "as points" if model.header.percent_as_points else "as fractions",
         "rank": "none" if model.ranks is None else format_label(model.ranks),
+        "value": format_name(model.header.value) if model.header.value else "none",
         "monotone": ", ".join(sorted(f"{format_name(each.column)} {each.direction}" for each in model.header.monotone))
         or "none",
         "cost": ", ".join(sorted(costs)) or "none",

@@ -126,7 +126,7 @@ def _listing_faults(constraints: Constraints, text: str, budget: int) -> Iterato
 
 def _unused_names(policy: Policy) -> Iterator[Diagnostic]:
     used = {name for step in policy.steps for name in names_read(step)}
-    used |= {trend.column for trend in policy.header.monotone}
+    used |= {*(trend.column for trend in policy.header.monotone), policy.header.value or ""}
     expressions = (expression for written in policy.all_written for expression in written.expressions.values())
     used |= {leaf.list_name for expression in expressions for leaf in leaves(expression) if leaf.list_name}
     unused = [("input", each.name, policy.written.spans.get(("input", each.name))) for each in policy.header.inputs]

@@ -157,6 +157,8 @@ class Model:
         weight: str | None = None,
         by: str | None = None,
         positive: Label | None = None,
+        value: str | None = None,
+        error_costs: Mapping[tuple[Label, Label], float] | None = None,
     ) -> Evaluation:
         """What `rulec eval --json` reports.
 
@@ -166,11 +168,15 @@ class Model:
             weight: The column that says how much each row counts in the cost, or in a regression's errors.
             by: A column or an output by whose values to break the scores down. The table then needs no answers.
             positive: Of two classes, the one that counts as flagged. Default: the model's own, or else the rarer.
+            value: The column that says how much is at stake on each row. Default: the model's `value`.
+            error_costs: As for `learn`, in place of the model's own. With a value, they give the profit.
         """
         from rulec.data.batches import Batches
+        from rulec.evaluate.pricing import Pricing
         from rulec.evaluate.scoring import score_model
 
-        return score_model(self._ir, Batches(opened_for(self._ir, data)), target, weight, by, positive)
+        batches = Batches(opened_for(self._ir, data))
+        return score_model(self._ir, batches, target, weight, by, positive, Pricing(value, error_costs))
 
     def describe(self) -> Description:
         """What `rulec show --json` reports: the size and, where there are any, importances and the out-of-bag score."""
@@ -280,6 +286,8 @@ class Model:
         time: str | None = None,
         against: Model | None = None,
         against_name: str = "the other model",
+        value: str | None = None,
+        error_costs: Mapping[tuple[Label, Label], float] | None = None,
     ) -> str:
         """The HTML that `rulec report` writes.
 
@@ -293,7 +301,10 @@ class Model:
             time: A column by whose periods to break the ranking and the stability down.
             against: The champion, which this model would replace.
             against_name: What the page calls it.
+            value: As for `evaluate`.
+            error_costs: As for `evaluate`.
         """
+        from rulec.evaluate.pricing import Pricing
         from rulec.report.page import report_page
 
         if not isinstance(against, Model | None):
@@ -301,7 +312,16 @@ class Model:
         source, earlier = opened_for(self._ir, data), opened_if_given(reference)
         champion = None if against is None else (against_name, against._ir)
         return report_page(
-            self._ir, source, target, name, positive=positive, by=by, reference=earlier, time=time, against=champion
+            self._ir,
+            source,
+            target,
+            name,
+            positive=positive,
+            by=by,
+            reference=earlier,
+            time=time,
+            against=champion,
+            pricing=Pricing(value, error_costs),
         )
 
     @documents(LearnOptions)

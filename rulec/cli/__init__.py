@@ -55,7 +55,7 @@ def _hide_flag_types(parameters: list[Any]) -> list[Any]:
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 app.command(cls=LearnCommand)(learn)
 app.command()(screen)
-app.command("eval")(evaluate)
+app.command("eval", cls=LearnCommand)(evaluate)
 app.command()(predict)
 app.command(context_settings=CONTEXT_SETTINGS)(export)
 app.command("import")(import_model)
@@ -64,8 +64,10 @@ app.command()(rules)
 app.command(cls=LearnCommand)(cv)
 app.command(cls=LearnCommand)(tune)
 app.command("test")(run_tests)
-for _command in (check, fmt, diff, refit, drift, report, lsp):
+for _command in (check, fmt, diff, refit, drift):
     app.command()(_command)
+app.command(cls=LearnCommand)(report)
+app.command()(lsp)
 
 
 def _print_version(asked: bool) -> None:

@@ -34,6 +34,9 @@ Output = Annotated[str | None, cli_option("Write here, not to standard output.",
 AsJson = Annotated[bool, cli_option("Report as JSON.", "--json")]
 SummaryAsJson = Annotated[bool, cli_option("Print the summary as JSON. Needs -o.", "--json")]
 GroupsBy = Annotated[str | None, cli_option("Compare groups of rows, by a column or an output.", metavar="COLUMN")]
+ValueName = Annotated[
+    str | None, cli_option("What is at stake on a row. Default: the model's `value`.", "--value", metavar="COLUMN")
+]
 TargetName = Annotated[str | None, cli_option("The true answers. Default: the model's target.", metavar="COLUMN")]
 
 

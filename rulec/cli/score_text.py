@@ -8,7 +8,7 @@ from rulec.cli.terminal import harmless, show
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
 from rulec.ir.schema import Label
-from rulec.results import Catch, Gain
+from rulec.results import Catch, Gain, ValueCaught
 
 # With more classes than this, the matrix gives way to a list of its largest cells.
 _WIDEST_MATRIX = 30
@@ -39,9 +39,27 @@ def score_lines(scores: Mapping[str, Any]) -> list[tuple[str, str]]:
     if scores.get("auc") is not None:
         ranking = [("Ranking", f"AUC {scores['auc']:.3f}, KS {scores['ks']:.3f}, log loss {scores['log_loss']:.4f}")]
         ranking += gains_lines(scores["gains"], scores["positive"])
+    value = _value_lines(scores["value"], scores["rows"]) if "value" in scores else []
     if "caught" in scores:
-        return [_caught_line(scores["caught"]), *ranking, *lines, *consulting]
-    return lines + ranking + consulting
+        return [*value, _caught_line(scores["caught"]), *ranking, *lines, *consulting]
+    return value + lines + ranking + consulting
+
+
+def _value_lines(value: ValueCaught, rows: int) -> list[tuple[str, str]]:
+    from rulec.display.tables import amount
+
+    of = f"the {value['column']} of {label_text(value['label'])}"
+    amounts = f"{amount(value['caught'])} of {amount(value['at_stake'])}"
+    text = (
+        f"{number(value['share'], '.1%')} of {of} is caught ({amounts}), by flagging {value['flagged']:.1%} of the rows"
+    )
+    lines = [("Value", text)]
+    if value["unvalued"]:
+        lines.append(("", f"it counts as 0 in {counted(value['unvalued'], 'row')} where it is missing or negative"))
+    if "profit" in value:
+        each = amount(value["profit"] / rows)
+        lines.append(("Profit", f"{amount(value['profit'])}, or {each} a row, against flagging none"))
+    return lines
 
 
 def _caught_line(caught: Catch) -> tuple[str, str]:

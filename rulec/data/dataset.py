@@ -51,6 +51,9 @@ class Dataset:
     taught: NDArray[np.float64] | None = None
     # Columns that are no inputs, and by whose groups the outcomes are compared.
     protected: Mapping[str, Column] = field(default_factory=dict)
+    # The column that says how much is at stake on each row, and its numbers. NaN is missing.
+    value: str | None = None
+    values: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -63,6 +66,12 @@ class Dataset:
     def labels(self) -> NDArray[np.int32]:
         """Each row's class. In a regression all rows are of class 0."""
         return self.y if self.classes else np.zeros(len(self), np.int32)
+
+    @property
+    def stakes(self) -> NDArray[np.float64]:
+        """The `values`, of a dataset that has them, with 0 for those that are missing or negative."""
+        assert self.values is not None
+        return np.fmax(self.values, 0)
 
     @property
     def header(self) -> Schema:
@@ -79,7 +88,7 @@ class Dataset:
         return rarer_of(totals if totals.min() < RARE_SHARE * totals.sum() else np.bincount(self.y, minlength=2))
 
     def take(self, rows: Rows) -> "Dataset":
-        by_row = ("y", "weights", "times", "groups", "taught")
+        by_row = ("y", "weights", "times", "groups", "taught", "values")
         taken = {name: cells[rows] for name in by_row if (cells := getattr(self, name)) is not None}
         protected = {name: column.take(rows) for name, column in self.protected.items()}
         return replace(self, table=self.table.take(rows), protected=protected, **taken)

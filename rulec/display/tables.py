@@ -112,5 +112,9 @@ def cut_off_lines(score: Mapping[str, Any], positive: str) -> tuple[list[str], l
     return [*headings, f"of all {positive}, refused"], rows
 
 
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
 def signed(points: float) -> str:
     return ("+" if points > 0 else "") + format_label(points)

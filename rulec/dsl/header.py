@@ -21,6 +21,7 @@ from rulec.dsl.statements import (
     Statement,
     TargetLine,
     Unparsed,
+    ValueLine,
     Values,
     VersionLine,
 )
@@ -43,6 +44,7 @@ class Header:
         self._markers: list[str] = []
         self._costs: list[Cost] = []
         self._in_points = False
+        self._value: str | None = None
         self.trends: list[MonotoneLine] = []
         self._plain: dict[str, Outcome] = {}
         self.ranks: Label | None = None
@@ -73,6 +75,7 @@ class Header:
             inputs=tuple(self._scope.inputs.values()),
             missing=tuple(self._markers),
             costs=tuple(self._costs),
+            value=self._value,
             percent_as_points=self._in_points,
             monotone=tuple(
                 Trend(column=each.name.text, direction="up" if each.rises else "down") for each in self.trends
@@ -122,6 +125,11 @@ class Header:
             case MonotoneLine(span, name):
                 key = self._claim(("monotone", name.text), span, f"{shown(name.text)} already has a `monotone` line.")
                 self.trends.append(line)
+            case ValueLine(span, name):
+                self._require_classes(span, "value")
+                key, self._value = self._claim(("value",), span, "A file has only one `value` line."), name.text
+                if self._scope.column(name).type != "number" or name.text not in self._scope.inputs:
+                    raise SourceError(name.span, "`value` names an input of type `number`.")
             case _:
                 assert_never(line)
         self.spans.setdefault(key, line.span)

@@ -22,6 +22,7 @@ _STATEMENTS = (
     "RANK",
     "PERCENT",
     "MONOTONE",
+    "VALUE",
     "KEEP",
     "RULE",
     "IF",

@@ -26,7 +26,7 @@ from rulec.limits import MAX_NESTING
 # A line that starts with a statement's keyword, unless a sign after it shows that the word is a column.
 _STATEMENT = (
     r"(?i)[\r\n][ \t]*+(?=(?:predict|input|missing|cost|rank|percent|monotone|list|let|require|decide|score|factor"
-    r"|collect|test|keep|rule|if|otherwise)\b(?! *[<>=!]))"
+    r"|value|collect|test|keep|rule|if|otherwise)\b(?! *[<>=!]))"
 )
 
 

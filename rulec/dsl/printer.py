@@ -205,6 +205,8 @@ def _header(model: Policy, version: int) -> Iterator[str]:
         settings.append(line(("cost", cost.actual, cost.predicted), text))
     if model.ranks is not None:
         settings.append(line(("rank",), f"rank {format_label(model.ranks)}"))
+    if header.value is not None:
+        settings.append(line(("value",), f"value {format_name(header.value)}"))
     for trend in header.monotone:
         settings.append(line(("monotone", trend.column), f"monotone {format_name(trend.column)} {trend.direction}"))
     yield "".join(settings)

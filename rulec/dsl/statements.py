@@ -135,6 +135,11 @@ class MonotoneLine(NamedTuple):
     rises: bool
 
 
+class ValueLine(NamedTuple):
+    span: Span
+    name: Name
+
+
 class TargetLine(NamedTuple):
     span: Span
     name: Name
@@ -233,7 +238,9 @@ class Unparsed(NamedTuple):
     words: list[str]
 
 
-Setting = VersionLine | RankLine | PercentLine | MonotoneLine | TargetLine | InputLine | MissingLine | CostLine
+Setting = (
+    VersionLine | RankLine | PercentLine | MonotoneLine | ValueLine | TargetLine | InputLine | MissingLine | CostLine
+)
 Definition = ListLine | LetLine | RequireLine | DecideLine | ScoreLine | FactorLine | CollectLine | TestLine
 Statement = Setting | Definition | RuleLine | Unparsed
 

@@ -43,6 +43,7 @@ from rulec.dsl.statements import (
     Statement,
     TargetLine,
     TestLine,
+    ValueLine,
     Values,
     VersionLine,
 )
@@ -136,6 +137,9 @@ class StatementBuilder(Transformer[Token, list[Statement]]):
 
     def monotone(self, keyword: Token, name: Name, direction: Token) -> MonotoneLine:
         return MonotoneLine(span_of(keyword, direction), name, direction.value.lower() == "up")
+
+    def value(self, keyword: Token, name: Name) -> ValueLine:
+        return ValueLine(Span(span_of(keyword).start, name.span.end), name)
 
     def value_list(self, keyword: Token, name: Name, _equal: Token, *rest: Any) -> ListLine:
         return ListLine(span_of(keyword, rest[-1]), name, self.bracketed(*rest))

@@ -41,6 +41,7 @@ from rulec.dsl.statements import (
     ScoreLine,
     Statement,
     TargetLine,
+    ValueLine,
     Values,
     VersionLine,
     is_missing,
@@ -106,6 +107,8 @@ def _new_in_version_3(text: str, statements: Sequence[Statement]) -> Iterator[_N
             yield statement.bands.span, "`bands`"
         elif isinstance(statement, PercentLine):
             yield statement.span, "`percent as points`"
+        elif isinstance(statement, ValueLine):
+            yield statement.span, "`value`"
         elif isinstance(statement, InputLine):
             words = (statement.other, "`or other`"), (statement.exact, "`exact`")
             yield from ((span, word) for span, word in words if span)

@@ -24,7 +24,7 @@ from rulec.results import CrossValidation, Folding
 from rulec.workers import distribute
 
 _FOLDS = 10
-_MEASURES = ("accuracy", "cost", "auc", "ks", "log_loss", "rmse", "mae", "r2")
+_MEASURES = ("accuracy", "cost", "value_caught", "profit", "auc", "ks", "log_loss", "rmse", "mae", "r2")
 
 
 class _FoldResult(NamedTuple):
@@ -95,9 +95,9 @@ def compare_learners(dataset: Dataset, candidates: Sequence[LearnOptions], folds
     results = distribute(_try_fold, (learners, folds, scoring), tasks, scoring.threads)
     reports = []
     for at, options in enumerate(candidates):
-        trials = []
+        trials, offered = [], learners[at].offered
         report_stage(f"Model {at + 1} of {len(candidates)} ({options.model})")
-        for trial in [_try_each_row(dataset, options, scoring)] if in_one_pass[at] else islice(results, folds.count):
+        for trial in [_try_each_row(offered, options, scoring)] if in_one_pass[at] else islice(results, folds.count):
             trials.append(trial)
             report_stage(
                 f"Model {at + 1} of {len(candidates)} ({options.model}): {len(trials)} of {folds.count} folds done"
@@ -139,10 +139,11 @@ def _report(dataset: Dataset, folds: Folds, trials: list[_FoldResult], scoring: 
         by_fold = [headline(dataset, slice(None), Predictions.joined([trial.predicted for trial in trials]), scoring)]
     else:
         by_fold = [headline(dataset, folds.rows(at)[1], each.predicted, scoring) for at, each in enumerate(trials)]
+    by_fold, trained = list(map(_flat, by_fold)), [_flat(trial.training) for trial in trials]
     report: dict[str, Any] = {}
     for measure in (measure for measure in _MEASURES if any(measure in each for each in by_fold)):
         values = [scores.get(measure) for scores in by_fold]
-        mean, training = _mean(values), _mean([trial.training.get(measure) for trial in trials])
+        mean, training = _mean(values), _mean([scores.get(measure) for scores in trained])
         known = [value for value in values if value is not None]
         report[measure] = {
             "mean": mean,
@@ -160,6 +161,14 @@ def _report(dataset: Dataset, folds: Folds, trials: list[_FoldResult], scoring: 
         report["feature_cost"] = float(np.concatenate([trial.feature_costs for trial in trials]).mean())
     probed = np.array([trial.probed for trial in trials])
     return report | {"stability": _stability(probed, not dataset.classes) if len(trials) > 1 else None}
+
+
+def _flat(scores: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the value's figures in a form that does not depend on the number of rows."""
+    if not (value := scores.get("value")):
+        return scores
+    profit = {"profit": value["profit"] / scores["rows"]} if "profit" in value else {}
+    return {**scores, "value_caught": value["share"], **profit}
 
 
 def _mean(values: list[float | None]) -> float | None:

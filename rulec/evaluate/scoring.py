@@ -22,6 +22,7 @@ from rulec.engine.steps import Computed
 from rulec.errors import RulecError
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.evaluate.held_out import Predictions
+from rulec.evaluate.pricing import Pricing, read_values
 from rulec.evaluate.score_record import score_record
 from rulec.evaluate.scored_rows import scored_rows
 from rulec.evaluate.segments import by_segment, grouping_column
@@ -47,6 +48,7 @@ def score_model(
     weight: str | None = None,
     by: str | None = None,
     positive: Label | None = None,
+    pricing: Pricing = Pricing(),  # noqa: B008
 ) -> Evaluation:
     """What `rulec eval --json` reports."""
     program, header = lower(model), model.header
@@ -55,13 +57,18 @@ def score_model(
     answers = (_answers_if_any if by is not None else _answers)(model, batches, target)
     if answers is None:
         assert by is not None
+        if any(pricing):
+            raise RulecError(f"--value and --error-cost need true answers, and {batches.first.origin} has none.")
         return _without_answers(model, batches, inputs_of, by, weight, positive)
     weights = None if weight is None else read_weights(batches.column(weight).where(answers.labelled()), weight)
-    scores, paid = new_scores(answers.classes, header.costs), RunningSum()
+    scores, paid = new_scores(answers.classes, pricing.costs(header, answers.classes)), RunningSum()
     lookup = program.output if isinstance(program.output, Lookup) else None
     records, prices = RuleRecords(lookup.outcomes if lookup else ()), _prices(model)
     ranking = RankScores() if len(answers.classes) == 2 and has_probabilities(program) else None
     chosen = positive_of(model, answers.name, answers.classes, positive)
+    value = pricing.column(header, batches.first, answers.name, answers.classes)
+    if value is not None and chosen is None:
+        chosen = rarer_of(sum((np.bincount(answers.read(each)[1], minlength=2) for each in batches), np.zeros(2)))
     done, apart = 0, _Apart(model if isinstance(model, Policy) and not lookup else None)
     unreadable = UnreadableRows()
     card = score_record(model)
@@ -70,6 +77,9 @@ def score_model(
         if dataset.table.problems:
             unreadable.add(dataset.table, batch.where(answers.read(batch)[0]))
         dataset = replace(dataset, weights=None if weights is None else weights[done : done + len(dataset)])
+        if value is not None:
+            values = read_values(batch, value, header)[answers.read(batch)[0]]
+            dataset = replace(dataset, value=value, values=values, positive=chosen)
         done += len(dataset)
         if not len(dataset := apart.answered(dataset)):
             continue

@@ -18,7 +18,7 @@ FORMAT_VERSION = 3
 # Left out where they are empty, or they would change the fingerprints of models that have no use for them.
 _OPTIONAL: dict[type, tuple[str, ...]] = {
     Input: ("missing", "closed", "exact"),
-    Schema: ("monotone", "percent_as_points"),
+    Schema: ("monotone", "value", "percent_as_points"),
 }
 
 

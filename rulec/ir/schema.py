@@ -170,6 +170,8 @@ class Schema(Frozen):
     costs: tuple[Cost, ...] = ()
     # Only a rule file has these.
     monotone: tuple[Trend, ...] = ()
+    # The input that says how much is at stake on a row.
+    value: str | None = None
     # Whether a cell of 12% is 12, and not 0.12.
     percent_as_points: bool = False
 

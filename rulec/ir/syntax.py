@@ -65,7 +65,7 @@ class Group:
 Expression = Leaf | Not | And | Or | Group
 
 # A statement's keyword, then what tells it from others of its kind: ("rulec",), ("predict",), ("input", name),
-# ("missing",), ("cost", actual, predicted), ("rank",), ("percent",), ("monotone", name), ("rule", name),
+# ("missing",), ("cost", actual, predicted), ("rank",), ("value",), ("percent",), ("monotone", name), ("rule", name),
 # ("otherwise",). ("missing", name) is a column's own markers, and ("end",) is the end of the file.
 StatementKey = tuple[Label, ...]
 # Each part of a policy has a `Written` of its own, in which this is its first line.

@@ -216,6 +216,7 @@ class Alerts:
     """Ranking to an alert rate."""
 
     slack, room = 0.05, 5  # The share by which it may be missed, and the conditions kept back for meeting it.
+    rounding = 0.01  # The share of it that may change sides when a threshold on the value is rounded.
     splits, tries = 2, 8  # The most rules that are added to meet it, and the candidates for each.
 
 

@@ -28,7 +28,7 @@ def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
     """For a list to be learned from these rows."""
     if asked := options.asks_to_rank:
         require_two_classes(dataset, asked)
-        if options.model == "scorecard" or options.alert_rate:
+        if options.model == "scorecard" or options.alert_rate or options.value:
             require_bad_class(dataset, asked)
         return Goal("rank", _by_risk(dataset) + (", as asked" if dataset.is_positive_stated else ""))
     if options.goal == "accuracy":

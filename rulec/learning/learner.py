@@ -12,6 +12,7 @@ from rulec.engine.interpreter import decide
 from rulec.errors import RulecError
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
+from rulec.ir.schema import name_key
 from rulec.ir.syntax import StatementKey
 from rulec.learning import config
 from rulec.learning.goal import Goal, choose_goal
@@ -41,6 +42,7 @@ _RANK_FACTS = (
 _UNKNOWN_GUIDE = (
     " The first rule takes blanks and values that learning hardly met, at the highest rate, so that they never help."
 )
+_VALUE_GUIDE = " Labels go by probability times value: a rule's copy, above it, flags its rows of high enough value."
 _TAUGHT_FACTS = (_RANK_FACTS[0], " share: the training rows that the rule decided.")
 _NUMBER_FACTS = (
     " rmse: the error to expect on the rows that the rule decides.",
@@ -96,7 +98,9 @@ class Learner:
     def offered(self) -> Dataset:
         """With just the columns that a new rule may test."""
         held = [each.column for each in (*self.dataset.monotone, *(self.kept.header.monotone if self.kept else ()))]
-        return self.dataset.without({*self._hidden, *following_monotone(self.kept, held)})
+        value = self.dataset.value
+        ignored = [value] if value and name_key(value) in map(name_key, self.options.ignore) else []
+        return self.dataset.without({*self._hidden, *ignored, *following_monotone(self.kept, held)})
 
     @cached_property
     def fleeting(self) -> dict[str, str]:
@@ -170,6 +174,8 @@ class Learner:
         )
         if model.ranks is not None and any(map(is_guard, model.rules[:1])):
             guide = (*guide, _UNKNOWN_GUIDE)
+        if model.ranks is not None and dataset.value is not None:
+            guide = (*guide, _VALUE_GUIDE)
         return model if set(guide) <= set(model.written.comments.get(("rulec",), ())) else model.with_heading(*guide)
 
 

@@ -1,6 +1,7 @@
 """One short function for each method of learning, each of which calls its stages in order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple, assert_never
 
@@ -9,14 +10,16 @@ from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
 from rulec.data.table import Rows
+from rulec.errors import RulecError
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.trees import Tree
 from rulec.learning import config
 from rulec.learning.binning import Binned, Codes, bin_like, bin_table
+from rulec.learning.by_value import ladder_by_value
 from rulec.learning.goal import cut_by_cost, risks_of, steps_with_best_f1
 from rulec.learning.neighbours import fit_knn
-from rulec.learning.options import LearnOptions
+from rulec.learning.options import LearnOptions, flag
 from rulec.learning.plain_types import in_own_types, in_plain_types
 from rulec.learning.probabilities import rounded_probability, with_probabilities
 from rulec.learning.rules.alerts import rules_to_flag
@@ -76,13 +79,37 @@ def fit_model(fit: Fit) -> AnyModel:
 
 def fit_rules(fit: Fit) -> Policy:
     plain = fit._replace(dataset=in_plain_types(fit.dataset), pruning=fit.pruning and in_plain_types(fit.pruning))
-    return in_own_types(_plain_rules(plain), fit.dataset)
+    model = in_own_types(_plain_rules(plain), fit.dataset)
+    return model if fit.dataset.value is None or model.ranks is None else _by_value(fit, model)
+
+
+def _by_value(fit: Fit, ladder: Policy) -> Policy:
+    """The copies of rules count towards the user's limits. So a ladder that leaves them no room is learned again."""
+    options, wanted = fit.options, fit.options.limits
+    while True:
+        model = ladder_by_value(ladder, fit.dataset.take(fit.rows), options.alert_rate)
+        (sizes, own), tighter = (_sizes(model), _sizes(ladder)), {}
+        for name, size in sizes.items():
+            if (most := getattr(wanted, name)) and size > most:
+                tighter[name] = min(own[name], getattr(options, name)) * most // size
+        if not tighter:
+            return model
+        if not all(tighter.values()):
+            raise RulecError(f"{flag(min(tighter, key=tighter.__getitem__))} leaves no room for the tests of --value.")
+        options = options.model_copy(update=tighter)
+        ladder = fit_rules(fit._replace(options=options, dataset=replace(fit.dataset, value=None)))
+
+
+def _sizes(model: Policy) -> dict[str, int]:
+    sizes = [sum(each.size for each in rule.conditions) for rule in model.rules]
+    return {"max_rules": len(sizes), "max_conditions": max(sizes, default=0), "max_total_conditions": sum(sizes)}
 
 
 def _plain_rules(fit: Fit) -> Policy:
     dataset, rng = fit.dataset, np.random.default_rng(fit.options.seed)
     weighed = dataset.labels[fit.rows][dataset.row_weights(rows=fit.rows) > 0]
-    if fit.ranks and fit.options.method != "classic" and dataset.table.columns and len(np.unique(weighed)) == 2:
+    has_work = dataset.table.columns or fit.options.value
+    if fit.ranks and fit.options.method != "classic" and has_work and len(np.unique(weighed)) == 2:
         return _ladder(fit, rng)
     sample = _bin_rows(fit)
     if dataset.classes and (not sample.binned.features or len(np.unique(sample.labels[sample.weights > 0])) < 2):

@@ -92,6 +92,14 @@ class LearnOptions(BaseModel):
         _ranking("Of two classes, the one to rank by. Default: the rarer.", "CLASS", learners=(), tunable=False)
     )
     alert_rate: float | None = option(_ranking("Rank, and flag about this share of the rows.", "SHARE"), gt=0, lt=1)
+    value: str | None = option(
+        _ranking(
+            "What is at stake on a row. Rank, and flag by probability times this.",
+            "COLUMN",
+            tunable=False,
+            learners=("pooled",),
+        )
+    )
     monotone: dict[str, Way] = option(
         _ranking(
             "Rank, with risk going only up or down as a column rises, or in any shape.",
@@ -237,6 +245,10 @@ class LearnOptions(BaseModel):
             raise RulecError(f"--criterion {self.criterion} needs --feature-cost, on a tree or the classic method.")
         if self.alert_rate and self.goal == "accuracy":
             raise RulecError("--alert-rate flags the top of a ranking, so it cannot go with --goal accuracy.")
+        if self.value and self.goal == "accuracy":
+            raise RulecError("--value flags by a ranking's probabilities, so it cannot go with --goal accuracy.")
+        if self.value and self.class_weight:
+            raise RulecError("With --value, a row counts by its value, so leave out --class-weight.")
         if self.monotone and self.goal == "accuracy":
             raise RulecError("--monotone is about a ranking's probabilities, so it cannot go with --goal accuracy.")
         if self.cost_exponent is not None and self.criterion != "discounted-gain":
@@ -279,6 +291,7 @@ class LearnOptions(BaseModel):
         asked = {
             "--model scorecard": self.model == "scorecard",
             "--alert-rate": self.alert_rate,
+            "--value": self.value,
             "--monotone": self.monotone,
             "--goal rank": self.goal == "rank",
         }

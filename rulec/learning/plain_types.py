@@ -127,4 +127,12 @@ def declaring(header: Schema, dataset: Dataset, *, ranks: bool) -> Schema:
     }
     more = (each for each in dataset.table.inputs if each.name in {*wanted, *trends} - declared)
     header = header.model_copy(update={"inputs": (*header.inputs, *more), "monotone": tuple(trends.values())})
-    return as_read(header, dataset)
+    return as_read(declaring_value(header, dataset) if ranks else header, dataset)
+
+
+def declaring_value(header: Schema, dataset: Dataset) -> Schema:
+    if dataset.value is None:
+        return header
+    inputs = {each.name: each for each in header.inputs}
+    inputs.setdefault(dataset.value, Input(name=dataset.value, type="number"))
+    return header.model_copy(update={"inputs": tuple(inputs.values()), "value": dataset.value})

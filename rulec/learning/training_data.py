@@ -86,7 +86,18 @@ def read_training_data(source: Source, options: LearnOptions) -> Dataset:
         ignore, types[group] = [name for name in ignore if name != group], "text"
     apart = (*ignore, *protected, weight, group, time)
     target = options.target or next((name for name in source.names[::-1] if name not in apart), None)
-    unread = [name for name in ignore if name not in (time, *protected)]
+    value = None if options.value is None else source.find(options.value)
+    if value is not None:
+        counts = options.counts and source.find(options.counts)
+        if value in (weight, group, time, counts, *protected, target and source.find(target)):
+            raise RulecError(
+                f"The value {quoted(value)} cannot also be the target, the weight, the count, the time, the group "
+                "or protected."
+            )
+        if types.setdefault(value, "number") != "number" or value in orders:
+            raise RulecError(f"The value {quoted(value)} must be read as a number.")
+    # The labels need an ignored value. The Learner keeps it from the probabilities.
+    unread = [name for name in ignore if name not in (time, value, *protected)]
     training = read_training(
         source,
         target=target,
@@ -127,7 +138,26 @@ def read_training_data(source: Source, options: LearnOptions) -> Dataset:
         training, table=table, weights=weights, costs=costs, times=times, feature_costs=prices, groups=groups
     )
     dataset = with_positive(with_calendar(replace(dataset, protected=groups_compared)), options.positive)
+    dataset = with_value(dataset, value)
+    if value is not None:
+        _note_values(dataset)
     return with_monotone(dataset, {source.find(name): way for name, way in options.monotone.items()})
+
+
+def with_value(dataset: Dataset, name: str | None) -> Dataset:
+    """`name` is one of its number columns."""
+    return dataset if name is None else replace(dataset, value=name, values=dataset.table.columns[name].values)
+
+
+def _note_values(dataset: Dataset) -> None:
+    assert dataset.values is not None
+    name = quoted(dataset.value)
+    if not dataset.stakes.any():
+        raise RulecError(f"--value needs amounts above 0, and {name} has none.")
+    if blank := int(np.isnan(dataset.values).sum()):
+        notify(f"The value {name} is missing in {counted(blank, 'row')}. Flagging takes a blank for the mean value.")
+    if negative := int((dataset.values < 0).sum()):
+        notify(f"The value {name} is negative in {counted(negative, 'row')}. Nothing is at stake there.")
 
 
 def _note_counts(column: Column, name: str) -> None:
@@ -147,7 +177,8 @@ def read_like(source: Source, dataset: Dataset, options: LearnOptions) -> Datase
     read = Schema(inputs=tuple(each for each in dataset.table.inputs if each.name not in computed))
     inputs = with_markers(read, dataset.own_markers).inputs
     cases = written_out(source, options)
-    return with_inline(read_validation(cases, dataset.header, inputs, options.weight), dataset.inline)
+    held_out = with_inline(read_validation(cases, dataset.header, inputs, options.weight), dataset.inline)
+    return with_value(held_out, dataset.value)
 
 
 def read_validation(source: Source, header: Schema, inputs: Sequence[Input], weight: str | None = None) -> Dataset:

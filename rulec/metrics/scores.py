@@ -1,7 +1,7 @@
 """How well predictions match the true classes or numbers.
 
 Scores are added up a batch at a time, and within it a row at a time, so no digit depends on where a batch ends.
-Weights bear on the cost and on a regression's errors, and never on accuracy.
+Weights bear on the cost, on the value and on a regression's errors, and never on accuracy.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from rulec.data.dataset import Dataset
 from rulec.ir.schema import Cost, Label
 from rulec.metrics.losses import cost_matrix, residuals, rmse
 from rulec.metrics.uncertainty import wilson_interval
-from rulec.results import Catch, Scores
+from rulec.results import Catch, Scores, ValueCaught
 
 # Below this share, one of two classes is so rare that accuracy says little.
 _RARE = 1 / 3
@@ -33,13 +33,20 @@ class ClassScores:
         self._classes, self._prices, self._has_cost = classes, cost_matrix(costs, classes), bool(costs)
         # Both are indexed by the actual class, then the predicted one.
         self.confusion = np.zeros(self._prices.shape, np.intp)
-        self._weights = np.zeros(self._prices.shape)
+        self._weights, self._stakes = np.zeros((2, *self._prices.shape))
+        self._is_priced, self._unvalued = bool(costs), 0
+        # The value's column, and the class whose rows put it at stake.
+        self._value: tuple[str, int] | None = None
 
     def add(self, dataset: Dataset, predicted: NDArray[Any]) -> None:
         pairs = dataset.y * len(self._classes) + predicted.astype(np.intp)
         np.add.at(self.confusion.ravel(), pairs, 1)
         np.add.at(self._weights.ravel(), pairs, dataset.row_weights())
         self._has_cost |= dataset.weights is not None
+        if dataset.value is not None and dataset.values is not None:
+            self._value = dataset.value, dataset.positive_class
+            self._unvalued += int(np.count_nonzero(~(dataset.values >= 0)))
+            np.add.at(self._stakes.ravel(), pairs, dataset.row_weights() * dataset.stakes)
 
     def headline(self) -> Scores:
         """Accuracy and, where errors or rows differ in price, the mean cost, each beside the best constant answer."""
@@ -53,11 +60,34 @@ class ClassScores:
         # Weights may be there to balance the classes.
         if caught := _catch(self._weights, self._classes) or _catch(self.confusion, self._classes):
             report["caught"] = caught
+        if self._value:
+            report["value"] = self._value_caught(*self._value)
         if self._has_cost:
             shares = self._weights / self._weights.sum()
+            if self._value and self._is_priced:
+                # A miss is priced by the unit of value.
+                shares[self._value[1]] = self._stakes[self._value[1]] / self._weights.sum()
             constant = shares.sum(axis=1) @ self._prices
             report["cost"] = float((shares * self._prices).sum())
             report["best_constant"] = {"label": self._classes[constant.argmin()], "cost": float(constant.min())}
+        return report
+
+    def _value_caught(self, column: str, bad: int) -> ValueCaught:
+        """Only the ratios of weights matter, so they are scaled to a mean of 1."""
+        scale = self.confusion.sum() / self._weights.sum()
+        at_stake, caught = float(scale * self._stakes[bad].sum()), float(scale * self._stakes[bad, bad])
+        report: ValueCaught = {
+            "column": column,
+            "label": self._classes[bad],
+            "at_stake": at_stake,
+            "caught": caught,
+            "share": caught / at_stake if at_stake else None,
+            "flagged": float(self._weights[:, bad].sum() / self._weights.sum()),
+            "unvalued": self._unvalued,
+        }
+        if self._is_priced:
+            alarms = scale * self._weights[1 - bad, bad]
+            report["profit"] = float(self._prices[bad, 1 - bad] * caught - self._prices[1 - bad, bad] * alarms)
         return report
 
     def details(self) -> dict[str, Any]:

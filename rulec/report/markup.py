@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jinja2 import Environment
 
 from rulec.backends.source_text import comment_text, templates
+from rulec.display.tables import amount
 from rulec.dsl.formatting import format_label
 from rulec.errors import counted
 from rulec.ir.schema import Label
@@ -40,9 +41,7 @@ def percent(share: float | None) -> str:
 
 
 def number(value: float | None) -> str:
-    if value is None:
-        return "\N{EN DASH}"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return "\N{EN DASH}" if value is None else amount(value)
 
 
 def shown(label: Label) -> str:

@@ -22,6 +22,7 @@ from rulec.engine.predictions import Decided
 from rulec.engine.steps import Computed
 from rulec.errors import RulecError
 from rulec.evaluate.held_out import Predictions
+from rulec.evaluate.pricing import Pricing, read_values
 from rulec.evaluate.samples import Baseline, Sample, baseline_of, champion_sample, reference_sample, sample_of
 from rulec.evaluate.score_record import ScoreRecord, score_record
 from rulec.evaluate.scoring import positive_of, scored_header
@@ -72,6 +73,7 @@ def report_page(
     reference: Source | None = None,
     time: str | None = None,
     against: tuple[str, AnyModel] | None = None,
+    pricing: Pricing = Pricing(),  # noqa: B008
 ) -> str:
     """`name` is what the page calls the model. `learned_here` says that the table is its training rows.
 
@@ -79,8 +81,10 @@ def report_page(
     """
     program, answers = lower(model), model_target(source, scored_header(model), model.classes, target)
     table = read_inputs(source, program.inputs, model.header.missing)
-    dataset = answers.dataset(source, table, model.header.costs)
+    dataset = answers.dataset(source, table, pricing.costs(model.header, answers.classes))
     dataset = replace(dataset, positive=positive_of(model, dataset.target, dataset.classes, positive))
+    if value := pricing.column(model.header, source, dataset.target, dataset.classes):
+        dataset = replace(dataset, value=value, values=read_values(source, value, model.header)[answers.labelled()])
     result, lists = run_program(program, dataset.table), []
     scored = readable_rows(dataset.table, source.where(answers.labelled()))
     if isinstance(result, Computed) and isinstance(model, Policy):
@@ -228,7 +232,7 @@ def _scores(dataset: Dataset, predicted: NDArray[Any]) -> dict[str, Any]:
         return dict(scores.headline()) | {"spread": float(dataset.y.std())}
     confusion, labels = scores.confusion, [shown(label) for label in dataset.classes]
     report: dict[str, Any] = dict(scores.headline())
-    for constant in filter(None, map(report.get, ("baseline", "best_constant"))):
+    for constant in filter(None, map(report.get, ("baseline", "best_constant", "value"))):
         constant["label"] = shown(constant["label"])
     errors = ((labels[i], labels[j], int(confusion[i, j])) for i, j in np.argwhere(confusion) if i != j)
     return report | {

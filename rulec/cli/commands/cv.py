@@ -15,6 +15,8 @@ from rulec.errors import RulecError, counted
 _STYLES = {
     "accuracy": ".1%",
     "cost": ".4g",
+    "value_caught": ".1%",
+    "profit": ",.2f",
     "auc": ".3f",
     "ks": ".3f",
     "log_loss": ".4f",
@@ -117,7 +119,7 @@ def _print_comparison(report: Mapping[str, Any], entries: Sequence[Mapping[str, 
     lines = [("Target", target), ("Folds", f"{report['folds']:,}, {_METHODS[report['method']]}")]
     show(aligned(lines + ([baseline_line(report["baseline"])] if "baseline" in report else [])))
     measures = [measure for measure in _STYLES if measure in entries[0]]
-    main = report.get("measure", measures[0])
+    main = report.get("measure", "value_caught" if "value_caught" in measures else measures[0])
     others = [measure for measure in measures if measure != main]
     rows = [
         [
@@ -131,4 +133,4 @@ def _print_comparison(report: Mapping[str, Any], entries: Sequence[Mapping[str, 
     ]
     priced = ["feature cost"] if "feature_cost" in entries[0] else []
     headings = ["model", main, "spread", "training", "gap", *others, *priced, "stability"]
-    print_table([heading.replace("_", " ") for heading in headings], rows)
+    print_table(["profit a row" if each == "profit" else each.replace("_", " ") for each in headings], rows)

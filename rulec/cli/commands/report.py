@@ -10,25 +10,28 @@ from rulec.cli.arguments import (
     ModelFile,
     Output,
     TargetName,
+    ValueName,
     cli_option,
     open_data,
     optional_data,
     reads_data,
     with_flags,
 )
+from rulec.cli.learning_flags import keywords_of
 from rulec.cli.outputs import refuse_replacing_work
 from rulec.cli.terminal import destination
 from rulec.learning.options import LearnOptions
 
 
 @reads_data
-@with_flags(LearnOptions, "positive")
+@with_flags(LearnOptions, "positive", "error_costs")
 def report(
     model: ModelFile,
     data: DataFile,
     output: Output = None,
     target: TargetName = None,
     by: GroupsBy = None,
+    value: ValueName = None,
     reference: Annotated[
         str | None, cli_option("An earlier table to compare with. Default: a card's counts.", metavar="DATA")
     ] = None,
@@ -46,6 +49,8 @@ def report(
         positive=options["positive"],
         reference=optional_data(reference, options),
         time=time,
+        value=value,
+        error_costs=keywords_of(options).get("error_costs"),
         against=None if against is None else rulec.load(against),
         against_name=Path(against or "").name,
     )

@@ -71,7 +71,9 @@ def distil(
 def _require_teachable(options: LearnOptions) -> None:
     if options.learner not in ("pooled", "scorecard") or options.task == "regression":
         raise RulecError("A teacher gives a list of rules or a scorecard, so leave out model, method and task.")
-    for name in sorted({"class_weight", "weight", "group", "time", "protected", "counts"} & options.given.keys()):
+    for name in sorted(
+        {"class_weight", "weight", "group", "time", "protected", "counts", "value"} & options.given.keys()
+    ):
         raise RulecError(f"{flag(name)} cannot go with a teacher, whose answers the rules follow. Refit the teacher.")
 
 

@@ -18,6 +18,13 @@ def rules_to_flag(shares: NDArray[np.float64], alert_rate: float) -> int:
     return int(np.abs(np.append(0, np.cumsum(shares[:-1])) - alert_rate).argmin())
 
 
+def cut_at_share(priorities: NDArray[np.float64], shares: NDArray[np.float64], alert_rate: float) -> float:
+    """The priority from which rows hold nearest to this share. It is halfway between two rows, and above 0."""
+    levels, places = np.unique(np.append(priorities, 0.0), return_inverse=True)
+    flagged = rules_to_flag(np.bincount(places[:-1], shares, len(levels)).astype(np.float64)[::-1], alert_rate)
+    return float(levels[-flagged - 1 :][:2].mean()) if flagged else 2 * float(levels[-1]) or 1.0
+
+
 def leaving_room(limits: SizeLimits) -> SizeLimits:
     """For the rule that `splits_at_alert_rate` may add, unless the list is too short to spare it."""
     most = limits.max_total_conditions

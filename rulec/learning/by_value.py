@@ -1,0 +1,148 @@
+"""Labels a ranking's rows by their probability times their value. No probability changes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.analysis.solver import Solver
+from rulec.analysis.space import BoxedList, SolverList, Space, Undecided, solver_columns
+from rulec.data.dataset import Dataset
+from rulec.data.table import Column, Table
+from rulec.engine.interpreter import run_policy
+from rulec.ir.conditions import Bound, Interval, Presence, Term
+from rulec.ir.policy import Policy
+from rulec.ir.rules import Branch
+from rulec.ir.schema import Label
+from rulec.learning import config
+from rulec.learning.plain_types import declaring_value
+from rulec.learning.rules.alerts import cut_at_share
+from rulec.learning.rules.unknowns import is_guard
+from rulec.metrics.losses import cost_matrix
+
+
+class _Rows(NamedTuple):
+    table: Table
+    # Each row's share of the weight, and what it has at stake.
+    shares: NDArray[np.float64]
+    stakes: NDArray[np.float64]
+    # What a blank counts as. It is the mean, so that leaving the value out does not help.
+    usual: float
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "_Rows":
+        """The learner may have been denied the column."""
+        assert dataset.value is not None and dataset.values is not None
+        weights, known = dataset.row_weights(), ~np.isnan(dataset.values)
+        mean = float(weights @ dataset.stakes / (weights @ known or 1))
+        usual = float(f"{mean:.3g}")
+        table = replace(
+            dataset.table, columns={dataset.value: Column("number", dataset.values), **dataset.table.columns}
+        )
+        return cls(table, weights / weights.sum(), np.where(known, dataset.stakes, usual), usual)
+
+
+def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) -> Policy:
+    """Each rule is flagged from the value at which its rows' expected loss reaches the cut-off, by a copy above it.
+
+    With no rate, the costs give the cut-off or, failing those, as many rows are flagged as before.
+    """
+    policy, rows = replace(ladder, header=declaring_value(ladder.header, dataset)), _Rows.of(dataset)
+    name, bad, good = policy.header.value, *(dataset.classes[at] for at in _classes(dataset))
+    assert name is not None
+    fired = run_policy(policy, rows.table).fired[policy.labelled_list.name]
+    branches = [_labelled(each, bad) if is_guard(each) and not each.keep else each for each in policy.branches]
+    is_fixed = np.array([each.keep or is_guard(each) for each in branches])
+    risks = np.array([policy.risk(each.outcome) for each in branches], np.float64)
+    flags = np.array([each.facts.label == bad for each in branches])
+    if alert_rate is None and dataset.costs:
+        miss, alarm = _prices(dataset)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            starts, budget = alarm * (1 - risks) / (miss * risks), 0.0
+    else:
+        budget = alert_rate or float(rows.shares @ flags[fired])
+        unspent = budget - rows.shares @ (flags & is_fixed)[fired]
+        starts = cut_at_share(risks[fired] * rows.stakes, rows.shares * ~is_fixed[fired], unspent) / risks
+    blanks_left = not any(
+        (Presence(column=name, missing=True),) in each.precondition for each in branches if is_guard(each)
+    )
+    taken, parts = set(policy.names), list[tuple[Branch | None, Branch]]()
+    for at, branch in enumerate(branches):
+        if is_fixed[at]:
+            parts.append((None, branch))
+        elif not starts[at] <= rows.stakes.max():
+            parts.append((None, _labelled(branch, good)))
+        else:
+            start = _rounded(float(starts[at]), rows.stakes[fired == at], rows.shares[fired == at], budget)
+            low = Bound(value=start, inclusive=start > 0)
+            test = Interval(column=name, low=low, or_missing=blanks_left and rows.usual >= start)
+            terms = tuple(each for term in branch.precondition or ((),) for each in _narrowed(term, test))
+            copy = f"{branch.name if branch.precondition else 'any'}_large"
+            while copy in taken:
+                copy += "_"
+            large = replace(_labelled(branch, bad), name=copy, precondition=terms)
+            parts.append((large if terms else None, _labelled(branch, good)))
+    return policy.with_branches(_reachable(parts, policy))
+
+
+def _classes(dataset: Dataset) -> tuple[int, int]:
+    return dataset.positive_class, 1 - dataset.positive_class
+
+
+def _prices(dataset: Dataset) -> tuple[float, float]:
+    """Of each unit of value that is missed, and of a false alarm."""
+    costs, (bad, good) = cost_matrix(dataset.costs, dataset.classes), _classes(dataset)
+    return float(costs[bad, good]), float(costs[good, bad])
+
+
+def _labelled(branch: Branch, label: Label) -> Branch:
+    return Branch.giving(branch.facts.model_copy(update={"label": label}), branch.name, branch.precondition)
+
+
+def _rounded(cut: float, amounts: NDArray[np.float64], shares: NDArray[np.float64], budget: float) -> float:
+    """To two digits, or to as many more as keep about the same rows above it."""
+    for digits in range(2, 16):
+        near = float(f"{cut:.{digits}g}")
+        if shares @ ((amounts >= near) != (amounts >= cut)) <= config.Alerts.rounding * budget:
+            return near
+    return cut
+
+
+def _narrowed(term: Term, test: Interval) -> Iterator[Term]:
+    """The term and the test, with one range on the column. Nothing if no row can pass both."""
+    own = next((each for each in term if isinstance(each, Interval) and each.column == test.column), None)
+    if own is None:
+        yield (*term, test)
+        return
+    assert test.low is not None
+    low = own.low if own.low and _height(own.low) >= _height(test.low) else test.low
+    blanks = own.or_missing and test.or_missing
+    if own.high is None or _height(low) < _height(own.high):
+        both = own.model_copy(update={"low": low, "or_missing": blanks})
+        yield tuple(both if each is own else each for each in term)
+    elif blanks or (own.high.inclusive and low.inclusive and _height(low) == _height(own.high)):
+        yield (*term, test)
+
+
+def _height(bound: Bound) -> float:
+    return bound.value if isinstance(bound.value, float) else math.nan
+
+
+def _reachable(parts: Sequence[tuple[Branch | None, Branch]], policy: Policy) -> Iterator[Branch]:
+    """The rules above, or a rule's own tests, may leave nothing to its copy or to itself."""
+    branches = [each for pair in parts for each in pair if each]
+    model = SolverList.of(branches, solver_columns(policy.header, policy.columns))
+    live = {each.name for each in branches}
+    with suppress(Undecided):
+        arms = BoxedList(space := Space([model]), model).arms
+        solver, boxes = Solver(space), [each.box for each in arms]
+        live = {model.names[arm.rule] for at, arm in enumerate(arms) if solver.outside(arm.box, boxes[:at])}
+    for large, rest in parts:
+        if large is None or large.name not in live:
+            yield rest
+        else:
+            yield from (large, rest) if rest.name in live else (_labelled(rest, large.facts.label),)

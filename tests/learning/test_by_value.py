@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulec
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+MODELS = ["rules"]
+
+
+@pytest.fixture(scope="module")
+def payments():
+    rng, count = np.random.default_rng(0), 2000
+    tries, is_new = rng.poisson(1.5, count), rng.random(count) < 0.3
+    risk = 1 / (1 + np.exp(3.5 - 0.7 * tries - 1.2 * is_new))
+    amount = rng.lognormal(4, 1.2, count).round(2)
+    fraud = np.where(rng.random(count) < risk, "yes", "no")
+    return pd.DataFrame({"tries": tries, "is_new": is_new, "amount": amount, "fraud": fraud})
+
+
+def learned(rows, **options):
+    return rulec.loads(str(rulec.learn(rows, **{"positive": "yes", "value": "amount", "jobs": 1} | options)))
+
+
+def risks(model, rows):
+    return model.predict_proba(rows)[:, model.classes.index("yes")]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_the_highest_expected_losses_are_flagged_and_no_probability_changes(payments, kind):
+    plain, model = (learned(payments, model=kind, alert_rate=0.05, value=each) for each in (None, "amount"))
+    flagged, loss = model.predict(payments) == "yes", risks(model, payments) * payments["amount"]
+    assert np.array_equal(risks(model, payments), risks(plain, payments))
+    assert flagged.mean() == pytest.approx(0.05, abs=0.002)
+    assert loss[flagged].min() > 0.97 * loss[~flagged].max()
+    assert model.evaluate(payments)["value"]["share"] > 1.3 * plain.evaluate(payments, value="amount")["value"]["share"]
+    assert model.check()["diagnostics"] == []
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_costs_flag_the_rows_that_should_pay(payments, kind):
+    model = learned(payments, model=kind, error_costs={("yes", "no"): 0.5, ("no", "yes"): 8})
+    risk = risks(model, payments)
+    pays = 0.5 * risk * payments["amount"] > 8 * (1 - risk)
+    assert 0.1 < pays.mean() < 0.9 and np.array_equal(model.predict(payments) == "yes", pays)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_blank_counts_as_the_mean_and_nothing_is_at_stake_from_zero_down(payments, kind):
+    rows = payments.assign(amount=payments["amount"].mask(payments.index % 9 == 0).mask(payments.index % 7 == 0, -40))
+    with pytest.warns(rulec.RulecWarning) as notices:
+        model = learned(rows, model=kind, ignore=["Amount"], alert_rate=0.2)
+    assert {"missing in 191 rows", "negative in 286 rows"} <= {
+        " ".join(str(each.message).split()[4:8])[:-1] for each in notices
+    }
+    blank, usual, zero, refund = (
+        model.predict(rows.assign(amount=each)) == "yes" for each in (None, rows["amount"].clip(0).mean(), 0, -900)
+    )
+    assert blank.any() and np.array_equal(blank, usual) and not zero.any() and not refund.any()
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_an_ignored_value_moves_the_labels_alone(payments, kind):
+    rows = payments.assign(amount=payments["amount"] * np.where(payments["fraud"] == "yes", 5, 1))
+    model, plain = (learned(rows, model=kind, ignore=["amount"], value=each) for each in ("amount", None))
+    assert np.array_equal(risks(model, rows), risks(plain, rows))
+    assert np.mean(model.predict(rows) == "yes") == pytest.approx(np.mean(plain.predict(rows) == "yes"), abs=0.005)
+
+
+def test_a_value_that_is_also_tested_gets_one_range_and_no_dead_rule(payments):
+    small = (payments["amount"] < 40) & (payments.index % 3 == 0)
+    model = learned(payments.assign(fraud=payments["fraud"].mask(small, "yes")), alert_rate=0.3)
+    assert "monotone amount down" in str(model) and "<= amount <" in str(model)
+    assert model.check()["diagnostics"] == []
+
+
+def test_the_copies_of_rules_keep_to_the_limits(payments):
+    model = learned(payments, alert_rate=0.05, max_total_conditions=12, max_rules=6)
+    assert 4 < model._ir.size <= 12 and len(model._ir.rules) <= 6
+    assert np.mean(model.predict(payments) == "yes") == pytest.approx(0.05, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"protected": ["amount"]}, "cannot also be"),
+        ({"weight": "amount"}, "cannot also be"),
+        ({"value": "fraud"}, "cannot also be"),
+        ({"types": {"amount": "text"}}, "must be read as a number"),
+        ({"value": "nothing"}, "needs amounts above 0"),
+        ({"class_weight": "balanced"}, "leave out --class-weight"),
+        ({"goal": "accuracy"}, "cannot go with"),
+        ({"model": "tree"}, "--value needs"),
+    ],
+)
+def test_a_value_that_cannot_be_used_is_refused(payments, options, message):
+    with pytest.raises(rulec.RulecError, match=message):
+        learned(payments.assign(nothing=0), target="fraud", **options)
+
+
+def test_cross_validation_measures_every_model_by_the_value(payments):
+    given = {"value": "amount", "alert_rate": 0.05, "error_costs": {("no", "yes"): 5}, "positive": "yes"}
+    rules, tree = rulec.cross_validate(payments, model=["rules", "tree"], folds=2, **given)["models"]
+    assert rules["value_caught"]["mean"] > 0.3 > tree["value_caught"]["mean"]
+    assert rules["profit"]["mean"] > max(tree["profit"]["mean"], 0)
