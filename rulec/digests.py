@@ -15,7 +15,7 @@ _REMARK_PATTERN = rf"rulec digest ([0-9a-f]{{{_DIGITS}}})" + re.escape(_REMARK.p
 # A line of a rule file, or a cell of a decision table.
 DIGEST_LINE = re.compile(rf"^# {_REMARK_PATTERN}[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _FIELD_PATTERN = rf'"digest"\s*:\s*"([0-9a-f]{{{_DIGITS}}})"\s*,'
-_FIRST_LINE = re.compile(rf"(?:#|//|--) {_REMARK_PATTERN},*\n|(\{{)\n  {_FIELD_PATTERN}".encode())
+_FIRST_LINE = re.compile(rf"(?:#|//|--|<!--) {_REMARK_PATTERN}(?: -->|,*)\n|(\{{)\n  {_FIELD_PATTERN}".encode())
 # The most bytes that a digest adds to a model's file.
 DIGEST_ROOM = 100
 _BLOCK_BYTES = 2**20
@@ -36,6 +36,7 @@ def comment_mark(sign: str, end: str = "\n") -> Mark:
     return Mark(f"{sign} {_REMARK}{end}")
 
 
+XML_MARK = comment_mark("<!--", " -->\n")
 JSON_MARK = Mark('\n  "digest": "{}",', b"{")
 
 

@@ -44,11 +44,11 @@ def export(
     verify_table: bool = False,
     connect: str | None = None,
 ) -> str:
-    """The text of a standalone Python or JavaScript module, or of an SQL query.
+    """The text of a standalone Python or JavaScript module, an SQL query or a PMML document.
 
     Args:
         model: A model, or its file.
-        to: python, javascript or sql, or table for the CSV text of a decision table.
+        to: python, javascript, sql or pmml, or table for the CSV text of a decision table.
         verify: Rows on which to run the text first, with generated ones. A difference raises ExportMismatch.
     """
     given = {name: value for name, value in locals().items() if name in ExportOptions.model_fields}
@@ -86,6 +86,7 @@ def export_and_report(
             reaching,
             plain=options.plain,
             in_range=backend.stays_in_range(options),
+            engine_types=backend.engine_types,
         )
         tests = len(ir.tests) if isinstance(ir, Policy) else 0
         report(

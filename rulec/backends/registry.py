@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +13,7 @@ from rulec.backends.sql.dialects import DIALECTS
 from rulec.declarations import Option, option
 from rulec.errors import RulecError
 from rulec.ir.outputs import OutputColumn, main_output, step_columns
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN
+from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, ColumnType
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rulec.ir.program import Program, Steps
 
 # Each names a package here whose `backend` module has a BACKEND.
-TARGETS = ("python", "javascript", "sql")
+TARGETS = ("python", "javascript", "pmml", "sql")
 DEFAULT_TABLE = "data"
 
 # Targets compute a score's odds and a margin's link with their own `pow` and `exp`, whose last digit may differ.
@@ -82,6 +82,8 @@ class Run(NamedTuple):
     columns: Sequence[OutputColumn] = ()
     # The rows that it ran on, where the target could not hold those that it was given.
     rows: pa.Table | None = None
+    # By row, the error of a target that has no other way to give no decision.
+    refused: Mapping[int, str] = {}
 
 
 class Backend(NamedTuple):
@@ -94,6 +96,8 @@ class Backend(NamedTuple):
     beside: Callable[[Program, str | None], dict[Path, str]] = lambda program, path: {}
     # Whether the code needs its arithmetic to stay within the range of a double.
     stays_in_range: Callable[[ExportOptions], bool] = lambda options: False
+    # The types of input whose text is parsed by what runs the code, in its own way.
+    engine_types: tuple[ColumnType, ...] = ()
 
 
 def backend_named(name: str) -> Backend:

@@ -54,9 +54,10 @@ def verify_export(
     *,
     plain: bool = False,
     in_range: bool = False,
+    engine_types: Sequence[str] = (),
 ) -> Verdict:
     """Raises ExportMismatch unless every output agrees on every row. `reaching` are rows for the rules of `Steps`."""
-    probes, missing = probes_for(program, reaching), program.header.missing
+    probes, missing = probes_for(program, reaching, engine_types), program.header.missing
     table = read_inputs(source, program.inputs, missing)
     rows = _rows(table, within_assumptions(probes.rows, program, plain=plain, in_range=in_range))
 
@@ -151,13 +152,17 @@ def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, plac
 
     wanted = list(zip(*columns, strict=True))
     wrong = [at for at, pair in enumerate(zip(run.results, wanted, strict=True)) if not agree(*pair)]
+    if run.refused and expected.problems:
+        is_decided = expected.problems.missing()
+        wrong = [at for at in wrong if is_decided[at] or at not in run.refused]
     if wrong:
         at = wrong[0]
+        given = run.refused.get(at) or ", ".join(map(_shown, run.results[at]))
         cells = ", ".join(f"{name} = {_shown(column[at])}" for name, column in inputs.columns.items())
         raise ExportMismatch(
             f"In {run.runner} the export disagrees with the model on {len(wrong):,} of "
             f"{counted(len(wanted), 'row')}. The first is {place(at)}:\n  {cells}\n"
-            f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {', '.join(map(_shown, run.results[at]))}"
+            f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {given}"
         )
 
 

@@ -56,8 +56,11 @@ class Probes(NamedTuple):
 _Site = tuple[Row, Sequence[Condition]]
 
 
-def probes_for(program: Program, reaching: Sequence[Row] = ()) -> Probes:
-    """`reaching` are the rows of a file's tests, and others that are known to reach the rules of `Steps`."""
+def probes_for(program: Program, reaching: Sequence[Row] = (), engine_types: Sequence[str] = ()) -> Probes:
+    """`reaching` are the rows of a file's tests, and others that are known to reach the rules of `Steps`.
+
+    Inputs of the `engine_types` get no oddly written cells, since the export does not parse them.
+    """
     inputs = {column.name: column for column in program.inputs}
     sites = list(_sites(program, reaching))
     rows = [row for row, _ in sites]
@@ -74,7 +77,8 @@ def probes_for(program: Program, reaching: Sequence[Row] = ()) -> Probes:
         row = next((row for row, test in tests if test.column == column.name), rows[0])
         odd = [*_oddities(column, program.header.missing), *(_ZEROS if at in zeroed else ())]
         rows += ({**row, column.name: value} for value in odd)
-        written += ({**row, column.name: text} for text in _written(column, program.header.missing))
+        if column.type not in engine_types:
+            written += ({**row, column.name: text} for text in _written(column, program.header.missing))
     # Of two unreadable cells, the first is the row's problem.
     written.append(dict.fromkeys(inputs, _UNSEEN))
     written += _zoned(program, rows[0])

@@ -20,12 +20,12 @@ from rulec.cli.arguments import (
 from rulec.cli.outputs import Force, GuardedOutput
 from rulec.cli.terminal import say
 from rulec.data.read_options import ReadOptions
-from rulec.digests import comment_mark
+from rulec.digests import XML_MARK, comment_mark
 from rulec.errors import ExportMismatch, RulecError
 
 # So that a stray argument gets advice on where it belongs.
 CONTEXT_SETTINGS = {"allow_extra_args": True}
-_COMMENT_SIGNS = {"python": "#", "javascript": "//", "sql": "--"}
+_MARKS = {"python": comment_mark("#"), "javascript": comment_mark("//"), "sql": comment_mark("--"), "pmml": XML_MARK}
 
 
 @reads_data
@@ -42,7 +42,7 @@ def export(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write a model as a standalone Python or JavaScript module, one SQL query or a decision table."""
+    """Write a model as a standalone Python or JavaScript module, one SQL query, PMML or a decision table."""
     if context.args:
         raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
     if verify is None and given_flags(ReadOptions, options):
@@ -69,4 +69,4 @@ def export(
     # The code and its side files are replaced together or not at all.
     saved.check()
     for file, text in (*files.items(), (saved, code)):
-        file.write([text.encode()], comment_mark(_COMMENT_SIGNS[to]))
+        file.write([text.encode()], _MARKS[to])

@@ -1,0 +1,1 @@
+"""The PMML target: a `Scorecard` or a `RuleSetModel`, in version 4.4."""
