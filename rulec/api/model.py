@@ -364,18 +364,12 @@ class Model:
     @cached_property
     def _decider(self) -> Decider:
         from rulec.backends.python.row_function import decider_of
-        from rulec.data.rows import no_decision, row_reader
 
         if isinstance(self._ir, Policy):
             return decider_of(self._ir)
-        read = row_reader(lower(self._ir), None)
+        from rulec.api.deciding import fitted_decider
 
-        def decide(row: Mapping[str, Any], reasons: int | None) -> dict[str, Any]:
-            if problems := read(row)[1]:
-                raise no_decision(problems, row)
-            return {name: each.item(0) for name, each in self.decide_all([dict(row)], reasons=reasons).items()}
-
-        return decide
+        return fitted_decider(lower(self._ir))
 
     def __getstate__(self) -> dict[str, Any]:
         # Compiled code cannot be pickled, and is made again on first use.
