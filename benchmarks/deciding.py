@@ -29,16 +29,12 @@ rulec.loads(text)
 print(time.process_time() - start)"""
 
 
-def tables(count: int) -> tuple[str, str]:
-    """The same first-match table for each engine."""
+def tables(count: int, narrow_first: bool = False) -> tuple[str, str]:
+    """The same first-match table for each engine. With the narrow rules first, each can fire, as `check` demands."""
     draw, lines, rows = random.Random(0), [], []
-    for at in range(count):
-        age, income, job, label = (
-            draw.randint(18, 80),
-            draw.randint(10_000, 90_000),
-            draw.choice(JOBS),
-            f"band {at % 7}",
-        )
+    tests = [(draw.randint(18, 80), draw.randint(10_000, 90_000), draw.choice(JOBS)) for _ in range(count)]
+    for at, (age, income, job) in enumerate(sorted(tests, key=lambda each: each[1]) if narrow_first else tests):
+        label = f"band {at % 7}"
         lines.append(f'rule r{at}: if age >= {age} and income < {income} and job = "{job}" then "{label}"')
         rows.append(
             {"_id": str(at), "age": f">= {age}", "income": f"< {income}", "job": f'"{job}"', "band": f'"{label}"'}

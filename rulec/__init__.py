@@ -18,7 +18,7 @@ __all__ = sorted(_HOMES)
 
 def __getattr__(name: str) -> Any:
     # On first use, so that each command imports only what it needs.
-    if name in ("results", "sklearn"):
+    if name in ("results", "serve", "sklearn"):
         return import_module(f"rulec.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")

@@ -3,6 +3,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rulec import results as results
+from rulec import serve as serve
 from rulec import sklearn as sklearn
 from rulec.api.exporting import export as export
 from rulec.api.fitting import cross_validate as cross_validate

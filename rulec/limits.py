@@ -30,3 +30,5 @@ MAX_POINTS = 1e11
 MAX_MISTAKES = 50
 MAX_REASONS = 100
 MAX_TABLE_CELLS = 2_000_000
+# Of a request to the server. Its depth counts arrays and objects inside one another.
+MAX_REQUEST_BYTES, MAX_REQUEST_ROWS, MAX_REQUEST_DEPTH = 4 * 2**20, 10_000, 32

@@ -24,6 +24,7 @@ from rulec.cli.commands.predict import predict
 from rulec.cli.commands.refit import refit
 from rulec.cli.commands.report import report
 from rulec.cli.commands.screen import screen
+from rulec.cli.commands.serve import serve
 from rulec.cli.commands.show import rules, show
 from rulec.cli.commands.testing import run_tests
 from rulec.cli.learning_flags import LearnCommand
@@ -67,6 +68,7 @@ app.command("test")(run_tests)
 for _command in (check, fmt, diff, refit, drift):
     app.command()(_command)
 app.command(cls=LearnCommand)(report)
+app.command()(serve)
 app.command()(lsp)
 
 

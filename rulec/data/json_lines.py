@@ -85,7 +85,7 @@ def _by_row(text: str, origin: str) -> Frame:
         if len(keys) > MAX_COLUMNS:
             raise RulecError(f"{origin} has more than {MAX_COLUMNS:,} different keys, the limit on columns.")
     names = [(key if isinstance(key, str) else key[0]).encode(errors="replace").decode() for key in keys]
-    return Frame(names, [_column([row.get(key) for row in rows]) for key in keys], len(rows))
+    return Frame(names, [typed_column([row.get(key) for row in rows]) for key in keys], len(rows))
 
 
 def _rows(text: str, origin: str) -> Iterator[dict[str, Any]]:
@@ -135,7 +135,7 @@ def _numbered(pairs: list[tuple[str, Any]]) -> dict[Any, Any]:
     return row
 
 
-def _column(values: list[Any]) -> pa.ChunkedArray | list[Any]:
+def typed_column(values: list[Any]) -> pa.ChunkedArray | list[Any]:
     try:
         is_plain = set(map(type, values)) - {type(None)} in _PLAIN
         return pa.chunked_array([pa.array(values)]) if is_plain else values

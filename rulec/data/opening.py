@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.arff import ARFF_START, read_arff
+from rulec.data.decision_log import read_decision_log
 from rulec.data.delimited import read_delimited
 from rulec.data.foreign import START_BYTES, refuse_foreign_file, refuse_table_format
 from rulec.data.frames import Frame, split_frame
@@ -19,6 +20,7 @@ from rulec.data.json_lines import JSON_START, read_json_lines
 from rulec.data.layout import check_width
 from rulec.data.local_numbers import usual_decimal
 from rulec.data.locales import Locale
+from rulec.data.log_format import LOG_START
 from rulec.data.parquet import split_parquet, split_parquet_folder
 from rulec.data.read_options import ReadOptions
 from rulec.data.source import Source
@@ -67,6 +69,10 @@ def read_parts(
     refuse_foreign_file(start, origin)
     if start.startswith(PARQUET) and (origin.endswith(".parquet") or _ending(stream) == PARQUET):
         return _typed_parts(partial(split_parquet, stream, origin, in_batches), origin)
+    # Before its encoding is guessed, since a last line that is cut short may end within a character.
+    if start.startswith(LOG_START):
+        logged = read_decision_log(stream, origin)
+        return _typed_parts(lambda: [logged], origin)
     grids: Iterable[Grid]
     marks: Marks = {}
     if start.startswith(WORKBOOKS):

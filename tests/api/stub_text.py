@@ -48,6 +48,7 @@ def stub():
     ]
     lines += [
         "from rulec import results as results",
+        "from rulec import serve as serve",
         "from rulec import sklearn as sklearn",
         *sorted(imports),
         "",

@@ -7,7 +7,7 @@ import rulec
 
 
 def public_callables():
-    for module in (rulec, rulec.sklearn):
+    for module in (rulec, rulec.serve, rulec.sklearn):
         for value in (getattr(module, name) for name in module.__all__):
             if inspect.isfunction(value) or module is rulec.sklearn:
                 yield value

@@ -52,6 +52,7 @@ def surface():
     return sorted(
         {
             *_python(rulec),
+            *_python(rulec.serve),
             *_python(rulec.sklearn),
             *(f"rulec.results.{name}" for name in rulec.results.__all__),
             *_command("rulec", get_command(app)),

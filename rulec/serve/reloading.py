@@ -1,0 +1,110 @@
+"""The model in force, which a changed file replaces only if it is sound."""
+
+import logging
+import os
+import threading
+import time
+import weakref
+from pathlib import Path
+from typing import Any
+
+from rulec.api.loading import load
+from rulec.api.model import Model
+from rulec.errors import RulecError, counted, quoted
+from rulec.files import FilePath, refuse_url
+from rulec.serve.answers import Answerer
+
+POLL_SECONDS = 0.25
+_logger = logging.getLogger("rulec.serve")
+
+# By file: what changes when it does, or None if it is not there.
+_Stamps = dict[Path, tuple[int, ...] | None]
+
+
+class Live:
+    """Requests take `current` once, so each is answered by one version from start to end."""
+
+    def __init__(self, source: Model | FilePath) -> None:
+        # Why the file as it now stands is not in force. It shows no path.
+        self.fault: str | None = None
+        self._watcher: threading.Thread | None = None
+        if isinstance(source, Model):
+            self._path, self.current = None, Answerer(source)
+            return
+        if not isinstance(source, str | os.PathLike):
+            raise RulecError(f"The server takes a model or its file, not a {type(source).__name__}.")
+        refuse_url(source)
+        # Not resolved, since a release is often made by pointing a link elsewhere.
+        self._path = Path(source).absolute()
+        self._tried = self._seen = _stamps([self._path])
+        self.current = _vetted(load(source), str(source))
+
+    def watch(self) -> None:
+        """Starts to, unless this process already does. Not every host of an application says when it starts."""
+        if self._path and not (self._watcher and self._watcher.is_alive()):
+            self._watcher = threading.Thread(target=_keep_polling, args=[weakref.ref(self)], daemon=True)
+            self._watcher.start()
+
+    def poll(self) -> None:
+        """A file must stand still from one poll to the next, since half a file may well load."""
+        assert self._path is not None
+        before, self._seen = self._seen, _stamps(self._tried)
+        if self._seen != before or self._seen == self._tried:
+            return
+        try:
+            new, why = _vetted(load(self._path), str(self._path)), None
+        except RulecError as error:
+            new, why = self.current, str(error)
+        except Exception:
+            _logger.exception("Loading %s failed.", self._path)
+            new, why = self.current, "The file cannot be loaded. The server's own output has the cause."
+        if _stamps(self._seen) != self._seen:
+            return
+        if why:
+            _logger.warning("Still serving %s. %s", new.fingerprint, why)
+        elif new.fingerprint != self.current.fingerprint:
+            _logger.info("%s is now served as %s.", self._path, new.fingerprint)
+        self.current, self.fault, self._tried = new, why and _without_paths(why, self._path), self._seen
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A new worker starts with the version in force, even while the file is faulty."""
+        return vars(self) | {"_watcher": None}
+
+
+def _keep_polling(reference: "weakref.ref[Live]") -> None:
+    while live := reference():
+        live.poll()
+        del live
+        time.sleep(POLL_SECONDS)
+
+
+def _stamps(paths: Any) -> _Stamps:
+    stamps: _Stamps = {}
+    for path in paths:
+        try:
+            status = path.stat()
+            stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        except OSError:
+            stamps[path] = None
+    return stamps
+
+
+def _vetted(model: Model, name: str) -> Answerer:
+    if not model.outputs:
+        raise RulecError(f"{name} has no outputs.")
+    if model.kind == "rules":
+        if failed := [each["name"] for each in model.test()["tests"] if not each["passed"]]:
+            raise RulecError(f"{name} fails {counted(len(failed), 'test')}, first {quoted(failed[0])}. Run rulec test.")
+        if errors := [each for each in model.check()["diagnostics"] if each["severity"] == "error"]:
+            first = f"line {errors[0]['start']['line']}: {errors[0]['message']}"
+            raise RulecError(f"{name} fails rulec check with {counted(len(errors), 'error')}, first on {first}")
+    return Answerer(model)
+
+
+def _without_paths(message: str, path: Path) -> str:
+    """Its first line alone, since the rest quotes the file."""
+    message = message.replace(f"Cannot read {path}", "Cannot read the file").replace(f"{path} ", "The file ")
+    message = message.replace(f"{path}:", "The file does not load, at ")
+    for folder in (each for each in (path.parent.resolve(), path.parent) if each.name):
+        message = message.replace(f"{folder}{os.sep}", "").replace(str(folder), "its folder")
+    return message.partition("\n")[0]

@@ -1,0 +1,149 @@
+import csv
+import gzip
+import io
+import json
+import stat
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+import rulec
+from rulec.serve.answers import Answerer
+from tests.serve.policies import CARD, ROW, client_of, entries, limit_of
+
+TRAFFIC = [
+    ROW,
+    ROW | {"age": 40, "income": 5000.5, "note": "première\nligne"},
+    ROW | {"income": None},
+    ROW | {"age": "31", "job": " NURSE", "member": 7},
+    {"Age": 40, "INCOME": 9000, "job": "nurse", "member": "yes"},
+    ROW | {"AGE": 3, "age\t": 4, "": 5},
+    ROW | {"age": 9},
+    ROW | {"income": "50k"},
+    ROW | {"income": "12%"},
+    ROW | {"income": {"gross": 1}},
+    ROW | {"income": 10**400},
+    ROW | {"job": ["nurse"]},
+    ROW | {"member": True},
+    {"age": 40, "job": "nurse", "member": "yes"},
+    {"age": 40, "income": 1, "job": "nurse"},
+    {"Age": 40, "AGE": 41, "income": 1, "job": "nurse", "member": "yes"},
+    {},
+]
+
+
+def test_a_line_holds_the_reply_the_row_and_the_time(log):
+    client = client_of(log=log)
+    replies = [client.post("/decide", json=ROW).json(), *client.post("/decide", json=TRAFFIC).json()]
+    assert client.post("/decide", json=[]).status_code == 200
+    for entry, reply, row in zip(entries(log), replies, [ROW, *TRAFFIC], strict=True):
+        assert datetime.fromisoformat(entry.pop("time")).tzinfo
+        assert entry == {"rulec_log": 1, **reply, "row": row}
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_only_its_owner_can_read_it(log, exists):
+    if exists:
+        log.touch()
+        log.chmod(0o664)
+    client_of(log=log)
+    assert stat.S_IMODE(log.stat().st_mode) == 0o600
+
+
+def test_another_file_is_left_alone(log):
+    log.write_text(CARD)
+    mode = log.stat().st_mode
+    with pytest.raises(rulec.RulecError, match="other than a decision log"):
+        client_of(log=log)
+    assert (log.read_text(), log.stat().st_mode) == (CARD, mode)
+    with pytest.raises(rulec.RulecError, match="Cannot write the log"):
+        client_of(log=log.parent / "nowhere" / "log")
+
+
+def test_a_rotated_log_is_begun_anew_and_a_lost_one_fails_requests(tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    client = client_of(log=(log := folder / "log"))
+    client.post("/decide", json=ROW)
+    old = log.rename(tmp_path / "log.1")
+    assert [client.post("/decide", json=ROW).json()["id"]] == [each["id"] for each in entries(log)]
+    assert len(entries(old)) == 1 and stat.S_IMODE(log.stat().st_mode) == 0o600
+    log.unlink()
+    folder.rmdir()
+    refusal, health = client.post("/decide", json=ROW), client.get("/health")
+    assert (refusal.status_code, list(refusal.json()), health.json()["status"]) == (503, ["error"], "degraded")
+    assert tmp_path.name not in refusal.text + health.text
+    folder.mkdir()
+    assert client.post("/decide", json=ROW).status_code == 200 and client.get("/health").json()["status"] == "ok"
+
+
+def test_the_shadow_is_logged_and_changes_nothing(log, monkeypatch):
+    client, shadow = client_of(limit_of(5), log=log, shadow=rulec.loads(CARD)), rulec.loads(CARD)
+    replies = [client.post("/decide", json=row) for row in (ROW, {"age": 30})]
+    answer = Answerer.answer
+    monkeypatch.setattr(Answerer, "answer", lambda self, row: 1 / 0 if self.model == shadow else answer(self, row))
+    replies.append(client.post("/decide", json=ROW))
+    assert [(each.status_code, each.json()["outputs"]) for each in replies] == [(200, {"limit": 5})] * 3
+    assert not any("shadow" in each.text for each in replies)
+    decided, refused, failed = (each["shadow"] for each in entries(log))
+    assert (decided["outputs"], decided["fingerprint"]) == (shadow.decide(ROW), shadow.fingerprint)
+    assert len(refused["problems"]) == 3 and failed["error"] == "ZeroDivisionError"
+    with pytest.raises(rulec.RulecError, match="needs --log"):
+        client_of(shadow=shadow)
+
+
+def test_a_replay_gives_what_was_answered(log, rulec_command):
+    client = client_of(log=log)
+    replies = client.post("/decide", json=TRAFFIC).json()
+    replies.append(client.post("/decide", content=json.dumps(ROW).replace("1000", "1e999")).json())
+    assert len(entries(log)) == len(replies)
+    Path("card.dsl").write_text(CARD)
+    status, out, err = rulec_command("predict", "card.dsl", log)
+    assert status == 0, err
+    replayed = [(each["log_id"], each["decision"], each["points"]) for each in csv.DictReader(io.StringIO(out))]
+    outputs = [each.get("outputs", {"decision": "", "points": ""}) for each in replies]
+    assert replayed == [(r["id"], o["decision"], str(o["points"])) for r, o in zip(replies, outputs, strict=True)]
+    assert rulec_command("predict", "card.dsl", log, "-o", "out.parquet").status == 0
+    (packed := Path("log.gz")).write_bytes(gzip.compress(log.read_bytes()))
+    with pytest.warns(rulec.RulecWarning):
+        assert list(rulec.loads(CARD).decide_all(packed)["decision"]) == [each["decision"] or None for each in outputs]
+
+
+def test_yesterday_is_replayed_on_tomorrows_rules(log, rulec_command):
+    client_of(limit_of(5), log=log).post("/decide", json=[{"age": 30, "income": at} for at in range(40)] + [{}])
+    Path("old.dsl").write_text(limit_of(5))
+    Path("new.dsl").write_text(
+        limit_of(5).replace("decide", "input income: number\ndecide").replace("18", "18 and income > 9")
+    )
+    report = json.loads(rulec_command("diff", "old.dsl", "new.dsl", log, "--json").out)
+    assert report["data"]["flipped"] == 10
+    Path("before.csv").write_text("age,income\n" + "30,50\n" * 400)
+    status, out, _ = rulec_command("drift", "new.dsl", log, "--reference", "before.csv", "--json")
+    assert status == 1 and json.loads(out)["shift"] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("end", [b'{"ru', b'{"rulec_log":1,"row":{"note":"\xc3'])
+def test_an_unfinished_line_costs_no_other(log, end):
+    model, client = rulec.loads(limit_of(5)), client_of(limit_of(5), log=log)
+    client.post("/decide", json={"age": 30})
+    with log.open("ab") as file:
+        file.write(end)
+    with pytest.warns(rulec.RulecWarning, match="1 unfinished line.*line 2"):
+        assert list(model.predict(log)) == [5]
+    client.post("/decide", json={"age": 3})
+    with pytest.warns(rulec.RulecWarning, match="1 unfinished line.*line 2"):
+        assert list(model.predict(log)) == [5, 0]
+
+
+def test_a_foreign_line_is_an_error(log):
+    client_of(log=log).post("/decide", json=ROW)
+    log.write_bytes(log.read_bytes() + b'{"age": 3}\n')
+    with pytest.raises(rulec.RulecError, match="line 2"):
+        rulec.read(log)
+
+
+def test_one_callers_keys_do_not_spoil_the_log(log):
+    junk = {"age": 3} | {f"k{at}": 1 for at in range(12_000)}
+    client_of(limit_of(5), log=log).post("/decide", json=[{"age": 30}] * 200 + [junk])
+    with pytest.warns(rulec.RulecWarning, match="rare keys"):
+        assert list(rulec.loads(limit_of(5)).predict(log)) == [5] * 200 + [0]

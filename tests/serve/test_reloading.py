@@ -1,0 +1,89 @@
+import pickle
+import time
+
+import pytest
+
+import rulec
+from rulec.serve import reloading
+from rulec.serve.reloading import Live
+from tests.serve.policies import ROW, client_of, entries, limit_of
+
+FAULTY = {
+    "does not load, at 4:": limit_of(6).replace(">= 18", ">="),
+    "fails 1 test, first 'child'": limit_of(6).replace("18", "8"),
+    "fails rulec check with 1 error": limit_of(6).replace("    otherwise", "    if age > 50 then 7\n    otherwise"),
+    "does not load": "",
+    "is damaged": '{"kind": "tree"',
+    "Cannot read the file": None,
+}
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(reloading, "POLL_SECONDS", 0.005)
+    (path := tmp_path / "limits.dsl").write_text(limit_of(5))
+    return path
+
+
+def health_once(client, holds):
+    deadline = time.monotonic() + 30
+    while not holds(health := client.get("/health").json()):
+        assert time.monotonic() < deadline, health
+        time.sleep(0.01)
+    return health
+
+
+def limit(live):
+    return live.current.answer(ROW)["outputs"]["limit"]
+
+
+@pytest.mark.parametrize(("words", "text"), FAULTY.items(), ids=FAULTY)
+def test_a_faulty_file_does_not_take_over(path, words, text):
+    client = client_of(path)
+    path.unlink() if text is None else path.write_text(text)
+    health = health_once(client, lambda health: health["status"] == "degraded")
+    assert words in health["reload_error"] and health["fingerprint"] == rulec.loads(limit_of(5)).fingerprint
+    assert not any(each in str(health) for each in ("/", path.name, "Traceback"))
+    assert client.post("/decide", json=ROW).json()["outputs"] == {"limit": 5}
+    with pytest.raises(rulec.RulecError, match=path.name):
+        rulec.serve.app(path)
+    path.write_text(limit_of(7))
+    health = health_once(client, lambda health: health["status"] == "ok")
+    assert client.post("/decide", json=ROW).json()["outputs"] == {"limit": 7}
+    assert client.get("/openapi.json").json()["info"]["version"] == health["fingerprint"]
+    assert health["fingerprint"] in client.get("/").text
+
+
+def test_a_file_that_is_still_being_written_waits(path):
+    live, text = Live(path), limit_of(6).replace("18", "8")
+    path.write_text(text.partition("test")[0])
+    live.poll()
+    path.write_text(text)
+    live.poll()
+    assert (limit(live), live.fault) == (5, None)
+    live.poll()
+    assert limit(live) == 5 and live.fault
+    # As a worker that starts now gets it.
+    assert limit(pickle.loads(pickle.dumps(live))) == 5
+
+
+def test_a_link_may_be_pointed_elsewhere(path):
+    (link := path.with_name("current.dsl")).symlink_to(path)
+    live = Live(link)
+    (new := path.with_name("new.dsl")).write_text(limit_of(6))
+    link.unlink()
+    link.symlink_to(new)
+    live.poll()
+    live.poll()
+    assert limit(live) == 6
+
+
+def test_the_shadow_is_reloaded_too(path, log):
+    client = client_of(limit_of(1), log=log, shadow=path)
+    path.write_text(limit_of(6))
+    new = rulec.loads(limit_of(6)).fingerprint
+    health_once(client, lambda health: health["shadow"]["fingerprint"] == new)
+    path.write_text("")
+    assert health_once(client, lambda health: "reload_error" in health["shadow"])["status"] == "ok"
+    assert client.post("/decide", json=ROW).json()["outputs"] == {"limit": 1}
+    assert entries(log)[0]["shadow"]["outputs"] == {"limit": 6}
