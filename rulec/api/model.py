@@ -324,6 +324,32 @@ class Model:
             pricing=Pricing(value, error_costs),
         )
 
+    def review(
+        self,
+        data: Data | None = None,
+        against: Model | None = None,
+        *,
+        target: str | None = None,
+        name: str | None = None,
+        against_name: str = "the earlier version",
+    ) -> str:
+        """The HTML that `rulec review` writes.
+
+        Args:
+            data: A table whose rows to count, for each rule. None of them goes into the page.
+            against: The earlier version, since which to mark changes.
+            target: As for `check`.
+            name: What the page calls the model.
+            against_name: What it calls the earlier version.
+        """
+        from rulec.review.page import review_page
+
+        if not isinstance(against, Model | None):
+            raise RulecError(f"against takes a model, not a {type(against).__name__}. Use rulec.load.")
+        source = opened_if_given(data, target) if data is None else opened_for(self._ir, data)
+        old = None if against is None else against._rules("compare")
+        return review_page(self._ir, source, old, target=target, name=name, against_name=against_name)
+
     @documents(LearnOptions)
     def to_rules(
         self,

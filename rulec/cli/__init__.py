@@ -23,6 +23,7 @@ from rulec.cli.commands.lsp import lsp
 from rulec.cli.commands.predict import predict
 from rulec.cli.commands.refit import refit
 from rulec.cli.commands.report import report
+from rulec.cli.commands.review import review
 from rulec.cli.commands.screen import screen
 from rulec.cli.commands.serve import serve
 from rulec.cli.commands.show import rules, show
@@ -69,6 +70,7 @@ for _command in (check, fmt, diff, refit, drift):
     app.command()(_command)
 app.command(cls=LearnCommand)(report)
 app.command()(serve)
+app.command()(review)
 app.command()(lsp)
 
 

@@ -1,0 +1,268 @@
+"""Names, values, formulas and conditions in plain English, as HTML in which users' text is escaped."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, assert_never
+
+from markupsafe import Markup, escape
+
+from rulec.dsl.dnf import to_dnf
+from rulec.ir.conditions import Condition, Interval, Membership, Precondition
+from rulec.ir.formulas import Constant, Formula, Operation, Reference, type_of_formula
+from rulec.ir.policy import Policy
+from rulec.ir.rules import Branch
+from rulec.ir.schema import Input
+from rulec.ir.steps import Decision
+from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, Written
+from rulec.report.markup import shown
+
+# Each alternative, as the conditions that must all hold.
+Test = list[list[Markup]]
+
+_TYPES = {
+    "number": "a number",
+    "text": "text",
+    "boolean": "yes or no",
+    "date": "a date",
+    "timestamp": "a date and a time",
+    "ordered": "text",
+}
+# By sign: of numbers, of moments, and of ordered text.
+_ORDERS = {
+    "<": ("less than {}", "before {}", "below {}"),
+    "<=": ("at most {}", "no later than {}", "{} or below"),
+    ">": ("more than {}", "after {}", "above {}"),
+    ">=": ("at least {}", "no earlier than {}", "{} or above"),
+}
+_SCALES = {"date": 1, "timestamp": 1, "ordered": 2}
+_SIGNS = {"+": ("+", 1), "-": ("\N{MINUS SIGN}", 1), "*": ("\N{MULTIPLICATION SIGN}", 2), "/": ("\N{DIVISION SIGN}", 2)}
+# By operator: what it says, and what it says when it is denied.
+_RELATIONS = {
+    "=": ("is", "is not"),
+    "!=": ("is not", "is"),
+    "contains": ("contains", "does not contain"),
+    "starts with": ("starts with", "does not start with"),
+    "ends with": ("ends with", "does not end with"),
+}
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_PHRASES = {
+    "negate": "\N{MINUS SIGN}{0}",
+    "abs": "{0} without its sign",
+    "floor": "{0} rounded down",
+    "round": "{0} rounded to {1} decimal places",
+    "days": "the days from {1} to {0}",
+    "year": "the year of {0}",
+    "month": "the month of {0}",
+    "weekday": "the weekday of {0} (Monday is 1)",
+    "hour": "the hour of {0}",
+    "day": "the day of {0}",
+    "timestamp": "the start of {0}",
+}
+# A named list with more values than this is not spelled out in each rule.
+_SHORT_LIST = 8
+
+
+def spaced(name: str) -> str:
+    return shown(re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", name))
+
+
+def plain(value: Any) -> str:
+    """A value, with every digit that it has."""
+    if value is None:
+        return "missing"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds" if value.second else "minutes")
+    if isinstance(value, date | str):
+        return shown(str(value))
+    # A year has no separator.
+    digits = f"{value:,}" if abs(value) >= 10_000 else repr(value)
+    return digits.removesuffix(".0").replace("-", "\N{MINUS SIGN}", value < 0)
+
+
+def value_words(value: Any, digits: str | None = None) -> Markup:
+    """`digits` are those that its author typed."""
+    if isinstance(value, tuple | list):
+        return joined(map(value_words, value), "and") or Markup("<i>none</i>")
+    if value is None:
+        return Markup("<i>missing</i>")
+    return Markup("<q>{}</q>" if isinstance(value, str) else "<data>{}</data>").format(digits or plain(value))
+
+
+def joined(items: Iterable[str], word: str) -> Markup:
+    """`a, b and c`."""
+    parts = list(items)
+    return Markup(f" {word} ").join([Markup(", ").join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
+
+
+def accepted(column: Input, with_values: bool = True) -> Markup:
+    """What an input may hold."""
+    if not with_values:
+        return escape(_TYPES[column.type])
+    values = list(map(value_words, column.values))
+    if column.type == "ordered":
+        text = Markup("from low to high: ") + Markup(", ").join(values)
+    elif values:
+        text = joined(values if column.closed else [*values, "any other"], "or")
+    else:
+        text = escape(_TYPES[column.type])
+    if column.missing:
+        text += Markup("; {} means missing").format(joined(map(value_words, column.missing), "or"))
+    return text + ("; capitals and spaces count" if column.exact else "")
+
+
+def percentages_of(policy: Policy) -> set[str]:
+    """The outputs whose results are written as percentages."""
+    return {
+        name
+        for step in policy.steps
+        if isinstance(step, Decision)
+        for branch in step.branches
+        for name, result in zip(step.names, branch.results, strict=True)
+        if isinstance(result, Constant) and (result.digits or "").endswith("%")
+    }
+
+
+def _percentage(share: Any) -> str:
+    return f"{Decimal(repr(share)).scaleb(2):f}%"
+
+
+class Words:
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._percentages = policy, percentages_of(policy)
+
+    def name(self, name: str) -> str:
+        """With spaces for underscores, unless that would make two names alike."""
+        return shown(name) if spaced(name) in self._policy.columns else spaced(name)
+
+    def answer(self, name: str, value: Any) -> Markup:
+        """What a name has on one row, without the dust that doubles leave."""
+        if not isinstance(value, float):
+            return value_words(value)
+        value = value if value.is_integer() else float(f"{value:.13g}")
+        return value_words(value, _percentage(value) if name in self._percentages else None)
+
+    def test(self, precondition: Precondition, rule: str, written: Written) -> Test:
+        """As its author grouped it, where that is known."""
+        expression = written.expressions.get(rule)
+        if expression is None or to_dnf(expression)[0] != precondition:
+            return [[self._condition(each, self._digits(each, written)) for each in term] for term in precondition]
+        return [list(map(self._expression, _operands(term, And))) for term in _operands(expression, Or)]
+
+    def results(self, branch: Branch) -> list[Markup]:
+        first = branch.results[0]
+        if branch.outcome and len(branch.results) == 1 and isinstance(first, Constant):
+            return [value_words(branch.outcome.label, first.digits)]
+        return list(map(self.formula, branch.results))
+
+    def formula(self, formula: Formula | None) -> Markup:
+        match formula:
+            case None:
+                return value_words(None)
+            case Constant(value, digits):
+                return value_words(value, digits)
+            case Reference(name):
+                return Markup("<var>{}</var>").format(self.name(name))
+            case Operation() if rounding := _multiple(formula):
+                return Markup("{} rounded down to a multiple of {}").format(*map(self._operand, rounding))
+            case Operation(operator, operands) if operator in _SIGNS:
+                (sign, binding), (left, right) = _SIGNS[operator], operands
+                return Markup("{} {} {}").format(self._operand(left, binding), sign, self._operand(right, binding + 1))
+            case Operation(operator, operands) if operator in _RELATIONS or operator in _ORDERS:
+                return self._relation(formula, holds=True)
+            case Operation("min" | "max" as operator, operands):
+                which = ("smaller", "smallest") if operator == "min" else ("larger", "largest")
+                return Markup("the {} of {}").format(
+                    which[len(operands) > 2], joined(map(self._operand, operands), "and")
+                )
+            case Operation(operator, operands):
+                return Markup(_PHRASES[operator]).format(*map(self._operand, operands))
+            case _:
+                assert_never(formula)
+
+    def _operand(self, formula: Formula, binding: int = 3) -> Markup:
+        """In brackets, unless it is arithmetic that binds at least so tightly."""
+        is_bare = not isinstance(formula, Operation) or _SIGNS.get(formula.operator, ("", 0))[1] >= binding
+        text = self.formula(formula)
+        return text if is_bare and not _multiple(formula) else Markup("({})").format(text)
+
+    def _relation(self, relation: Operation, holds: bool) -> Markup:
+        left, right = map(self.formula, relation.operands)
+        if relation.operator in _RELATIONS:
+            return Markup("{} {} {}").format(left, _RELATIONS[relation.operator][not holds], right)
+        sign = relation.operator if holds else _OPPOSITES[relation.operator]
+        kind = type_of_formula(relation.operands[0], self._policy.columns)
+        return Markup("{} is {}").format(left, _ordered(sign, kind, right))
+
+    def _expression(self, expression: Expression) -> Markup:
+        match expression:
+            case Leaf(condition, _, notes, list_name):
+                return self._condition(condition, [note.digits for note in notes], list_name)
+            case Group(operand):
+                return self._expression(operand)
+            case And(operands) | Or(operands):
+                return _bracketed(map(self._expression, operands), "and" if isinstance(expression, And) else "or")
+            case Not():
+                terms = to_dnf(expression)[0]
+                return _bracketed((_bracketed(map(self._condition, term), "and") for term in terms), "or")
+            case _:
+                assert_never(expression)
+
+    def _digits(self, condition: Condition, written: Written) -> list[str | None]:
+        is_percentage = condition.column in written.percentages
+        return [_percentage(each) if is_percentage else None for each in condition.values]
+
+    def _condition(self, condition: Condition, digits: Sequence[str | None] = (), named: str | None = None) -> Markup:
+        formula = self._policy.inline_formulas.get(condition.column, Reference(condition.column))
+        is_relation = isinstance(formula, Operation) and (formula.operator in _RELATIONS or formula.operator in _ORDERS)
+        if isinstance(formula, Operation) and is_relation and isinstance(condition, Membership):
+            return self._relation(formula, (True in condition.values) != condition.negated)
+        subject, typed = self.formula(formula), iter(digits)
+        values = [value_words(value, next(typed, None)) for value in condition.values]
+        if isinstance(condition, Interval):
+            text = Markup("{} is {}").format(subject, self._range(condition, values))
+        elif not isinstance(condition, Membership):
+            return Markup("{} is {}").format(subject, "missing" if condition.missing else "not missing")
+        elif named and len(values) > _SHORT_LIST:
+            among = "not on" if condition.negated else "on"
+            text = Markup("{} is {} the list <var>{}</var>").format(subject, among, self.name(named))
+        elif condition.negated and len(values) == 2:
+            text = Markup("{} is neither {} nor {}").format(subject, *values)
+        else:
+            verb = ("is none of" if len(values) > 1 else "is not") if condition.negated else "is"
+            text = Markup("{} {} {}").format(subject, verb, joined(values, "or"))
+        return text + (" (or is missing)" if condition.or_missing else "")
+
+    def _range(self, interval: Interval, values: Sequence[Markup]) -> Markup:
+        ends = [(way, bound) for way, bound in ((">", interval.low), ("<", interval.high)) if bound]
+        signs = [way + ("=" if bound.inclusive else "") for way, bound in ends]
+        if signs == [">=", "<="]:
+            return Markup("from {} to {}").format(*values)
+        kind = self._policy.columns[interval.column].type
+        return Markup(" and ").join(_ordered(sign, kind, value) for sign, value in zip(signs, values, strict=True))
+
+
+def _multiple(formula: Formula) -> tuple[Formula, Formula] | None:
+    """The amount and the step of `floor(amount / step) * step`."""
+    match formula:
+        case Operation("*", (Operation("floor", (Operation("/", (amount, Constant(float(size)))),)), step)):
+            return (amount, step) if size > 0 and step == Constant(size) else None
+    return None
+
+
+def _ordered(sign: str, kind: str, value: Markup) -> Markup:
+    return Markup(_ORDERS[sign][_SCALES.get(kind, 0)]).format(value)
+
+
+def _bracketed(items: Iterable[Markup], word: str) -> Markup:
+    parts = list(items)
+    return parts[0] if len(parts) == 1 else Markup("({})").format(Markup(f" <em>{word}</em> ").join(parts))
+
+
+def _operands(expression: Expression, kind: type[And] | type[Or]) -> Sequence[Expression]:
+    while isinstance(expression, Group):
+        expression = expression.operand
+    return expression.operands if isinstance(expression, kind) else (expression,)
