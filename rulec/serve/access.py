@@ -33,7 +33,8 @@ def admit(scope: Scope, token: bytes) -> None:
         # even for another site's form, so a password only reads.
         only_reads = scope["method"] in ("GET", "HEAD")
         if not compare_digest(_offered(headers.get(b"authorization", b""), only_reads), token):
-            challenge = 'Bearer, Basic realm="rulec"' if only_reads else "Bearer"
+            # Chromium asks for nothing if one header names both schemes.
+            challenge = 'Basic realm="rulec"' if only_reads else "Bearer"
             raise HTTPException(401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": challenge})
         return
     address, port = scope.get("server") or (None, None)

@@ -22,7 +22,6 @@ from rulec.files import FilePath
 from rulec.serve.access import admit, token_in_force
 from rulec.serve.answers import Answer, Answerer
 from rulec.serve.bodies import Row, body_of, rows_in
-from rulec.serve.front_page import PAGE_HEADERS, front_page
 from rulec.serve.log import DecisionLog
 from rulec.serve.openapi import openapi_document
 from rulec.serve.reloading import Live
@@ -30,6 +29,8 @@ from rulec.serve.reloading import Live
 # A longer body is decided in a thread, so that other requests go on. For a short one that would double the cost.
 _QUICK_BYTES = 2**13
 _READING = ("GET", "HEAD")
+# The page itself says that it may load nothing and send nothing. Only a header can keep it out of frames.
+_PAGE_HEADERS = {"Content-Security-Policy": "frame-ancestors 'none'", "Cache-Control": "no-store"}
 _logger = logging.getLogger("rulec.serve")
 
 
@@ -140,8 +141,8 @@ class Service:
     async def _page(self, request: Request) -> Response:
         admit(request.scope, self._token)
         if (answerer := self._live.current) not in self._pages:
-            self._pages[answerer] = await run_in_threadpool(front_page, answerer.model)
-        return Response(self._pages[answerer], headers=PAGE_HEADERS, media_type="text/html")
+            self._pages[answerer] = await run_in_threadpool(answerer.model.review)
+        return Response(self._pages[answerer], headers=_PAGE_HEADERS, media_type="text/html")
 
 
 def _state(live: Live) -> dict[str, Any]:

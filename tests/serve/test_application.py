@@ -159,10 +159,10 @@ def test_every_kind_of_model_is_served(name):
     assert model.fingerprint in client.get("/").text
 
 
-def test_the_front_page_can_load_nothing_and_keeps_text_as_text():
-    page = client_of('rulec 3\ninput `<img src=x>`: number\nif `<img src=x>` > 1 then "a"\notherwise "b"').get("/")
-    assert page.headers["content-security-policy"].startswith("default-src 'none'")
-    assert "&lt;img src=x&gt;" in page.text and "<img src=x>" not in page.text
+def test_the_front_page_is_the_review_page(client):
+    page = client.get("/")
+    assert page.text == MODEL.review() and page.headers["content-type"] == "text/html; charset=utf-8"
+    assert page.headers["content-security-policy"] == "frame-ancestors 'none'"
 
 
 def test_it_can_be_mounted_in_another_application():
@@ -199,6 +199,7 @@ def test_a_token_is_needed_once_it_is_set(monkeypatch):
     for wrong in (b"Bearer sesam", b"Bearer", b"sesame", b"Bearer \xe9", b"Basic ?a"):
         assert statuses(client, headers={"authorization": wrong}) == [401] * 4
     assert statuses(client) == [401, 401, 401, 200] and client.get("/health").json() == {"status": "ok"}
+    assert client.get("/").headers["www-authenticate"] == 'Basic realm="rulec"'
     assert statuses(client, auth=("anyone", "sesame")) == [401, 200, 200, 200]
     assert client.get("/openapi.json", auth=("", "sesame")).json()["security"] == [{"token": []}]
 
