@@ -22,12 +22,16 @@ MAX_NEIGHBOURS = 256
 MAX_TARGET = 1e100
 # Operations inside one another in an expression. In `a + b + c`, the first sum is inside the second.
 MAX_EXPRESSION_DEPTH = 100
-# Statements in a file: `list`, `let`, `require`, `decide`, `score`, `factor`, `collect` and `test`.
+# Pieces that `&` joins into one text, counting through names. Each `let` could double them.
+MAX_JOINED = 1_000
+# Statements in a file: all but rules and declarations.
 MAX_STATEMENTS = 10_000
 # Below this, sums of whole points are exact.
 MAX_POINTS = 1e11
 # Mistakes in a rule file after which the rest is not read.
 MAX_MISTAKES = 50
+# `use` lines that one file leads to, counting those of the files that it uses, and how deep they may go.
+MAX_USES, MAX_USE_DEPTH = 100, 8
 MAX_REASONS = 100
 MAX_TABLE_CELLS = 2_000_000
 # Of a request to the server. Its depth counts arrays and objects inside one another.

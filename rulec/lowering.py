@@ -21,7 +21,6 @@ from rulec.ir.program import (
     Steps,
     Vote,
 )
-from rulec.ir.schema import Input
 from rulec.ir.slack import on_paper
 from rulec.ir.syntax import StatementKey
 
@@ -75,8 +74,18 @@ def lower_stepwise(policy: Policy) -> tuple[Program, Steps]:
 def lower_policy(policy: Policy) -> Steps:
     decision, target = policy.main_list, policy.header.target
     renames_main = (target is not None and target.name == policy.main) or (decision is not None and not decision.named)
-    steps, offsets = with_offsets(policy.steps, policy.header.inputs, policy.columns)
-    added = {name: Input(name=name, type="number") for name in offsets.values()}
-    steps, columns, slacks = on_paper(steps, {**policy.columns, **added})
-    inline = policy.inline_formulas
-    return Steps(steps, columns, policy.outputs, policy.whole, policy.main, renames_main, slacks, offsets, inline)
+    steps, offsets, columns = with_offsets(policy.steps, policy.header.inputs, policy.columns)
+    steps, columns, slacks = on_paper(steps, columns)
+    return Steps(
+        steps=steps,
+        columns=columns,
+        outputs=policy.outputs,
+        whole=policy.whole,
+        main=policy.main,
+        renames_main=renames_main,
+        slacks=slacks,
+        offsets=offsets,
+        inline=policy.spellings,
+        paths={name: policy.paths[name] for name in policy.outputs if name in policy.paths},
+        programs={use.name: lower(use.model) for use in policy.uses},
+    )

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from functools import partial
+from itertools import count
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, BinaryIO
 
 from rulec.decoding import decode
@@ -12,9 +14,10 @@ from rulec.dsl.printer import print_rules
 from rulec.errors import RulecError
 from rulec.files import FilePath, refuse_url
 from rulec.ir.policy import Policy
-from rulec.limits import MAX_MODEL_FILE_BYTES, MAX_RULE_FILE_BYTES
+from rulec.limits import MAX_MODEL_FILE_BYTES, MAX_RULE_FILE_BYTES, MAX_USE_DEPTH, MAX_USES
 
 if TYPE_CHECKING:
+    from rulec.dsl.using import Opener
     from rulec.ir.models import AnyModel
 
 
@@ -24,7 +27,8 @@ def read_model_file(path: FilePath) -> bytes | str:
     return content if _is_json(content) else decode(content, str(path))
 
 
-def parse_model_file(content: bytes | str, origin: str) -> AnyModel:
+def parse_model_file(content: bytes | str, origin: str, opener: Opener | None = None) -> AnyModel:
+    """With no `opener`, `origin` is the path of the file, beside which are those that it uses."""
     if isinstance(content, bytes):
         from rulec.ir.models import parse_model
 
@@ -33,7 +37,36 @@ def parse_model_file(content: bytes | str, origin: str) -> AnyModel:
         raise RulecError(f"{origin} is a LightGBM model. Convert it with rulec import.")
     from rulec.dsl.parser import parse_rules
 
-    return parse_rules(content, origin)
+    return parse_rules(content, origin, opener or opener_in(Path(origin).parent))
+
+
+def opener_in(folder: FilePath) -> Opener:
+    """Finds the files that a rule file in this folder uses."""
+    return partial(_used_model, Path(folder), (), count(1))
+
+
+def _used_model(folder: Path, callers: tuple[Path, ...], uses: Iterator[int], name: str) -> AnyModel:
+    path = folder / name
+    try:
+        real = path.resolve()
+    except (OSError, RuntimeError, ValueError):
+        raise RulecError("This is no path that can be followed.") from None
+    if PureWindowsPath(name).anchor or "\\" in name or not real.is_relative_to(folder.resolve()):
+        raise RulecError("A used file is in the folder of the file that uses it, or below. Write its path with /.")
+    if real in callers:
+        raise RulecError(f"{name} uses itself, directly or through other files.")
+    if next(uses) > MAX_USES or len(callers) >= MAX_USE_DEPTH:
+        raise RulecError(f"A file may lead to at most {MAX_USES} `use` lines, at most {MAX_USE_DEPTH} deep.")
+    if not real.is_file():
+        raise RulecError(f"There is no file {path}.")
+    return parse_model_file(read_model_file(path), str(path), partial(_used_model, path.parent, (*callers, real), uses))
+
+
+def used_files(model: AnyModel, folder: FilePath) -> list[Path]:
+    """All that a model in this folder uses, directly or not."""
+    uses = model.uses if isinstance(model, Policy) else ()
+    paths = [(Path(folder, use.file), use.model) for use in uses]
+    return [each for path, used in paths for each in (path, *used_files(used, path.parent))]
 
 
 def as_model_file(text: str, origin: str) -> bytes | str:

@@ -5,13 +5,20 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, assert_never
 
-from rulec.dsl.formatting import format_answer, format_formula, format_label, format_name, format_precondition
-from rulec.dsl.printer import format_answer_of, format_results, format_start
+from rulec.dsl.formatting import (
+    format_answer,
+    format_column,
+    format_formula,
+    format_label,
+    format_name,
+    format_precondition,
+)
+from rulec.dsl.printer import format_answer_of, format_heading, format_results, format_start, format_use
 from rulec.ir.conditions import Condition, Interval, Precondition
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.rules import OTHERWISE, Branch
 from rulec.ir.schema import Input, Target
-from rulec.ir.steps import Collect, Decision, Factor, Let, Requirement, Score, listings_of
+from rulec.ir.steps import Collect, Decision, Factor, Let, Requirement, Score, Use, listings_of
 from rulec.results import Change
 
 
@@ -85,21 +92,23 @@ def _headings(policy: Policy) -> dict[str, str]:
     """What each part says, besides its rules."""
     texts = {}
     for part in policy.parts:
-        name = format_name(part.name)
+        name = format_column(part.name, policy.written.references)
         match part:
             case ValueList():
                 texts[f"list {name}"] = ", ".join(map(format_label, part.values))
             case Let():
-                texts[f"let {name}"] = format_formula(part.formula)
+                texts[f"{'output' if part.is_output else 'let'} {name}"] = format_formula(part.formula)
+            case Use():
+                texts[f"use {name}"] = f"{format_use(part)}, of fingerprint {part.fingerprint}"
             case Requirement():
-                texts[f"require {name}"] = format_precondition(part.precondition, policy.inline_formulas)
+                texts[f"require {name}"] = format_precondition(part.precondition, policy.spellings)
             case Decision():
-                texts[f"decide {name}"] = ", ".join(map(format_name, part.names))
+                texts[f"decide {name}"] = format_heading(part).removeprefix("decide ")
             case Score():
                 texts[f"score {name}"] = format_start(part)
                 texts |= {f"{part.name}.{each.name}": text for each in part.factors if (text := _factor_text(each))}
             case Collect():
-                texts[f"collect {name}"] = name
+                texts[f"collect {name}"] = format_heading(part).removeprefix("collect ")
             case _:
                 assert_never(part)
     return texts | {f"test {format_name(each.name)}": _test_text(each) for each in policy.tests}
@@ -142,7 +151,7 @@ def _entries(policy: Policy, branches: Sequence[Branch]) -> list[_Entry]:
     entries = []
     for branch in branches:
         results, answer = format_results(branch), format_answer_of(policy, branch)
-        test = format_precondition(branch.precondition, policy.inline_formulas)
+        test = format_precondition(branch.precondition, policy.spellings)
         text = f"{'keep ' if branch.keep else ''}if {test} then {answer}" if test else answer
         entries.append(_Entry(branch.name, _unordered(branch.precondition), results, text, (branch.keep, answer)))
     return entries

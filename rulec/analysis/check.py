@@ -12,9 +12,10 @@ from rulec.analysis.monotone import monotone_faults
 from rulec.analysis.solver import BUDGET, Solver
 from rulec.analysis.space import Box, BoxedList, Row, SolverList, Undecided
 from rulec.analysis.value_checks import long_numbers, long_results, unknown_labels, unknown_values
+from rulec.ir.formulas import Operation
 from rulec.ir.policy import Policy, ValueList
 from rulec.ir.rules import OTHERWISE
-from rulec.ir.steps import Collect, Factor, Let, names_read
+from rulec.ir.steps import Collect, Factor, Let, formula_parts, names_read
 from rulec.ir.syntax import HEAD, leaves
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ def _listing_faults(constraints: Constraints, text: str, budget: int) -> Iterato
     policy = constraints.policy
     for listing in policy.listings.values():
         # The rules of a `collect` do not shadow one another.
-        groups = [(each,) for each in listing.branches] if isinstance(listing, Collect) else [listing.branches]
+        groups = [(each,) for each in listing.rules] if isinstance(listing, Collect) else [listing.branches]
         noun = "points" if isinstance(listing, Factor) else "label"
         for branches in groups:
             model = SolverList.of(branches, constraints.columns, listing.written, policy.risk)
@@ -129,9 +130,10 @@ def _unused_names(policy: Policy) -> Iterator[Diagnostic]:
     used |= {*(trend.column for trend in policy.header.monotone), policy.header.value or ""}
     expressions = (expression for written in policy.all_written for expression in written.expressions.values())
     used |= {leaf.list_name for expression in expressions for leaf in leaves(expression) if leaf.list_name}
+    used |= {part.list_name for part in formula_parts(policy.steps) if isinstance(part, Operation) and part.list_name}
     unused = [("input", each.name, policy.written.spans.get(("input", each.name))) for each in policy.header.inputs]
     for part in policy.parts:
-        if isinstance(part, Let | ValueList):
+        if isinstance(part, ValueList) or (isinstance(part, Let) and not part.is_output):
             unused.append(("`let`" if isinstance(part, Let) else "list", part.name, part.written.spans[HEAD]))
     for kind, name, span in unused:
         if span and name not in used:

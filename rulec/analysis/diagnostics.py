@@ -4,11 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from rulec.dsl.errors import LINE_END, SourceError, brief
 from rulec.dsl.formatting import format_label, format_name
-from rulec.ir.policy import Answer
 from rulec.ir.rules import OTHERWISE
 from rulec.ir.schema import Value
 from rulec.ir.syntax import Span
@@ -95,9 +94,13 @@ def diagnostics_report(faults: Iterable[Diagnostic], text: str) -> Check:
     return {"errors": errors, "warnings": len(found) - errors, "diagnostics": found}
 
 
-def plain_value(value: Answer) -> Plain:
+def plain_value(value: Any) -> Any:
     """As JSON can hold it."""
-    return value.isoformat() if isinstance(value, date) else list(value) if isinstance(value, tuple) else value
+    if isinstance(value, tuple | list):
+        return list(map(plain_value, value))
+    if isinstance(value, dict):
+        return plain_row(value)
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def plain_row(row: Mapping[str, Value | None]) -> dict[str, Plain]:

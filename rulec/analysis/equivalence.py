@@ -17,12 +17,12 @@ from rulec.dsl.formatting import format_label, format_name
 from rulec.dsl.literals import TYPE_WORDS
 from rulec.errors import RulecError
 from rulec.ir.conditions import Precondition
-from rulec.ir.formulas import Constant, Formula, Reference
+from rulec.ir.formulas import Constant, Formula, Operation, Reference
 from rulec.ir.outputs import label_text
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch
 from rulec.ir.schema import Input, Label, Value, literal_type, missing_markers, type_of
-from rulec.ir.steps import PROBLEM, Collect, Decision, Let, Requirement, Score, Step
+from rulec.ir.steps import PROBLEM, Collect, Decision, Let, Requirement, Score, Step, Use
 from rulec.results import Counterexample, Proof, RuleAnswer
 
 # Of the places where the solver sees two lists differ, this many are searched for a real row.
@@ -200,6 +200,9 @@ class _Prover:
                     self._new.rename(name, self._old.names[name])
 
     def agree_on(self, name: str) -> bool:
+        if self._old.uses != self._new.uses:
+            # Either may give no decision where the other does.
+            return False
         if name == PROBLEM and (self._old.requirements or self._new.requirements):
             self._required = []
             meanings = (((*side.requirements,), (*side.requirements.values(),)) for side in (self._old, self._new))
@@ -242,6 +245,7 @@ class _Side:
         self.names = {name: self._id(_reading(self._own[name])) for name in self.inputs}
         self.meanings: dict[str, _Meaning] = {}
         self.requirements: dict[str, tuple[Branch, ...]] = {}
+        self.uses: list[Hashable] = []
 
     def add(self, step: Step) -> list[str]:
         """Gives the outputs that the step defines."""
@@ -265,7 +269,14 @@ class _Side:
                 lists = (tuple(self._branch(b, self._formula(b.results[0])) for b in each.branches) for each in factors)
                 meanings[step.name] = step.base, tuple(lists)
             case Collect():
-                meanings[step.name] = tuple(step.labels), tuple((self._branch(each, "held"),) for each in step.branches)
+                results = tuple(tuple(map(self._formula, each.results)) for each in step.branches)
+                lists = ((self._branch(each, "held"),) for each in step.rules)
+                meanings[step.name] = (step.kind, step.keys, results), tuple(lists)
+            case Use():
+                given = frozenset((name, self._formula(each)) for name, each in step.given)
+                for own, column in (*step.results, *((("of", label), each) for label, each in step.probabilities)):
+                    self.rename(column.name, self._id((step.fingerprint, given, own)))
+                self.uses.append((step.name, step.fingerprint, given))
             case _:
                 assert_never(step)
         for name, (fixed, lists_) in meanings.items():
@@ -296,8 +307,8 @@ class _Side:
     def _formula(self, formula: Formula | None) -> str:
         if isinstance(formula, Reference):
             return self.names[formula.name]
-        if formula is None or isinstance(formula, Constant):
-            return self._id((type_of(formula.value), formula.value) if formula else None)
+        if not isinstance(formula, Operation):
+            return self._id((type_of(formula.value), formula.value) if isinstance(formula, Constant) else None)
         return self._id((formula.operator, *map(self._formula, formula.operands)))
 
     def _branch(self, branch: Branch, answer: Hashable) -> Branch:

@@ -43,7 +43,7 @@ def fitted_decider(program: Program) -> Decider:
     def decide(row: Mapping[str, Any], reasons: int | None) -> dict[str, Any]:
         outputs, _, problems = trace(row)
         if problems:
-            raise no_decision(problems, row)
+            raise no_decision(program, problems, row)
         # It refuses a request for any.
         reason_columns(program.output, reasons)
         return outputs

@@ -11,11 +11,12 @@ from rulec.data.read_options import ReadOptions
 from rulec.declarations import documents
 from rulec.errors import RulecError
 from rulec.files import FilePath, refuse_url
-from rulec.storage import as_model_file, file_content, parse_model_file, read_model_file
+from rulec.storage import as_model_file, file_content, opener_in, parse_model_file, read_model_file
 
 if TYPE_CHECKING:
     from rulec.data.opening import Data
     from rulec.data.source import Source
+    from rulec.dsl.using import Opener
     from rulec.importers.booster_files import Library
     from rulec.ir.schema import Label
 
@@ -57,19 +58,22 @@ def load(path: FilePath) -> Model:
     return model_in(read_model_file(path), str(path))
 
 
-def loads(text: str) -> Model:
+def loads(text: str, *, folder: FilePath | None = None) -> Model:
     """Read a model from text.
 
     Args:
         text: What a rule file or a model.json would hold, as `str(model)` gives it.
+        folder: Where the files of its `use` lines are.
     """
     if not isinstance(text, str):
         raise RulecError(f"loads takes the text of a model, not a {type(text).__name__}. For a file, use rulec.load.")
-    return model_in(as_model_file(text, "<text>"), "<text>")
+    from rulec.dsl.using import no_folder
+
+    return model_in(as_model_file(text, "<text>"), "<text>", no_folder if folder is None else opener_in(folder))
 
 
-def model_in(content: bytes | str, origin: str) -> Model:
-    return Model(parse_model_file(content, origin), text=content if isinstance(content, str) else None)
+def model_in(content: bytes | str, origin: str, opener: Opener | None = None) -> Model:
+    return Model(parse_model_file(content, origin, opener), text=content if isinstance(content, str) else None)
 
 
 def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "target") -> Model:

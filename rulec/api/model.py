@@ -209,9 +209,13 @@ class Model:
         from rulec.analysis.check import check_rules
         from rulec.analysis.diagnostics import diagnostics_report
         from rulec.dsl.parser import parse_rules
+        from rulec.dsl.using import opener_of
 
         rules, text = self._rules("check"), self._text or str(self)
-        rules, source = rules if self._text else parse_rules(text), opened_if_given(data, target)
+        rules, source = (
+            rules if self._text else parse_rules(text, opener=opener_of(rules)),
+            opened_if_given(data, target),
+        )
         return diagnostics_report(check_rules(rules, text, source, target, gaps=gaps, overlaps=overlaps), text)
 
     def diff(self, other: Model, data: Data | None = None, *, target: str | None = None) -> Diff:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rulec.backends.source_text import listed
 from rulec.ir.conditions import Precondition, without_order
@@ -26,6 +27,10 @@ class Language:
     conjunction: str
     # What a variable must not hide. None starts with an underscore, as the module's own helpers do.
     reserved: tuple[str, ...]
+
+    # The file that defines what formulas call, and what parts two of its definitions.
+    operations: str
+    helper_gap: str
 
     indent: str
     comment: str
@@ -55,6 +60,8 @@ class Language:
     append: str
     null_if_missing: str
     integer: str
+    # A date or a timestamp as it leaves the module, given the length of its ISO text.
+    moment: str
     absolute: str
     # A function of a and b, and the place of {1} in the list {0}.
     of_two: str
@@ -66,8 +73,19 @@ class Language:
     def table(self, pairs: Iterable[tuple[Label, Label]], depth: int = 0) -> str:
         # A whole number here is a count, so it is never spelled as a label is.
         values = ((key, value if type(value) is int else self.literal(value)) for key, value in pairs)
-        entries = [self.entry.format(self.literal(key), value) for key, value in values]
+        return self.table_of(values, depth)
+
+    def table_of(self, pairs: Iterable[tuple[Label, object]], depth: int = 0) -> str:
+        """Of values that are source already."""
+        entries = [self.entry.format(self.literal(key), value) for key, value in pairs]
         return self._listed(entries, self.table_brackets, depth)
+
+    def record(self, fields: Mapping[str, Any]) -> str:
+        """Each field is source, or else a mapping of more."""
+        pairs = (
+            (self.key(name), each if isinstance(each, str) else self.record(each)) for name, each in fields.items()
+        )
+        return f"{{{', '.join(f'{key}: {each}' for key, each in pairs)}}}"
 
     def _listed(self, items: Sequence[str], brackets: str, depth: int) -> str:
         return listed(items, brackets, depth * len(self.indent), len(self.indent))

@@ -95,3 +95,15 @@ def listed(items: Sequence[str], brackets: str, indent: int, step: int = 4) -> s
         else:
             lines.append(" " * (indent + step) + item)
     return opening + "\n" + ",\n".join(lines) + "\n" + " " * indent + closing
+
+
+def helpers_for(source: str, helpers: str, gap: str) -> str:
+    """The first part of `helpers`, and those of the definitions after it that `source` comes to call."""
+    first, *parts = re.split(r"(?m)\n+(?=(?:^//.*\n)*^(?:def|const|function) _)(?<!\.\n)", helpers.rstrip())
+    defined = {re.findall(r"(?m)^(?:def|const|function) (\w+)", part)[0]: part for part in parts}
+    needed, pending = set[str](), [source]
+    while pending:
+        found = set(re.findall(r"\b_\w+", pending.pop())).intersection(defined) - needed
+        needed |= found
+        pending += (defined[name] for name in found)
+    return first + "\n" * (gap == "\n") + "".join(gap + part for name, part in defined.items() if name in needed)

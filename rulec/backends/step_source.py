@@ -11,16 +11,19 @@ from rulec.ir.formulas import (
     Comparator,
     Constant,
     Formula,
+    Missing,
     Operation,
     Reference,
     Search,
     names_in,
+    order_of,
     scale_of,
     spelled,
     type_of_formula,
 )
-from rulec.ir.program import Program, Steps
-from rulec.ir.schema import unreadable
+from rulec.ir.program import CELLS, Program, Steps
+from rulec.ir.rules import Branch
+from rulec.ir.schema import ColumnType, unreadable
 from rulec.ir.steps import (
     PROBLEM,
     Collect,
@@ -31,6 +34,7 @@ from rulec.ir.steps import (
     Requirement,
     Score,
     Step,
+    Use,
     columns_written,
     conditions_of,
     inputs_behind,
@@ -40,27 +44,41 @@ from rulec.ir.steps import (
 from rulec.ir.syntax import HEAD
 
 _RESERVED = ("inputs", "rules", "broken", "earned", "MISSING")
+# The helpers that are not named as their operators are.
+_HELPERS = {"/": "divide", "^": "power", "exp": "exponential", "&": "join", "??": "default", "is missing": "lacks"}
+_COMBINED = {
+    "labels": "_distinct",
+    "all": "_all",
+    "sum": "_sum",
+    "min": "_least",
+    "max": "_greatest",
+    "count": "_count",
+}
 
 
-def steps_source(language: Language, program: Program, steps: Steps, names: Sequence[str]) -> str:
+def steps_source(language: Language, program: Program, steps: Steps, names: Sequence[str], *, raw: bool = False) -> str:
     """Defines `_run(inputs)`, which gives the values of `names`, the rule or rules that held in each list, and the
-    requirements that do not hold. It leaves `problem` missing.
+    requirements that do not hold and used models' problems. It leaves `problem` missing. With `raw`, values are as
+    formulas hold them. Each used model must be in `_USED`, by its name.
     """
-    writer = _Writer(language, steps, names)
+    writer = _Writer(language, steps, names, raw)
     functions = [writer.run(program), *writer.functions]
     # Two empty lines apart, where no brace ends a function.
     return ("\n" * (3 - len(language.block_end))).join("\n".join(lines) for lines in functions) + "\n"
 
 
 def requirement_faults(steps: Steps) -> dict[str, list[str]]:
-    """By requirement, the problems beside which it cannot be said to be broken."""
+    """For each problem that `_run` can find, the others beside which it cannot be said to hold."""
     return {name: sorted(map(unreadable, inputs)) for name, inputs in inputs_behind(steps.steps).items()}
 
 
 class _Writer:
-    def __init__(self, language: Language, steps: Steps, names: Sequence[str]) -> None:
+    def __init__(self, language: Language, steps: Steps, names: Sequence[str], raw: bool) -> None:
         self._language, self._steps, self._columns, self._names = language, steps, steps.columns, names
-        self._variables = identifiers([*steps.columns, *steps.collections], (*language.reserved, *_RESERVED))
+        self._is_raw = raw
+        self._variables = identifiers(
+            [*steps.columns, *steps.collections, *steps.programs], (*language.reserved, *_RESERVED)
+        )
         self._slacks = {name: f"_slack_{self._variables[name]}" for name in steps.slacks}
         self._used = {*names, *(name for step in steps.steps for name in names_read(step))}
         self._used.update(name for each in steps.slacks.values() for name in names_in(each))
@@ -106,10 +124,49 @@ class _Writer:
                     yield self._unpack(name, "earned", self._call(step, factor))
                     yield f"{total} += earned{language.end}"
             case Collect():
-                yield from self._declare(labels := self._variables[step.name])
-                yield self._unpack(step.name, labels, f"_collected({self._call(step, step)})")
+                yield from self._declare(variable := self._variables[step.name])
+                arguments = [self._call(step, step), _COMBINED[step.kind]]
+                if step.default:
+                    item = self._item(step, step.default)
+                    arguments.append(f"[{item}]" if step.is_list else item)
+                yield self._unpack(step.name, variable, f"_collected({', '.join(arguments)})")
+            case Use():
+                yield from self._use(step)
             case _:
                 assert_never(step)
+
+    def _use(self, step: Use) -> Iterator[str]:
+        language, variable = self._language, self._variables[step.name]
+        cells = [
+            (each.name, f"inputs[{language.literal(CELLS)}][{language.literal(each.name)}]") for each in step.passed
+        ]
+        cells += ((name, self._given(each)) for name, each in step.given)
+        row = "".join(f"\n{language.indent * 2}{language.key(name)}: {cell}," for name, cell in cells)
+        call = f"_use(_USED[{language.literal(step.name)}], broken, {{{row}\n{language.indent}}})"
+        columns = [(at, each.name) for at, each in enumerate(columns_written(step)) if each.name in self._used]
+        yield f"{language.constant}{variable} = {call}{language.end}" if columns else call + language.end
+        yield from (self._define(name, f"{variable}[{at}]") for at, name in columns)
+
+    def _given(self, formula: Formula | None, name: str = "") -> str:
+        """As it leaves the module, or goes to another. `name` is that of its output, if any."""
+        if formula is None or isinstance(formula, Missing):
+            return self._language.literal(None)
+        if name in self._steps.whole:
+            return self._value(formula).removesuffix(".0")
+        value = self._plain(self._value(formula), type_of_formula(formula, self._columns), name)
+        return value if isinstance(formula, Constant) else f"_plain({value})"
+
+    def _plain(self, value: str, kind: ColumnType, name: str) -> str:
+        if kind in ("date", "timestamp"):
+            return self._language.moment.format(value, 10 if kind == "date" else 19)
+        return self._language.integer.format(value) if name in self._steps.whole else value
+
+    def _item(self, step: Collect, branch: Branch) -> str:
+        if not step.fields:
+            return "1" if step.kind == "count" and branch.precondition else self._value(branch.results[0])
+        cells = [self._given(result, each.name) for result, each in zip(branch.results, step.fields, strict=True)]
+        pairs = (f"{self._language.key(key)}: {cell}" for key, cell in zip(step.keys, cells, strict=True))
+        return f"{{{', '.join(pairs)}}}" if step.keys else cells[0]
 
     def _comments(self, lines: Sequence[str]) -> list[str]:
         return [self._language.comment + line for line in lines]
@@ -138,21 +195,24 @@ class _Writer:
         if name == PROBLEM and self._steps.requirements:
             return self._language.literal(None)
         variable = self._variables[name]
-        if name in self._steps.collections:
+        if self._is_raw or name in self._steps.collections:
             return variable
-        value = self._language.integer.format(variable) if name in self._steps.whole else variable
-        return self._language.null_if_missing.format(variable, value)
+        return self._language.null_if_missing.format(variable, self._plain(variable, self._columns[name].type, name))
 
     def _call(self, step: Step, listing: Listing) -> str:
         """Each list is a function, since Python cannot compile a long chain of `elif`."""
         language, collects = self._language, isinstance(listing, Collect)
         own = replace(step, factors=(listing,)) if isinstance(step, Score) and isinstance(listing, Factor) else step
+        own = replace(own, branches=own.rules) if isinstance(own, Collect) else own
         arguments = [self._variables[name] for name in dict.fromkeys(names_read(own))]
         tested = dict.fromkeys(each.column for each in conditions_of(own) if not isinstance(each, Presence))
         arguments += [self._slacks[name] for name in tested if name in self._slacks]
         name, body = f"_{self._variables[step.name]}_{len(self.functions) + 1}", []
-        for branch in listing.branches:
-            values = [language.literal(branch.name), *map(self._value, branch.results)]
+        for branch in listing.rules if isinstance(listing, Collect) else listing.branches:
+            results = (
+                [self._item(listing, branch)] if isinstance(listing, Collect) else map(self._value, branch.results)
+            )
+            values = [language.literal(branch.name), *results]
             lines = [self._give("yield" if collects else "return", values)]
             body += self._comments(branch_comments(listing.written.comments, branch.name))
             body += (
@@ -165,7 +225,7 @@ class _Writer:
 
     def _value(self, formula: Formula | None) -> str:
         """Finite or MISSING, and never -0."""
-        if formula is None:
+        if formula is None or isinstance(formula, Missing):
             return "MISSING"
         is_number = not isinstance(formula, Constant) and type_of_formula(formula, self._columns) == "number"
         return f"_finite({self._raw(formula)})" if is_number else self._raw(formula)
@@ -175,6 +235,8 @@ class _Writer:
         match formula:
             case Constant(value):
                 return self._language.literal(value)
+            case Missing():
+                return "MISSING"
             case Reference(name):
                 return self._variables[name]
             case Operation():
@@ -185,11 +247,31 @@ class _Writer:
     def _operation(self, formula: Operation) -> str:
         match operator := formula.operator:
             case "=" | "!=" | "<" | "<=" | ">" | ">=" | "contains" | "starts with" | "ends with":
-                return self._relation(operator, *formula.operands)
+                return self._relation(operator, formula)
             case "+" | "-" | "*" | "negate":
                 text = spelled(formula, list(map(self._raw, formula.operands)))
                 # Two signs together are JavaScript's decrement.
                 return f"- {text[1:]}" if text.startswith("--") else text
+            case "in":
+                subject, *listed = map(self._value, formula.operands)
+                return f"_among({subject}, [{', '.join(listed)}])"
+            case (
+                "^"
+                | "log"
+                | "exp"
+                | "years"
+                | "&"
+                | "lower"
+                | "upper"
+                | "length"
+                | "if"
+                | "??"
+                | "and"
+                | "or"
+                | "not"
+                | "is missing"
+            ):
+                return f"_{_HELPERS.get(operator, operator)}({', '.join(map(self._value, formula.operands))})"
             case "abs":
                 return self._language.absolute.format(self._raw(formula.operands[0]))
             case "round":
@@ -200,6 +282,7 @@ class _Writer:
                 | "min"
                 | "max"
                 | "floor"
+                | "ceil"
                 | "days"
                 | "year"
                 | "month"
@@ -209,15 +292,14 @@ class _Writer:
                 | "timestamp"
                 | "slack"
             ):
-                return f"_{'divide' if operator == '/' else operator}({', '.join(map(self._raw, formula.operands))})"
+                return f"_{_HELPERS.get(operator, operator)}({', '.join(map(self._raw, formula.operands))})"
             case _:
                 assert_never(operator)
 
-    def _relation(self, operator: Comparator | Search, left: Formula, right: Formula) -> str:
-        language = self._language
-        sides, kinds = ["a", "b"], {type_of_formula(each, self._columns) for each in (left, right)}
-        if kinds == {"ordered"} and operator[0] in "<>" and isinstance(left, Reference):
-            order = f"[{', '.join(map(language.literal, self._columns[left.name].values))}]"
+    def _relation(self, operator: Comparator | Search, relation: Operation) -> str:
+        language, sides, (left, right) = self._language, ["a", "b"], relation.operands
+        if values := order_of(relation, self._columns):
+            order = f"[{', '.join(map(language.literal, values))}]"
             sides = [language.place.format(order, side) for side in sides]
         test = language.of_two.format(language.notation.relation(operator, *sides))
         return f"_known({test}, {self._value(left)}, {self._value(right)})"

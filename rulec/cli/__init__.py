@@ -92,7 +92,7 @@ def _options(
 def run(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     with warnings.catch_warnings():
-        warnings.simplefilter("always", RulecWarning)
+        warnings.simplefilter("default", RulecWarning)
         warnings.showwarning = show_warning
         try:
             try:

@@ -1,5 +1,6 @@
 """A source becomes what a model scores. The model's schema types the columns, never their look."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from rulec.data.columns import read_columns
 from rulec.data.lookalikes import warn_of_lookalikes
 from rulec.data.source import Source
 from rulec.data.table import MISSING_CODE, Column, Table
-from rulec.errors import RulecError, counted, notify, quoted
+from rulec.errors import RulecError, RulecWarning, counted, notify, quoted
 from rulec.ir.schema import Input, unreadable
 
 # In fewer rows than this, an input may well be missing in all.
@@ -25,7 +26,26 @@ def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str])
     names = {each.name for each in inputs}
     columns = read_columns(source, [(source.find(each.name, names), each) for each in inputs], missing)
     compare_with_model(inputs, columns, source.origin)
-    return Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
+    table = Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
+    return table.with_readings({use: read_inputs(source, own, ()) for use, own in readings_of(inputs).items()})
+
+
+def readings_of(inputs: Sequence[Input]) -> dict[str, list[Input]]:
+    """By used model, its own declarations of the inputs that it reads from the row."""
+    found: dict[str, list[Input]] = {}
+    for use, own in (pair for each in inputs for pair in each.readings):
+        found.setdefault(use, []).append(own)
+    return found
+
+
+def read_values(table: Table, inputs: Sequence[Input]) -> Table:
+    """Values that were computed, as a model with these inputs reads them from typed cells."""
+    cells = {name: column.typed_cells() for name, column in table.columns.items()}
+    source = Source("the values after `with`", cells, np.arange(1, table.row_count + 1))
+    with warnings.catch_warnings():
+        # They would be about cells that no table has.
+        warnings.simplefilter("ignore", RulecWarning)
+        return read_inputs(source, inputs, ())
 
 
 def compare_with_model(inputs: Sequence[Input], columns: Sequence[Column], origin: str) -> None:

@@ -80,6 +80,8 @@ def _as_text(reader: ColumnReader) -> pa.ChunkedArray:
     if isinstance(stored, pa.ChunkedArray) and pa.types.is_decimal(stored.type):
         # A model reads a decimal as the nearest float, which has other digits.
         return pa.chunked_array([text_array("" if each is None else f"{each:f}" for each in stored.to_pylist())])
+    if isinstance(stored, np.ndarray) and stored.dtype.kind == "M":
+        return pa.chunked_array([text_array(map(text_of, stored.tolist()))])
     if isinstance(reader.cells, list) and any(issubclass(each, list | dict) for each in set(map(type, reader.cells))):
         return pa.chunked_array([text_array(map(_written, reader.cells))])
     if not isinstance(reader.cells, list) and is_text(reader.cells.type) and not reader.cells.null_count:
@@ -151,6 +153,8 @@ def _stored(values: Any) -> pa.Array | pa.ChunkedArray:
         values = np.array([None if each is None else _written(each) for each in values], object)
     if isinstance(values, np.ma.MaskedArray):
         return pa.array(values.data, mask=np.ma.getmaskarray(values))
+    if values.dtype.kind == "M":
+        return pa.array(values)
     if values.dtype.kind in "biuf":
         return from_numpy(values)
     texts, missing = text_array(map(text_of, values.tolist())), np.equal(values, np.array(None))

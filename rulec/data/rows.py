@@ -18,8 +18,8 @@ from rulec.data.cells import (
 )
 from rulec.data.spellings import Vocabulary
 from rulec.errors import NoDecision, RulecError, did_you_mean, quoted
-from rulec.ir.program import Program, Steps
-from rulec.ir.schema import Input, as_value, literal_type, missing_markers, name_key, unreadable
+from rulec.ir.program import CELLS, Program, Steps
+from rulec.ir.schema import Input, Path, as_value, literal_type, missing_markers, name_key, unreadable
 from rulec.ir.tested_text import boolean_refusals
 
 # From a row to its inputs, and the problem of each cell that is unreadable.
@@ -31,13 +31,16 @@ _UNREADABLE, _ABSENT = object(), object()
 def row_reader(program: Program, missing: object) -> RowReader:
     """`missing` stands for such a cell, and for an unreadable one. A row that lacks an input is refused."""
     refusals, markers = boolean_refusals(program), program.header.missing
-    readers = [(each.name, _reader(each, markers, missing, refusals.get(each.name))) for each in program.inputs]
+    readers = [
+        (each.name, each.path, _reader(each, markers, missing, refusals.get(each.name))) for each in program.inputs
+    ]
     offsets = tuple(program.output.offsets.items()) if isinstance(program.output, Steps) else ()
+    passed, paths = [each.name for each in program.inputs if each.readings], _paths(program)
 
     def read_row(row: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         inputs, problems, absent = {}, [], None
-        for name, read in readers:
-            if (cell := row[name] if name in row else _similar_cell(name, row)) is _ABSENT:
+        for name, path, read in readers:
+            if (cell := row[name] if not path and name in row else _cell(name, path, row)) is _ABSENT:
                 absent = absent or name
                 problems.append(f"absent {name}")
             elif (value := read(cell)) is _UNREADABLE:
@@ -49,22 +52,46 @@ def row_reader(program: Program, missing: object) -> RowReader:
             guess = did_you_mean(absent, map(str, row.keys()))
             raise NoDecision(f"The row has no {quoted(absent)}.{guess} For a missing value, give None.", problems)
         for name, offset in offsets:
-            seconds = offset_of(trim(text_of(_similar_cell(name, row))))
+            seconds = offset_of(trim(text_of(_cell(name, paths[name], row))))
             inputs[offset] = missing if seconds is None else float(seconds)
+        if passed:
+            inputs[CELLS] = {name: _cell(name, paths[name], row) for name in passed}
         return inputs, problems
 
     return read_row
 
 
-def no_decision(problems: Sequence[str], row: Mapping[str, Any]) -> NoDecision:
-    faults = []
+def no_decision(program: Program, problems: Sequence[str], row: Mapping[str, Any]) -> NoDecision:
+    faults, paths = [], _paths(program)
     for problem in problems:
         name = problem.removeprefix(unreadable(""))
-        if name != problem and (cell := _similar_cell(name, row)) is not _ABSENT:
-            faults.append(f"has an unreadable {quoted(name)}, {quoted(cell)}")
+        if name != problem and name in paths:
+            faults.append(f"has an unreadable {quoted(name)}, {quoted(_cell(name, paths[name], row))}")
+        elif name != problem and isinstance(program.output, Steps) and program.output.programs:
+            faults.append(f"gives a used model an unreadable {quoted(name)}")
         else:
             faults.append(f"breaks the requirement {quoted(problem)}")
     return NoDecision(f"The row {', and '.join(faults)}.", problems)
+
+
+def _paths(program: Program) -> dict[str, Path]:
+    return {each.name: each.path for each in program.inputs}
+
+
+def _cell(name: str, path: Path, row: Mapping[str, Any]) -> Any:
+    """The field of a nested mapping, or else the cell of that very name. A parent that is null has null fields."""
+    parent: Any = row
+    for key in path:
+        if parent is _ABSENT or not hasattr(parent, "keys"):
+            break
+        parent = _similar_cell(key, parent)
+    else:
+        if path and parent is not _ABSENT:
+            return parent
+    if (cell := _similar_cell(name, row)) is not _ABSENT or not path or parent is _ABSENT:
+        return cell
+    # Any other parent is put in a list, which no reader takes.
+    return None if not trim(text_of(parent)) else [parent]
 
 
 def _similar_cell(name: str, row: Mapping[Any, Any]) -> Any:

@@ -14,7 +14,14 @@ import numpy as np
 from rulec.data.batches import Batches
 from rulec.data.columns import ColumnReader
 from rulec.data.distinct import Distinct
-from rulec.data.inputs import compare_with_model, is_blank, note_blank_columns, note_blank_inputs, read_inputs
+from rulec.data.inputs import (
+    compare_with_model,
+    is_blank,
+    note_blank_columns,
+    note_blank_inputs,
+    read_inputs,
+    readings_of,
+)
 from rulec.data.lookalikes import MOST_COMPARED
 from rulec.data.source import Source
 from rulec.data.table import Column, Rows, Table
@@ -124,9 +131,13 @@ def input_reader(
     compare_with_model(inputs, columns, first.origin)
     if note_blanks:
         _note_blanks(surveys, batches)
-    return lambda source: Table(
-        dict(zip(names, by_column(_Survey.read, surveys, source), strict=True)), source.row_count
-    )
+    others = {use: input_reader(batches, own, (), note_blanks=False) for use, own in readings_of(inputs).items()}
+
+    def read(source: Source) -> Table:
+        table = Table(dict(zip(names, by_column(_Survey.read, surveys, source), strict=True)), source.row_count)
+        return table.with_readings({use: own(source) for use, own in others.items()})
+
+    return read
 
 
 def _note_blanks(surveys: Sequence[_Survey], batches: Batches) -> None:

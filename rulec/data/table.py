@@ -35,6 +35,8 @@ class Column:
     offsets: NDArray[np.float64] | None = None
     # Of a computed number, how far from a condition's value it may be, and still be on it.
     slack: NDArray[np.float64] | None = None
+    # The same cells as each used model reads them, by its name.
+    readings: "Mapping[str, Column] | None" = None
     # What a model learned from it is to keep: that its text counts as it is spelled, or that its cells are percentages.
     is_exact: bool = False
     is_percent: bool = False
@@ -60,11 +62,21 @@ class Column:
             return None if held != held else as_value(float(held), self.type)
         return None if held == MISSING_CODE else self.categories[held]
 
+    def typed_cells(self) -> NDArray[Any]:
+        """Missing is NaN among numbers, NaT among dates and timestamps, and otherwise None."""
+        if not self.is_ordered:
+            return np.array([*self.categories, None], object).take(self.values)
+        if self.type == "number":
+            return self.values
+        moments = np.nan_to_num(self.values).astype(np.int64).astype("M8[D]" if self.type == "date" else "M8[s]")
+        return np.where(self.missing(), np.datetime64("NaT"), moments)
+
     def take(self, rows: Rows) -> "Column":
         by_row = {
             name: own[rows] for name in ("values", "offsets", "slack") if (own := getattr(self, name)) is not None
         }
-        return replace(self, unreadable=self.unreadable and self.unreadable.take(rows), **by_row)
+        readings = self.readings and {name: each.take(rows) for name, each in self.readings.items()}
+        return replace(self, unreadable=self.unreadable and self.unreadable.take(rows), readings=readings, **by_row)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +110,14 @@ class Table:
     @property
     def readable(self) -> NDArray[np.bool_]:
         return problems.missing() if (problems := self.problems) else np.ones(self.row_count, np.bool_)
+
+    def with_readings(self, tables: Mapping[str, "Table"]) -> "Table":
+        """With the tables that the used models made of the same cells."""
+        columns = dict(self.columns)
+        for use, table in tables.items():
+            for name, own in table.columns.items():
+                columns[name] = replace(columns[name], readings={**(columns[name].readings or {}), use: own})
+        return Table(columns, self.row_count) if tables else self
 
     def past_slips(self) -> "Table":
         """With unreadable cells taken as missing, which only learning may do."""

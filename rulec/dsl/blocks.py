@@ -18,6 +18,7 @@ from rulec.dsl.statements import (
     Statement,
     TestLine,
     Unparsed,
+    UseLine,
 )
 from rulec.ir.syntax import Span
 from rulec.limits import MAX_STATEMENTS
@@ -40,7 +41,7 @@ class ScoreBlock(NamedTuple):
     factors: list[Block]
 
 
-Item = Setting | ListLine | LetLine | RequireLine | TestLine | Block | ScoreBlock
+Item = Setting | ListLine | LetLine | UseLine | RequireLine | TestLine | Block | ScoreBlock
 
 
 def grouped(text: str, statements: Sequence[Statement], mistakes: Mistakes) -> list[Item]:
@@ -111,8 +112,8 @@ class _Grouping:
             self._has_unnamed |= not head
             self._open(Block(Unparsed(rule.span, []) if head else None, []))
         assert self._block is not None
-        if rule.predicate is None and isinstance(self._block.head, CollectLine):
-            self.complain(rule.span, "A `collect` has no `otherwise`: where no rule holds, it is empty.")
+        if rule.predicate is None and isinstance(line := self._block.head, CollectLine) and not line.kind:
+            self.complain(rule.span, "A plain `collect` has no `otherwise`: where no rule holds, it is empty.")
             return
         self._block.rules.append(rule)
         if rule.predicate is None:

@@ -40,7 +40,7 @@ def _private_folder() -> Path:
 def keywords() -> dict[str, list[str]]:
     """The words of each terminal that is a keyword."""
     word = parser().get_terminal("WORD")
-    own = (each for each in parser().terminals if each.priority > word.priority)
+    own = (each for each in parser().terminals if each.priority == word.priority + 1)
     return {each.name: re.findall(r"(?<!\\)\b[a-z]+", each.pattern.value) for each in own}
 
 

@@ -72,7 +72,7 @@ class Header:
     def schema(self) -> Schema:
         return Schema(
             target=self._target,
-            inputs=tuple(self._scope.inputs.values()),
+            inputs=tuple(sorted(self._scope.inputs.values(), key=lambda each: each.inherited)),
             missing=tuple(self._markers),
             costs=tuple(self._costs),
             value=self._value,
@@ -161,7 +161,8 @@ class Header:
         name, values = line.name, trimmed(line.values.literals)
         self._scope.claim(name)
         closed, exact = bool(values) and line.type != "ordered" and line.other is None, line.exact is not None
-        self._scope.declare(Input(name=name.text, type=line.type, values=values, closed=closed, exact=exact), name.span)
+        column = Input(name=name.text, type=line.type, values=values, closed=closed, exact=exact, path=name.path)
+        self._scope.declare(column, name.span)
         if line.implied:
             self._scope.implied.add(name.text)
         if line.type == "ordered":
@@ -186,7 +187,8 @@ class Header:
                 if name.text in scope.columns:
                     raise SourceError(name.span, f"Markers apply to inputs only, and {shown(name.text)} is computed.")
                 raise scope.unknown(name)
-            column = scope.inputs[name.text]
+            if (column := scope.inputs[name.text]).inherited:
+                raise SourceError(name.span, f"To give {shown(name.text)} markers here, declare it with `input`.")
             if name is line.columns[0]:
                 self._note_markers(("missing", name.text), len(column.missing), line.markers)
             column = column.model_copy(update={"missing": (*column.missing, *markers)})

@@ -30,6 +30,8 @@ _STATEMENTS = (
     "$END",
     "LIST",
     "LET",
+    "OUTPUT",
+    "USE",
     "REQUIRE",
     "DECIDE",
     "SCORE",
@@ -62,7 +64,6 @@ _HABITS = {
     "else": "Write `otherwise` for the default, and a plain `if` for a further rule.",
     "elif": "Write a plain `if`: a rule is tried only when those above it fail.",
     "default": "Write `otherwise` for the default.",
-    "&": "Write `and`.",
     "&&": "Write `and`.",
     "|": "Write `or`.",
     "||": "Write `or`.",
@@ -85,11 +86,11 @@ _HABITS = {
     ),
     **dict.fromkeys("$€£¥", "Write a number without a currency sign."),
 }
-_OPERATORS = {"==": "=", "===": "=", "<>": "!=", "!==": "!=", "=>": ">=", "=<": "<="}
+_OPERATORS = {"**": "^", "==": "=", "===": "=", "<>": "!=", "!==": "!=", "=>": ">=", "=<": "<="}
 _SEPARATED_NUMBER = re.compile(r"[+-]?[0-9]+(?:[,_' ][0-9]+)+(?:\.[0-9]+)?")
 _LOCAL_DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}")
 _FENCE = re.compile(r"(?m)[ \t\ufeff]*((?:```+|~~~+) ?[\w-]*)[ \t\r]*$")
-_SIGNS = re.compile("[<>=!]+")
+_SIGNS = re.compile("[<>=!*]+")
 _LONG_NAME = re.compile(r"(\w[\w .()/%-]{1,60}?) *(?:[<>=!:]|\b(?:is|in|not)\b)", re.IGNORECASE)
 
 
@@ -120,7 +121,11 @@ def _slip_in_earlier_token(text: str, position: int, recent: Sequence[Token]) ->
         start = span_of(token).start
         if token.type == "QUOTED_NAME" and LINE_END.search(token):
             return SourceError(Span(start, start + 1), "This name runs past its line. Expected a closing backtick.")
-        if token.type in ("COMPARE", "EQUAL") and (signs := _SIGNS.match(text, start)) and signs[0] in _OPERATORS:
+        if (
+            token.type in ("COMPARE", "EQUAL", "TIMES")
+            and (signs := _SIGNS.match(text, start))
+            and signs[0] in _OPERATORS
+        ):
             return SourceError(Span(*signs.span()), f"Expected `{_OPERATORS[signs[0]]}` in place of `{signs[0]}`.")
         if token.type == "NUMBER":
             for pattern, message in (
@@ -149,10 +154,8 @@ def _hint(text: str, found: str, expected: Collection[str], previous: Token | No
         return 'A list goes in round brackets: in ("a", "b").'
     if previous and previous.lower() == "is" and "MISSING" in expected and not is_word:
         return "Compare with a value by `=`."
-    if previous and previous.type in _NAMES and "IS" in expected and word in ("then", "and", "or", ")"):
-        return f"A boolean column is tested as: {brief(previous)} = true"
-    if "OTHERWISE" in expected and found[0] in "<>=!":
-        return "A result or a `let` is a value. To name a test, use `decide`, with `then true` and `otherwise false`."
+    if "ELSE" in expected and word == ")":
+        return "A choice has both its values: (if A then B else C)"
     if previous and previous.type == "WORD" and ("COMPARE" in expected or "COLON" in expected):
         name = _LONG_NAME.match(text, span_of(previous).start)
         if name and len(name[1]) > len(previous):
@@ -167,9 +170,9 @@ def _spellings(terminal: str) -> list[str]:
 
 
 def _described(expected: Collection[str]) -> str:
-    terminals = set(expected) - {"BECAUSE"}
+    terminals = set(expected) - {"BECAUSE", "PATH"}
     if "WORD" in terminals and "NOT" in terminals:
-        return "a test such as `age > 30`"
+        return 'a value such as 30 or "text", or a test such as `age > 30`'
     if "WORD" in terminals and "TEXT" in terminals:
         return 'a name, or a value such as 30, "text", true or 2024-12-31'
     if "WORD" in terminals and "OPEN" in terminals:
@@ -178,7 +181,9 @@ def _described(expected: Collection[str]) -> str:
         terminals.discard("EXACT")
     if "MINUS" in terminals:
         terminals.discard("OPEN")
-    if "AND" in terminals:
+    if "OTHERWISE" in terminals or ("AND" in terminals and "THEN" not in terminals):
+        terminals -= {"COMPARE", "EQUAL", "CONTAINS", "SIDE", "AND", "OR", "IN", "IS", "NOT"}
+    if "AND" in terminals and "IS" not in terminals:
         terminals.discard("COMPARE")
     if "COMPARE" in terminals:
         terminals -= {"EQUAL", "CONTAINS", "SIDE"}

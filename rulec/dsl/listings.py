@@ -8,12 +8,13 @@ from typing import Any, cast
 from rulec.dsl.blocks import Block, ScoreBlock
 from rulec.dsl.comments import Comments
 from rulec.dsl.errors import Mistakes, SourceError, brief
+from rulec.dsl.expressions import is_always_missing, typed
 from rulec.dsl.formatting import shown
 from rulec.dsl.header import Header
 from rulec.dsl.literals import TYPE_WORDS, read_points
 from rulec.dsl.predicates import PredicateReader
-from rulec.dsl.scope import MOMENTS, Scope
-from rulec.dsl.statements import CollectLine, FactorLine, Literal, Name, Operand, Result, StatedOdds, is_missing
+from rulec.dsl.scope import Scope
+from rulec.dsl.statements import CollectLine, FactorLine, Literal, Name, Operand, Result, StatedOdds
 from rulec.errors import counted
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import Constant, Formula
@@ -73,19 +74,27 @@ class ListingReader:
 
         before = self._mistakes.count
         branches, written = self.branches(block, read)
-        outputs = []
+        outputs = self._columns(names, kinds, branches, before == self._mistakes.count and block.is_closed)
+        self._scope.columns |= {output.name: output for output in outputs}
+        named = block.head is not None
+        return Decision(name=names[0].text, outputs=outputs, branches=branches, named=named, written=written)
+
+    def _columns(
+        self, names: Sequence[Name], kinds: Sequence[ColumnType | None], branches: tuple[Branch, ...], is_whole: bool
+    ) -> tuple[Input, ...]:
+        """`is_whole` says that all the list's rules could be read."""
+        columns = []
         for at, (name, kind) in enumerate(zip(names, kinds, strict=True)):
             if kind is None:
-                if before == self._mistakes.count and block.is_closed:
+                if is_whole:
                     self._mistakes.add(SourceError(name.span, f"{shown(name.text)} is always missing."))
                 self._scope.excused.add(name.text)
                 continue
             literals: list[Any] = literals_of(branches, at)
             closed = len(literals) == sum(branch.results[at] is not None for branch in branches)
-            outputs.append(Input(name=name.text, type=kind, values=tuple(dict.fromkeys(literals)) if closed else ()))
-        self._scope.columns |= {output.name: output for output in outputs}
-        named = block.head is not None
-        return Decision(name=names[0].text, outputs=tuple(outputs), branches=branches, named=named, written=written)
+            values = tuple(dict.fromkeys(literals)) if closed else ()
+            columns.append(Input(name=name.text, type=kind, values=values, path=name.path))
+        return tuple(columns)
 
     def score(self, block: ScoreBlock) -> Score:
         def read(result: Result) -> Branch:
@@ -108,7 +117,7 @@ class ListingReader:
             )
         with self._mistakes:
             odds = head.odds and self._odds(head.odds)
-        self._scope.columns[head.name.text] = Input(name=head.name.text, type="number")
+        self._scope.columns[head.name.text] = Input(name=head.name.text, type="number", path=head.name.path)
         written = Written(comments={HEAD: self._comments.on(head)}, spans={HEAD: head.span})
         average, bands = (head.bands.average, head.bands.rows) if head.bands else (None, ())
         return Score(
@@ -118,19 +127,46 @@ class ListingReader:
             odds=odds,
             average=average,
             bands=bands,
+            path=head.name.path,
             written=written,
         )
 
     def collection(self, block: Block, head: CollectLine) -> Collect:
+        if head.kind is None:
+            return self._labels(block, head.name)
+        kind: Any = head.kind.text
+        name = head.name
+        kinds: list[ColumnType | None] = [None] * len(head.fields) if head.fields else ["number"]
+        default = block.rules[-1].result if block.is_closed else None
+
         def read(result: Result) -> Branch:
-            label = _only_literal(result, str, 'A `collect` gives text in quotes, such as "night".')
+            _require_count(result, len(kinds))
+            _refuse_facts(result)
+            # The results of the rules that are counted only say what is counted.
+            own: list[ColumnType | None] = [None] if kind == "count" and result is not default else kinds
+            return Branch(OTHERWISE, (), tuple(self._result(each, own, at) for at, each in enumerate(result.operands)))
+
+        before = self._mistakes.count
+        branches, written = self.branches(block, read)
+        fields = self._columns(head.fields, kinds, branches, before == self._mistakes.count) if head.fields else ()
+        if head.fields:
+            self._scope.collections |= {name.text: None} | {each.name: each.type for each in fields}
+        else:
+            self._scope.columns[name.text] = Input(name=name.text, type="number", path=name.path)
+        return Collect(name=name.text, branches=branches, kind=kind, path=name.path, fields=fields, written=written)
+
+    def _labels(self, block: Block, name: Name) -> Collect:
+        def read(result: Result) -> Branch:
+            label = _only_literal(
+                result, str, "A plain `collect` gives text in quotes. For other results, write `collect all`."
+            )
             if ";" in str(label.value) or not str(label.value).strip():
                 raise SourceError(label.span, "A collected label is not blank, and has no `;`, which parts the labels.")
             return Branch(OTHERWISE, (), (Constant(label.value),))
 
         branches, written = self.branches(block, read)
-        self._scope.collections.add(head.name.text)
-        return Collect(name=head.name.text, branches=branches, written=written)
+        self._scope.collections[name.text] = "text"
+        return Collect(name=name.text, branches=branches, path=name.path, written=written)
 
     def _odds(self, odds: StatedOdds) -> Odds:
         header, line = self._header, self._header.target_line
@@ -142,16 +178,12 @@ class ListingReader:
         return Odds(odds.ratio, header.label(label), odds.at, odds.doubled_by)
 
     def _result(self, operand: Operand, kinds: list[ColumnType | None], at: int) -> Formula | None:
-        if is_missing(operand):
+        formula, kind = typed(operand, self._scope)
+        if is_always_missing(formula):
             return None
-        formula, kind = self._scope.formula(operand)
-        if kind in MOMENTS:
-            raise SourceError(
-                operand.span, f"A result cannot be {TYPE_WORDS[kind]}. Give a number, text, true or false."
-            )
         found = literal_type(kind)
         if (expected := kinds[at] or found) != found:
-            message = f"Labels must be of one type. Expected {TYPE_WORDS[expected]}, but this is {TYPE_WORDS[found]}."
+            message = f"Results must be of one type. Expected {TYPE_WORDS[expected]}, but this is {TYPE_WORDS[found]}."
             raise SourceError(operand.span, message)
         kinds[at] = found
         return formula

@@ -18,7 +18,8 @@ from rulec.dsl.hints import syntax_error
 from rulec.dsl.literals import SURROGATE
 from rulec.dsl.statements import Statement, Unparsed
 from rulec.dsl.transformer import span_of
-from rulec.dsl.versions import migrated, refuse_later_version
+from rulec.dsl.using import Opener, no_folder
+from rulec.dsl.versions import may_call_column_if, migrated, refuse_later_version
 from rulec.ir.policy import Policy
 from rulec.ir.syntax import Span
 from rulec.limits import MAX_NESTING
@@ -26,19 +27,19 @@ from rulec.limits import MAX_NESTING
 # A line that starts with a statement's keyword, unless a sign after it shows that the word is a column.
 _STATEMENT = (
     r"(?i)[\r\n][ \t]*+(?=(?:predict|input|missing|cost|rank|percent|monotone|list|let|require|decide|score|factor"
-    r"|value|collect|test|keep|rule|if|otherwise)\b(?! *[<>=!]))"
+    r"|value|output|use|collect|test|keep|rule|if|otherwise)\b(?! *[<>=!]))"
 )
 
 
-def parse_rules(text: str, origin: str = "<rules>") -> Policy:
-    """The model that the text describes. `origin` names the text in messages."""
+def parse_rules(text: str, origin: str = "<rules>", opener: Opener = no_folder) -> Policy:
+    """The model that the text describes. `origin` names the text in messages, and `opener` finds what it uses."""
     mistakes = Mistakes()
     try:
         _refuse_foreign_text(text)
         with _no_collections():
             statements = _statements(text, mistakes)
             comments = Comments(text, comments_in(text), statements)
-            model = assemble(text, migrated(text, statements, mistakes), comments, mistakes)
+            model = assemble(text, migrated(text, statements, mistakes), comments, mistakes, opener)
     except LimitError as error:
         mistakes.found.append(error)
     else:
@@ -74,6 +75,10 @@ def _refuse_foreign_text(text: str) -> None:
 
 
 def _statements(text: str, mistakes: Mistakes) -> list[Statement]:
+    if may_call_column_if(text):
+        read, stop = _parse(text, 0, len(text), if_is_name=True)
+        if stop is None:
+            return read
     statements: list[Statement] = []
     start = 0
     while True:
@@ -110,12 +115,14 @@ class _Stop(NamedTuple):
     fault: SourceError | None = None
 
 
-def _parse(text: str, start: int, end: int) -> tuple[list[Statement], _Stop | None]:
+def _parse(text: str, start: int, end: int, if_is_name: bool = False) -> tuple[list[Statement], _Stop | None]:
     """The whole statements from `start` on, up to the first mistake."""
     parse = parser().parse_interactive(TextSlice(text, start, end))
     values, token = parse.parser_state.value_stack, None
     try:
-        for token in parse.iter_parse():  # noqa: B007
+        for token in parse.iter_parse():
+            if if_is_name and token.type == "IF" and values and values[-1] == "(":
+                token.type = "WORD"
             if len(values) > MAX_NESTING:
                 _limit_nesting(values)
         token = None
@@ -144,4 +151,4 @@ def _limit_nesting(values: list[Any]) -> None:
 def _ends_unfinished(text: str, sign: Token, word: Token) -> bool:
     """Keywords are not reserved, so one that starts the next statement is at first taken for the missing value."""
     following = re.compile(_STATEMENT).search(text, span_of(sign).end)
-    return sign[-1] in "+-*/=<>" and following is not None and following.end() == word.start_pos
+    return sign[-1] in "+-*/^&?=<>" and following is not None and following.end() == word.start_pos

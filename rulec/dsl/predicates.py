@@ -6,29 +6,32 @@ from typing import Any, assert_never, cast
 from rulec.dsl.comments import Comments, digit_notes
 from rulec.dsl.dnf import ExpansionError, to_dnf
 from rulec.dsl.errors import LimitError, SourceError, brief
-from rulec.dsl.formatting import format_formula, format_name
-from rulec.dsl.literals import TYPE_WORDS, require_one_type
-from rulec.dsl.scope import MOMENTS, Scope
+from rulec.dsl.expressions import NO_ORDER, boolean, relation, require_ascending, typed
+from rulec.dsl.formatting import format_name
+from rulec.dsl.literals import require_one_type
+from rulec.dsl.scope import Scope
 from rulec.dsl.statements import (
     Among,
     Between,
     Bracketed,
     IsMissing,
+    IsTrue,
     Junction,
     Literal,
     Name,
     Negation,
+    Operand,
     Predicate,
     Relation,
+    is_missing,
 )
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Precondition, Presence
-from rulec.ir.formulas import Operation, Operator
-from rulec.ir.schema import DAY_SECONDS, Value, literal_type
+from rulec.ir.formulas import Reference
+from rulec.ir.schema import DAY_SECONDS, ColumnType, Value
 from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Note, Or, Span
 from rulec.limits import MAX_FILE_EXPANSION
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-_NO_ORDER = "which has no order. Use `=`, `!=` or `in (...)` for that"
 
 
 class PredicateReader:
@@ -67,7 +70,11 @@ class PredicateReader:
             case Between():
                 return self._between(*predicate)
             case IsMissing(subject, missing, span):
-                return Leaf(Presence(column=self._scope.subject(subject), missing=missing), span)
+                return Leaf(Presence(column=self._subject(subject), missing=missing), span)
+            case IsTrue(subject):
+                boolean(subject, self._scope)
+                holds = Membership(column=self._subject(subject, "boolean"), values=(True,))
+                return Leaf(holds, subject.span, is_bare=True)
             case Negation():
                 return Not(self._expression(predicate.operand))
             case Bracketed(operand, span):
@@ -76,18 +83,18 @@ class PredicateReader:
             case _:
                 assert_never(predicate)
 
-    def _relation(self, relation: Relation) -> Leaf:
-        left, operator, right = relation
+    def _relation(self, test: Relation) -> Leaf:
+        left, operator, right = test
         span = Span(left.span[0], right.span[1])
-        if operator not in _MIRRORED:
-            return self._computed(relation, span)
+        if operator not in _MIRRORED or is_missing(left):
+            return self._computed(test, span)
         if isinstance(left, Literal):
             if isinstance(right, Literal):
                 raise SourceError(right.span, "One side must be a column. A name goes in backticks, not in quotes.")
             left, operator, right = right, _MIRRORED[operator], left
         if not isinstance(right, Literal):
-            return self._computed(relation, span)
-        key = self._scope.subject(left), operator, right.source
+            return self._computed(test, span)
+        key = self._subject(left), operator, right.source
         if (known := self._seen.get(key)) is None:
             known = self._seen[key] = self._comparison(key[0], operator, right, span), self._notes(key[0], right)
         return Leaf(known[0], span, known[1])
@@ -103,7 +110,7 @@ class PredicateReader:
     def _bound(self, column: str, operator: str, literal: Literal, span: Span) -> Bound:
         if isinstance(literal.value, bool | str) and self._scope.columns[column].type != "ordered":
             found = "text" if isinstance(literal.value, str) else "true or false"
-            advice = _NO_ORDER + (", or declare the input `ordered`" if found == "text" else "")
+            advice = NO_ORDER + (", or declare the input `ordered`" if found == "text" else "")
             raise SourceError(
                 literal.span,
                 f"`{operator}` needs a number or a date here, without quotes, but this is {found}, {advice}.",
@@ -132,10 +139,9 @@ class PredicateReader:
     def _between(self, first: Relation, second: Relation) -> Expression:
         left, right, span = first.left, second.right, Span(first.left.span.start, second.right.span.end)
         if not (isinstance(left, Literal) and isinstance(right, Literal)):
-            if not first.operator[0] == second.operator[0] == "<":
-                raise SourceError(span, "A range goes from low to high, with `<` or `<=` on both sides.")
+            require_ascending(Between(first, second))
             return Group(And((self._relation(first), self._relation(second))))
-        column, scope = self._scope.subject(first.right), self._scope
+        column, scope = self._subject(first.right), self._scope
         if column in scope.implied:
             require_one_type([left, right], "The ends of a range")
         low = self._bound(column, _MIRRORED[first.operator], left, span)
@@ -154,7 +160,7 @@ class PredicateReader:
 
     def _among(self, test: Among) -> Leaf:
         scope, listed = self._scope, test.values
-        column, span = scope.subject(test.subject), Span(test.subject.span.start, listed.span.end)
+        column, span = self._subject(test.subject), Span(test.subject.span.start, listed.span.end)
         if not isinstance(listed, Name):
             column = self._beside(column, listed.literals[0].value, span)
             values = tuple(scope.tested_for(column, each.value, span, each.span) for each in listed.literals)
@@ -173,29 +179,17 @@ class PredicateReader:
             self._seen[key] = Membership(column=column, values=values, negated=test.negated), ()
         return Leaf(self._seen[key][0], span, list_name=listed.text)
 
-    def _computed(self, relation: Relation, span: Span) -> Leaf:
+    def _computed(self, test: Relation, span: Span) -> Leaf:
         """A test that is not of one value against literals becomes a boolean column, which must be true."""
-        scope, (left, operator, right) = self._scope, relation
-        # The right side is read first, since it is likely to be text that lacks its quotes.
-        (second, second_type), (first, first_type) = scope.formula(right), scope.formula(left)
-        kinds = [literal_type(first_type), literal_type(second_type)]
-        if operator not in _MIRRORED:
-            for operand, kind in zip((left, right), kinds, strict=True):
-                if kind != "text":
-                    raise SourceError(operand.span, f"`{operator}` needs text, but this is {TYPE_WORDS[kind]}.")
-        elif kinds[0] != kinds[1] and not set(kinds) <= set(MOMENTS):
-            message = f"{brief(format_formula(first))} is {TYPE_WORDS[first_type]}, but is compared with "
-            raise SourceError(span, f"{message}{TYPE_WORDS[second_type]} here.")
-        elif operator not in ("=", "!=") and kinds[0] in ("text", "boolean"):
-            if not first_type == second_type == "ordered":
-                raise SourceError(span, f"`{operator}` is given {TYPE_WORDS[kinds[0]]} here, {_NO_ORDER}.")
-            if len({scope.column(each).values for each in (left, right) if isinstance(each, Name)}) > 1:
-                raise SourceError(span, f"`{operator}` compares two ordered inputs only if they list the same values.")
-        if set(kinds) == set(MOMENTS):
-            sides = zip((first, second), kinds, strict=True)
-            first, second = (Operation("day", (each,)) if kind == "timestamp" else each for each, kind in sides)
-        column = scope.named(Operation(cast(Operator, operator), (first, second)), "boolean", span)
+        column = self._scope.named(relation(test, self._scope), "boolean", span)
         return Leaf(Membership(column=column, values=(True,)), span)
+
+    def _subject(self, operand: Operand, wanted: ColumnType = "number") -> str:
+        """The column that a condition on this operand tests."""
+        if isinstance(operand, Name) and not is_missing(operand):
+            return self._scope.column(operand).name
+        formula, kind = typed(operand, self._scope, wanted)
+        return formula.name if isinstance(formula, Reference) else self._scope.named(formula, kind, operand.span)
 
 
 def _test_or_missing(expression: Expression, span: Span) -> Leaf | None:
@@ -205,5 +199,5 @@ def _test_or_missing(expression: Expression, span: Span) -> Leaf | None:
             test = leaf.condition
             plain = not isinstance(test, Presence) and not test.or_missing
             if plain and presence.missing and presence.column == test.column:
-                return leaf._replace(condition=test.model_copy(update={"or_missing": True}), span=span)
+                return leaf._replace(condition=test.model_copy(update={"or_missing": True}), span=span, is_bare=False)
     return None

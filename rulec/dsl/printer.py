@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from itertools import chain, groupby, repeat
 from typing import assert_never
 
@@ -13,17 +14,19 @@ from rulec.dsl.formatting import (
     NOTATION,
     Inline,
     format_answer,
+    format_column,
     format_condition,
     format_formula,
     format_label,
     format_name,
+    format_path,
 )
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import without_midnights
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.rules import OTHERWISE, Branch, Outcome
-from rulec.ir.schema import Label, Value, fraction_of
-from rulec.ir.steps import Collect, Decision, Factor, Let, Listing, Part, Requirement, Score, Step
+from rulec.ir.schema import Input, Label, Value, fraction_of
+from rulec.ir.steps import Collect, Decision, Factor, Let, Listing, Part, Requirement, Score, Step, Use
 from rulec.ir.syntax import HEAD, And, Expression, Group, Leaf, Not, Note, Or, StatementKey, Written, leaves
 
 WIDTH = 100
@@ -144,7 +147,7 @@ class TestText:
                 value=lambda value: next(digits) or format_label(value),
                 value_list=lambda _: _bracketed_list(condition.values, leaf.notes),
             )
-        return format_condition(condition, self._inline, notation)
+        return format_condition(condition, self._inline, notation, is_bare=leaf.is_bare)
 
 
 def _operands(expression: Expression, kind: type[And] | type[Or]) -> tuple[Expression, ...]:
@@ -154,8 +157,8 @@ def _operands(expression: Expression, kind: type[And] | type[Or]) -> tuple[Expre
 def print_rules(model: Policy, version: int = LANGUAGE_VERSION) -> str:
     """The file's text, with the author's comments and grouping where the model has them."""
     # Up to version 2, a bare date beside a timestamp is its midnight, lists are open and percentages are points.
-    inline = {name: each if version >= 3 else without_midnights(each) for name, each in model.inline_formulas.items()}
-    body = [*_parts(model, inline), *map(_test, model.tests)]
+    inline = {name: each if version >= 3 else without_midnights(each) for name, each in model.spellings.items()}
+    body = [*_parts(model, inline), *(_test(each, inline) for each in model.tests)]
     paragraphs = [*_header(model, version), *body, commented(model.written.comments.get(("end",), ()))]
     return "\n".join(filter(None, paragraphs))
 
@@ -179,6 +182,7 @@ def _because(branch: Branch) -> str:
 
 def _header(model: Policy, version: int) -> Iterator[str]:
     header, written = model.header, model.written
+    named = partial(format_column, inline=written.references)
 
     def line(key: StatementKey, text: str, values: tuple[Label | Value, ...] = (), after: str = "") -> str:
         notes = written.notes.get(key, ())[: len(values)]
@@ -188,10 +192,10 @@ def _header(model: Policy, version: int) -> Iterator[str]:
     yield line(("rulec",), f"rulec {version}")
     if target := header.target:
         domain = "one of" if target.classes else "number"
-        yield line(("predict",), f"predict {format_name(target.name)}: {domain}", target.classes)
+        yield line(("predict",), f"predict {named(target.name)}: {domain}", target.classes)
     inputs, settings = [], [line(("missing",), "missing", header.missing)] if header.missing else []
-    for each in header.inputs:
-        name, domain = format_name(each.name), "one of" if each.values and each.type != "ordered" else each.type
+    for each in (each for each in header.inputs if not each.inherited):
+        name, domain = named(each.name), "one of" if each.values and each.type != "ordered" else each.type
         other = "or other" if domain == "one of" and not each.closed and version >= 3 else ""
         domain = f"exact {domain}" if each.exact else domain
         inputs.append(line(("input", each.name), f"input {name}: {domain}", each.values, other))
@@ -208,7 +212,7 @@ def _header(model: Policy, version: int) -> Iterator[str]:
     if header.value is not None:
         settings.append(line(("value",), f"value {format_name(header.value)}"))
     for trend in header.monotone:
-        settings.append(line(("monotone", trend.column), f"monotone {format_name(trend.column)} {trend.direction}"))
+        settings.append(line(("monotone", trend.column), f"monotone {named(trend.column)} {trend.direction}"))
     yield "".join(settings)
 
 
@@ -216,26 +220,26 @@ def _parts(policy: Policy, inline: Inline) -> Iterator[str]:
     """A paragraph for each list of rules, and for each run of other statements of one kind."""
     for kind, run in groupby(policy.parts, type):
         texts = [_format_part(part, inline) for part in run]
-        yield from ["".join(texts)] if kind in (ValueList, Let, Requirement) else texts
+        yield from ["".join(texts)] if kind in (ValueList, Let, Use, Requirement) else texts
 
 
 def _format_part(part: Step | ValueList, inline: Inline) -> str:
-    name = format_name(part.name)
+    name = format_name(part.name) if isinstance(part, Requirement) else format_column(part.name, inline)
     match part:
         case ValueList():
             return _head(part, f"list {name} = {_bracketed_list(part.values, part.written.notes.get(HEAD, ()))}")
         case Let():
-            return _head(part, f"let {name} = {format_formula(part.formula)}")
+            return _head(part, f"{'output' if part.is_output else 'let'} {name} = {format_formula(part.formula)}")
+        case Use():
+            return _head(part, format_use(part))
         case Requirement():
             test = TestText(part.precondition, part.name, part.written, inline)
             text = test.on_one_line(f"require {name}: ") or f"require {name}:\n" + "".join(test.lines(INDENT, ""))
             return commented(part.written.comments.get(HEAD, ()), "", test.notes) + text
         case Decision() if not part.named:
             return "\n".join(_spread(part.branches, part.written, inline))
-        case Decision():
-            return _head(part, f"decide {', '.join(map(format_name, part.names))}:") + _compact(part, inline, INDENT)
-        case Collect():
-            return _head(part, f"collect {name}:") + _compact(part, inline, INDENT)
+        case Decision() | Collect():
+            return _head(part, f"{format_heading(part)}:") + _compact(part, inline, INDENT)
         case Score():
             factors = (
                 _head(each, f"{format_factor(each)}:", INDENT) + _compact(each, inline, INDENT * 2)
@@ -245,6 +249,21 @@ def _format_part(part: Step | ValueList, inline: Inline) -> str:
             return _head(part, f"score {name} {format_start(part)}{'' if bands else ':'}") + bands + "".join(factors)
         case _:
             assert_never(part)
+
+
+def format_heading(listing: Decision | Collect) -> str:
+    """Without its colon."""
+    named: Sequence[Input | Collect] = listing.outputs if isinstance(listing, Decision) else listing.fields or [listing]
+    names = ", ".join(format_path(each.path) or format_name(each.name) for each in named)
+    if isinstance(listing, Decision):
+        return f"decide {names}"
+    return f"collect {names}" if listing.kind == "labels" else f"collect {listing.kind} {names}"
+
+
+def format_use(use: Use) -> str:
+    paths = {each.name: format_path(each.path) for each in use.model.header.inputs}
+    given = ", ".join(f"{paths[name] or format_name(name)} = {format_formula(each)}" for name, each in use.given)
+    return f"use {format_label(use.file)} as {format_name(use.name)}" + (given and f" with {given}")
 
 
 def _bands(score: Score) -> str:
@@ -308,11 +327,12 @@ def _compact(listing: Listing, inline: Inline, margin: str) -> str:
     return text
 
 
-def _test(test: Example) -> str:
+def _test(test: Example, inline: Inline) -> str:
     notes = iter(test.written.notes.get(HEAD, ()))
     text = commented(test.written.comments.get(HEAD, ())) + f"test {format_name(test.name)}:\n"
     for keyword, pairs in (("given", test.given), ("expect", test.expected)):
-        cells = [f"{format_name(name)} = {next(notes, Note()).digits or format_answer(value)}" for name, value in pairs]
+        values = [next(notes, Note()).digits or format_answer(value) for _, value in pairs]
+        cells = [f"{format_column(name, inline)} = {value}" for (name, _), value in zip(pairs, values, strict=True)]
         text += wrapped(f"{INDENT}{keyword} {', '.join(cells)}") if cells else ""
     return text
 

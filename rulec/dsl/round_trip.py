@@ -8,6 +8,7 @@ from rulec.dsl.errors import FaultyFile
 from rulec.dsl.formatting import LANGUAGE_VERSION
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.printer import print_rules
+from rulec.dsl.using import opener_of
 from rulec.dsl.versions import version_kept
 from rulec.errors import RulecError
 from rulec.ir.policy import Policy
@@ -38,9 +39,8 @@ def text_like(model: Policy, like: str) -> str:
 def _text_in(model: Policy, lowest: int) -> str | None:
     for version in range(lowest, LANGUAGE_VERSION + 1):
         with suppress(FaultyFile):
-            if (again := parse_rules(text := print_rules(model, version))) == model and _comments(again) == _comments(
-                model
-            ):
+            again = parse_rules(text := print_rules(model, version), opener=opener_of(model))
+            if again == model and _comments(again) == _comments(model):
                 return text
     return None
 

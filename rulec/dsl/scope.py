@@ -1,27 +1,22 @@
-"""The names that a file has defined so far, and the types of the expressions that use them."""
+"""The names that a file has defined so far, and the values that each may be compared with."""
 
 from collections.abc import Collection
 from datetime import date, datetime, time
-from typing import cast, get_args
 
 from rulec.dsl.errors import AlreadyReported, LimitError, SourceError, brief
-from rulec.dsl.formatting import format_formula, format_label, shown
-from rulec.dsl.literals import TYPE_WORDS, as_typed
-from rulec.dsl.statements import Call, Literal, Name, Operand
+from rulec.dsl.formatting import format_formula, format_label, format_path, shown
+from rulec.dsl.literals import TYPE_WORDS
+from rulec.dsl.statements import Name
 from rulec.errors import did_you_mean
 from rulec.ir.formulas import (
-    Constant,
     Formula,
-    Function,
     Operation,
-    Operator,
     Reference,
     parts_of,
-    type_of_formula,
     without_midnights,
 )
 from rulec.ir.schema import ColumnType, Input, Value, literal_type, type_of
-from rulec.ir.steps import Let
+from rulec.ir.steps import Let, Use
 from rulec.ir.syntax import HEAD, Span, Written
 from rulec.limits import MAX_COLUMNS
 
@@ -33,8 +28,6 @@ _EXAMPLES = {
     "date": "2024-12-31",
     "timestamp": "2024-12-31T09:30",
 }
-_CALENDAR = ("year", "month", "weekday", "hour")
-_MOST_DIGITS = 15
 
 
 class Scope:
@@ -43,12 +36,18 @@ class Scope:
         self.columns: dict[str, Input] = {}
         self.inputs: dict[str, Input] = {}
         self.lists: dict[str, tuple[Value, ...]] = {}
-        self.collections: set[str] = set()
+        # The lists of each `collect` and of their fields, with the type of their items. Records have none.
+        self.collections: dict[str, ColumnType | None] = {}
+        self.uses: dict[str, Use] = {}
+        # The columns that are not written as their plain names.
+        self.references: dict[str, Reference] = {}
         # The inputs that have no line of their own.
         self.implied: set[str] = set()
         self.inline: dict[str, Let] = {}
         # Names whose definition has a mistake. Their uses would only repeat it.
         self.excused: set[str] = set()
+        # Whether a `use` line failed, so that any name may be one that its model would have brought.
+        self.lacks_model = False
         self._taken: set[str] = set()
         self._sets: dict[str, frozenset[Value]] = {}
 
@@ -58,6 +57,8 @@ class Scope:
             what = "The input {} is declared" if name.text in self.inputs else "The name {} is defined"
             raise SourceError(name.span, f"{what.format(shown(name.text))} twice.")
         self._taken.add(name.text)
+        if name.path:
+            self.references[name.text] = Reference(name.text, format_path(name.path))
 
     def declare(self, column: Input, span: Span) -> None:
         if len(self.inputs) >= MAX_COLUMNS:
@@ -69,31 +70,30 @@ class Scope:
             raise self.unknown(name)
         return column
 
+    def reference(self, name: str) -> Reference:
+        return self.references.get(name) or Reference(name)
+
     def unknown(self, name: Name, wanted: str = "value") -> SourceError:
-        text, word = name.text, shown(name.text)
-        if text in self.excused:
+        text, word = name.text, shown_as_written(name)
+        if text in self.excused or self.lacks_model:
             return AlreadyReported(name.span, "")
         if text in self.lists:
             message = f"{word} is a list. Test a value against it with `in {word}`."
         elif text in self.collections:
-            message = f"{word} is a `collect`, which nothing can test or use."
+            message = f"{word} is a `collect`, whose list nothing can test or use."
+        elif text in self.uses or (name.path and name.path[0] in self.uses):
+            use = self.uses[name.path[0] if name.path else text]
+            given = ", ".join(format_path(column.path) for _, column in use.results) or "no values"
+            message = f"{word} is not a value. The model {shown(use.name)} gives {brief(given)}."
         elif text in self.columns:
             message = f"{word} is not a {wanted}."
         elif text in self.all_names:
             message = f"{word} is used before it is defined. Move its definition above this."
         elif wanted == "list":
             message = f'Unknown list {word}.{did_you_mean(text, self.lists)} Write the values as in ("a", "b").'
-        elif text.lower() == "missing" and not name.quoted:
-            message = "`missing` can only be a whole result. Test for it with `is missing`."
         else:
             return unknown_name(name, self.columns)
         return SourceError(name.span, message)
-
-    def subject(self, operand: Operand) -> str:
-        """The column that a condition on this operand tests."""
-        return (
-            self.column(operand).name if isinstance(operand, Name) else self.named(*self.formula(operand), operand.span)
-        )
 
     def named(self, formula: Formula, kind: ColumnType, span: Span) -> str:
         """The name of the inline `let` that holds the formula."""
@@ -124,7 +124,7 @@ class Scope:
 
     def whole_days(self, name: str, span: Span) -> str:
         """The column of a timestamp's dates, by which it equals a date."""
-        formula = self.inline[name].formula if name in self.inline else Reference(name)
+        formula = self.inline[name].formula if name in self.inline else self.reference(name)
         return self.named(Operation("day", (formula,)), "date", span)
 
     def fitted(self, name: str, value: Value, span: Span) -> Value:
@@ -144,28 +144,6 @@ class Scope:
             f"with {TYPE_WORDS[found]} here. Expected a value such as {_EXAMPLES[literal_type(expected)]}.",
         )
 
-    def formula(self, operand: Operand) -> tuple[Formula, ColumnType]:
-        if isinstance(operand, Literal):
-            value = operand.value + 0.0 if isinstance(operand.value, float) else operand.value
-            return Constant(value, as_typed(operand)), type_of(value)
-        if isinstance(operand, Name):
-            return Reference(operand.text), self.column(operand).type
-        _check_call(operand)
-        operands, kinds = zip(*map(self.formula, operand.operands), strict=True)
-        if operand.operator == "-" and all(kind in MOMENTS for kind in kinds):
-            return Operation("days", operands), "number"
-        allowed = ("timestamp",) if operand.operator == "hour" else MOMENTS
-        allowed = allowed if operand.operator in _CALENDAR else ("number",)
-        allowed = ("date",) if operand.operator == "timestamp" else allowed
-        for each, kind in zip(operand.operands, kinds, strict=True):
-            if kind not in allowed:
-                sign = "-" if operand.operator == "negate" else operand.operator
-                hint = " One date less another gives their distance in days." if kind in MOMENTS else ""
-                wanted = " or ".join(TYPE_WORDS[name] for name in allowed)
-                raise SourceError(each.span, f"`{sign}` needs {wanted}, but this is {TYPE_WORDS[kind]}.{hint}")
-        operation = Operation(cast(Operator, operand.operator), operands)
-        return operation, type_of_formula(operation, self.columns)
-
 
 def _inline_name(formula: Formula) -> str:
     """Its text, which alone would not tell a whole day from its midnight."""
@@ -173,31 +151,14 @@ def _inline_name(formula: Formula) -> str:
     return format_formula(formula) + (" by day" if by_day else "")
 
 
+def shown_as_written(name: Name) -> str:
+    return brief(format_path(name.path)) if name.path else shown(name.text)
+
+
 def unknown_name(name: Name, known: Collection[str], where: str = "") -> SourceError:
-    return SourceError(
-        name.span,
-        f"Unknown name {shown(name.text)}.{did_you_mean(brief(name.text), known)} If it is a column, declare it with "
-        f"`input`{where}. Text goes in double quotes: {brief(format_label(name.text))}.",
-    )
-
-
-def _check_call(call: Call) -> None:
-    function, count, functions = call.operator, len(call.operands), get_args(Function)
-    if not call.is_function:
-        return
-    if function not in functions:
-        guess = did_you_mean(brief(function), functions) or f" The functions are {', '.join(functions)}."
-        raise SourceError(
-            call.span, f"Unknown function {shown(function)}.{guess} A name with brackets goes in backticks."
-        )
-    if function in ("min", "max"):
-        if count < 2:
-            raise SourceError(call.span, f"`{function}` takes two or more numbers.")
-    elif function == "round":
-        digits = call.operands[-1]
-        value = digits.value if count == 2 and isinstance(digits, Literal) else None
-        if not isinstance(value, float) or value not in range(_MOST_DIGITS + 1):
-            message = f"`round` takes a number and its digits, a whole literal from 0 to {_MOST_DIGITS}: round(x, 2)."
-            raise SourceError(call.span, message)
-    elif count != 1:
-        raise SourceError(call.span, f"`{function}` takes one value.")
+    unknown = f"Unknown name {shown_as_written(name)}.{did_you_mean(brief(name.text), known)}"
+    if name.path:
+        hint = f"A name with a dot in it goes in backticks: {shown(name.text)}."
+    else:
+        hint = f"Text goes in double quotes: {brief(format_label(name.text))}."
+    return SourceError(name.span, f"{unknown} If it is a column, declare it with `input`{where}. {hint}")

@@ -1,8 +1,9 @@
 """A rule file's statements as parsed, before their names and types are checked."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from rulec.ir.schema import ColumnType, Value
+from rulec.ir.schema import ColumnType, Path, Value
 from rulec.ir.syntax import Span
 
 
@@ -10,6 +11,7 @@ class Name(NamedTuple):
     text: str
     span: Span
     quoted: bool = False
+    path: Path = ()
 
 
 class Literal(NamedTuple):
@@ -17,6 +19,7 @@ class Literal(NamedTuple):
     # As typed: a long whole number has more digits than its float.
     source: str
     span: Span
+    in_parentheses: bool = False
 
 
 class Call(NamedTuple):
@@ -27,9 +30,18 @@ class Call(NamedTuple):
     span: Span
     depth: int
     is_function: bool
+    in_parentheses: bool = False
 
 
-Operand = Name | Literal | Call
+class Bracketed(NamedTuple):
+    """A test in parentheses, or one that stands as a value."""
+
+    operand: "Predicate"
+    span: Span
+    depth: int = 0
+
+
+Operand = Name | Literal | Call | Bracketed
 
 
 class Values(NamedTuple):
@@ -70,14 +82,16 @@ class Junction(NamedTuple):
 
 class Negation(NamedTuple):
     operand: "Predicate"
+    start: int
 
 
-class Bracketed(NamedTuple):
-    operand: "Predicate"
-    span: Span
+class IsTrue(NamedTuple):
+    """A value that stands as a test."""
+
+    subject: Operand
 
 
-Predicate = Relation | Between | Among | IsMissing | Junction | Negation | Bracketed
+Predicate = Relation | Between | Among | IsMissing | IsTrue | Junction | Negation | Bracketed
 
 
 class Fact(NamedTuple):
@@ -109,8 +123,15 @@ class StatedBands(NamedTuple):
     span: Span
 
 
+class Items(NamedTuple):
+    """The list that a `test` expects. None is `missing`."""
+
+    literals: list[Literal | None]
+    span: Span
+
+
 # A name in a `test`, and its value. None is `missing`.
-Pair = tuple[Name, Literal | Values | None]
+Pair = tuple[Name, Literal | Items | None]
 
 
 class VersionLine(NamedTuple):
@@ -182,6 +203,14 @@ class LetLine(NamedTuple):
     span: Span
     name: Name
     operand: Operand
+    is_output: bool
+
+
+class UseLine(NamedTuple):
+    span: Span
+    file: Literal
+    name: Name
+    given: list[tuple[Name, Operand]]
 
 
 class RequireLine(NamedTuple):
@@ -212,7 +241,11 @@ class FactorLine(NamedTuple):
 
 class CollectLine(NamedTuple):
     span: Span
+    # Of the output. Where there are several `fields`, it is their parent.
     name: Name
+    fields: list[Name]
+    # The word after `collect`, if any.
+    kind: Name | None
 
 
 class TestLine(NamedTuple):
@@ -241,15 +274,30 @@ class Unparsed(NamedTuple):
 Setting = (
     VersionLine | RankLine | PercentLine | MonotoneLine | ValueLine | TargetLine | InputLine | MissingLine | CostLine
 )
-Definition = ListLine | LetLine | RequireLine | DecideLine | ScoreLine | FactorLine | CollectLine | TestLine
+Definition = ListLine | LetLine | UseLine | RequireLine | DecideLine | ScoreLine | FactorLine | CollectLine | TestLine
 Statement = Setting | Definition | RuleLine | Unparsed
 
 
 def names_defined(statement: Statement) -> list[Name]:
-    if isinstance(statement, InputLine | ListLine | LetLine | ScoreLine | CollectLine):
+    if isinstance(statement, InputLine | ListLine | LetLine | UseLine | ScoreLine | CollectLine):
         return [statement.name]
     return statement.names if isinstance(statement, DecideLine) else []
 
 
 def is_missing(operand: Operand) -> bool:
     return isinstance(operand, Name) and not operand.quoted and operand.text.lower() == "missing"
+
+
+def operands_of(predicate: Predicate) -> Iterator[Operand]:
+    """From left to right."""
+    match predicate:
+        case Relation():
+            yield from (predicate.left, predicate.right)
+        case Between(low, high):
+            yield from (low.left, low.right, high.right)
+        case Junction():
+            yield from (operand for each in predicate.operands for operand in operands_of(each))
+        case Negation() | Bracketed():
+            yield from operands_of(predicate.operand)
+        case _:
+            yield predicate.subject

@@ -1,28 +1,30 @@
 """The versions of the rule language. An earlier file is migrated as it loads, so that no other module knows of them.
 
 Version 1 is one list of literals, whose inputs need no declaration. Version 2 adds policies, and declares every input.
-Version 3 closes `one of`, reads 12% as 0.12, and takes a date beside a timestamp for the whole day.
+Version 3 closes `one of`, reads 12% as 0.12, takes a date beside a timestamp for the whole day, and reserves
+`if` and `missing`.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, time
-from itertools import pairwise
-from typing import assert_never, cast, get_args
+from typing import Any, assert_never, cast, get_args
 
 from rulec.dsl.errors import LimitError, Mistakes, SourceError, brief
 from rulec.dsl.formatting import LANGUAGE_VERSION
 from rulec.dsl.grammar import percentages_in, tokens_in
-from rulec.dsl.scope import unknown_name
+from rulec.dsl.scope import MOMENTS, shown_as_written, unknown_name
 from rulec.dsl.statements import (
     Among,
     Between,
     Bracketed,
     Call,
+    CollectLine,
     Definition,
     FactorLine,
     InputLine,
     IsMissing,
+    IsTrue,
     Junction,
     LetLine,
     ListLine,
@@ -37,31 +39,56 @@ from rulec.dsl.statements import (
     RankLine,
     Relation,
     RequireLine,
+    Result,
     RuleLine,
     ScoreLine,
     Statement,
     TargetLine,
+    UseLine,
     ValueLine,
     Values,
     VersionLine,
     is_missing,
     names_defined,
 )
-from rulec.dsl.transformer import span_of
+from rulec.dsl.transformer import span_of, span_of_test
 from rulec.ir.formulas import Function
 from rulec.ir.schema import ColumnType, type_of
 from rulec.ir.syntax import Span
 
 _STATED = re.compile(r"(?:[\s\ufeff]|#[^\r\n]*)*+rulec\s++([1-9][0-9]*)", re.IGNORECASE)
-_NEW_CALL = re.compile(r"timestamp(?:\s|#[^\r\n]*+)*+\(", re.IGNORECASE)
+_OPENS_IF = re.compile(r"\((?:\s|#[^\r\n]*+)*+if\b", re.IGNORECASE)
+_OLD_OPERATORS = (
+    "+",
+    "-",
+    "*",
+    "/",
+    "negate",
+    "min",
+    "max",
+    "abs",
+    "floor",
+    "round",
+    "year",
+    "month",
+    "weekday",
+    "hour",
+)
+_DOTTED = re.compile(r"[\w`]\.[^\W\d]|[\w`]\.`")
+_RESERVED = ("if", "missing")
 # A place, and what to call the syntax there.
 _Novelty = tuple[Span, str]
-_Test = Relation | Among | IsMissing
+_Test = Relation | Among | IsMissing | IsTrue
 
 
 def version_kept(text: str) -> int:
     """The version in which to rewrite this file, where that can hold the result."""
     return int(found[1]) if (found := _STATED.match(text)) else 2
+
+
+def may_call_column_if(text: str) -> bool:
+    """Up to version 2, `(if` is the start of a test on a column of that name."""
+    return version_kept(text) < 3 and bool(_OPENS_IF.search(text))
 
 
 def refuse_later_version(text: str) -> None:
@@ -78,21 +105,39 @@ def migrated(text: str, statements: list[Statement], mistakes: Mistakes) -> list
     """The statements as the current version has them. A file that states no version is of the first that allows it."""
     stated = statements[0].number if statements and isinstance(statements[0], VersionLine) else None
     if stated == LANGUAGE_VERSION:
-        return statements
+        return _without_reserved_names(statements, mistakes)
+    _refuse_unknown_booleans(statements)
     if novelty := min(_new_in_version_3(text, statements), default=None):
         if stated:
             raise LimitError(
                 novelty[0],
                 f"{novelty[1]} is part of version 3 of the language. Before you add it, run rulec fmt --upgrade.",
             )
-        return statements
+        return _without_reserved_names(statements, mistakes)
     return _from_version_2(statements if stated == 2 else _from_version_1(text, statements, stated, mistakes))
+
+
+def _refuse_unknown_booleans(statements: list[Statement]) -> None:
+    """A list that declares nothing is of version 1, where a name alone is a test that lacks its value."""
+    if not any(names_defined(each) for each in statements if not isinstance(each, RuleLine | TargetLine)):
+        rules = (each.predicate for each in statements if isinstance(each, RuleLine) and each.predicate)
+        for test in (test for rule in rules for test in _tests_in(rule) if isinstance(test, IsTrue)):
+            if isinstance(name := test.subject, Name):
+                raise LimitError(name.span, f"Expected a test, such as: {shown_as_written(name)} = true")
+
+
+def _without_reserved_names(statements: list[Statement], mistakes: Mistakes) -> list[Statement]:
+    names = (name for each in statements if not isinstance(each, RuleLine) for name in names_defined(each))
+    for name in (name for name in names if not name.quoted and name.text.lower() in _RESERVED):
+        mistakes.add(SourceError(name.span, f"As a name, {name.text} goes in backticks: `{name.text}`."))
+    return statements
 
 
 def _new_in_version_3(text: str, statements: Sequence[Statement]) -> Iterator[_Novelty]:
     yield from ((span_of(token), "A percentage") for token in percentages_in(text))
-    in_factor = False
+    in_factor, types = False, {each.name.text: each.type for each in statements if isinstance(each, InputLine)}
     for statement in statements:
+        yield from _new_expressions(statement, types)
         if isinstance(statement, RuleLine):
             if because := statement.result.because:
                 yield because.span, "`because`"
@@ -112,9 +157,36 @@ def _new_in_version_3(text: str, statements: Sequence[Statement]) -> Iterator[_N
         elif isinstance(statement, InputLine):
             words = (statement.other, "`or other`"), (statement.exact, "`exact`")
             yield from ((span, word) for span, word in words if span)
-    for word, sign in pairwise(tokens_in(text, 0, len(text)) if _NEW_CALL.search(text) else ()):
-        if word.lower() == "timestamp" and sign == "(":
-            yield span_of(word), "`timestamp(...)`"
+        elif isinstance(statement, UseLine) or (isinstance(statement, LetLine) and statement.is_output):
+            yield _word_at(text, statement.span.start)
+        elif isinstance(statement, CollectLine) and statement.kind:
+            yield statement.kind.span, f"`collect {statement.kind.text}`"
+    tokens = tokens_in(text, 0, len(text)) if _DOTTED.search(text) else ()
+    yield from ((span_of(token), "A path") for token in tokens if token.type == "PATH")
+
+
+def _new_expressions(statement: Statement, types: Mapping[str, ColumnType]) -> Iterator[_Novelty]:
+    pending: list[Operand] = []
+    if isinstance(statement, RuleLine | RequireLine) and statement.predicate:
+        for test in _tests_in(statement.predicate):
+            if isinstance(test, IsTrue):
+                yield test.subject.span, "A value that stands alone as a test"
+            pending += (test.left, test.right) if isinstance(test, Relation) else (test.subject,)
+    if isinstance(statement, LetLine):
+        pending.append(statement.operand)
+    for result in statement.result.operands if isinstance(statement, RuleLine) else ():
+        pending.append(result)
+        if isinstance(result, Name) and types.get(result.text) in MOMENTS:
+            yield result.span, "A date as a result"
+    for operand in pending:
+        if isinstance(operand, Bracketed):
+            yield operand.span, "A test as a value"
+        elif isinstance(operand, Call):
+            pending += operand.operands
+            # An unknown function is more likely a name with brackets, in a file of any version.
+            is_known = not operand.is_function or operand.operator in (*get_args(Function), "probability")
+            if is_known and operand.operator not in _OLD_OPERATORS:
+                yield operand.span, f"`{operand.operator}{'(...)' if operand.is_function else ''}`"
 
 
 def _from_version_2(statements: list[Statement]) -> list[Statement]:
@@ -126,9 +198,22 @@ def _from_version_2(statements: list[Statement]) -> list[Statement]:
             case TargetLine(classes=classes):
                 has_numbers = has_numbers or all(isinstance(each.value, float) for each in classes.literals)
         upgraded.append(midnights.stated_in(statement))
+    if any(name.text.lower() == "missing" for statement in upgraded for name in names_defined(statement)):
+        upgraded = list(map(_quoting_missing, upgraded))
     if has_numbers:
         upgraded.insert(isinstance(upgraded[0], VersionLine), PercentLine(upgraded[0].span, implied=True))
     return upgraded
+
+
+def _quoting_missing(part: Any) -> Any:
+    """With `missing` as a column's name wherever it is not a whole result."""
+    if isinstance(part, Name):
+        return part._replace(quoted=True) if is_missing(part) else part
+    if isinstance(part, Result):
+        return part._replace(operands=[each if is_missing(each) else _quoting_missing(each) for each in part.operands])
+    if isinstance(part, list):
+        return list(map(_quoting_missing, part))
+    return part._make(map(_quoting_missing, part)) if hasattr(part, "_make") else part
 
 
 class _Midnights:
@@ -174,7 +259,7 @@ class _Midnights:
                 return test._replace(operands=list(map(self._predicate, test.operands)))
             case Negation() | Bracketed():
                 return test._replace(operand=self._predicate(test.operand))
-            case IsMissing():
+            case IsMissing() | IsTrue():
                 return test
             case _:
                 assert_never(test)
@@ -240,8 +325,8 @@ def _implied_inputs(tests: Sequence[_Test], declared: set[str]) -> list[InputLin
                 ends = left.span, right.span
             case Among(subject, values):
                 value, ends = values.literals[0] if isinstance(values, Values) else values, (subject.span, values.span)
-            case IsMissing(subject):
-                value, ends = subject, (test.span, test.span)
+            case IsMissing(subject) | IsTrue(subject):
+                value, ends = subject, (span_of_test(test),) * 2
         if isinstance(subject, Name) and subject.text not in declared:
             if subject.text not in lines:
                 span = Span(min(ends).start, max(ends).end)
@@ -264,7 +349,7 @@ def _refuse_after_otherwise(statements: Sequence[Statement], mistakes: Mistakes)
 
 def _tests_in(predicate: Predicate) -> Iterator[_Test]:
     match predicate:
-        case Relation() | Among() | IsMissing():
+        case Relation() | Among() | IsMissing() | IsTrue():
             yield predicate
         case Junction():
             for operand in predicate.operands:

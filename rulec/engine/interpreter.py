@@ -1,6 +1,7 @@
 """Runs a Program on a table. Compiled kernels are imported on use, so that a rule list never pays for them."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, assert_never
 
 import numpy as np
@@ -45,7 +46,7 @@ def run_program(
     """`left_out` keeps each row from being its own neighbour."""
     output, inputs = program.output, program.inputs
     if isinstance(output, Steps):
-        return run_steps(program, output, table)
+        return run_steps(program, output, table, partial(run_program, jobs=jobs))
     refuse_booleans(program, table)
     problems = table.problems
     if isinstance(output, Lookup):
@@ -116,7 +117,7 @@ def _blocks(table: Table, inputs: Sequence[Input], jobs: int) -> list[slice]:
 
 def run_policy(policy: Policy, table: Table) -> Computed:
     """Step by step, even where it is one list."""
-    return run_steps(*lower_stepwise(policy), table)
+    return run_steps(*lower_stepwise(policy), table, run_program)
 
 
 def decide(policy: Policy, table: Table) -> NDArray[np.intp]:

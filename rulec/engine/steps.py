@@ -1,33 +1,34 @@
 """`Steps` on a table: each adds its columns, and the result says what they mean for each row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, assert_never
+from typing import Any, assert_never, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.data.inputs import readable_rows
+from rulec.data.inputs import read_values, readable_rows
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS, MISSING_CODE, Column, Table
-from rulec.engine.arithmetic import evaluated
+from rulec.engine.arithmetic import blank, evaluated, is_true, on_rows
+from rulec.engine.collecting import aggregated, branches_held, listed
 from rulec.engine.first_match import first_match, meets, refuse_booleans
-from rulec.engine.predictions import Decided, blanked, or_problems, unmasked
+from rulec.engine.predictions import Decided, Voted, blanked, or_problems, unmasked
 from rulec.errors import RulecError, counted, notify, quoted
-from rulec.ir.formulas import Formula, names_in
+from rulec.ir.formulas import Formula
 from rulec.ir.outputs import OutputColumn, branch_probabilities, main_output, require_probabilities, scorecard_of
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.schema import Input
 from rulec.ir.steps import (
     MOST_DOUBLINGS,
     PROBLEM,
-    SEPARATOR,
     Collect,
     Decision,
     Let,
     Requirement,
     Score,
+    Use,
     columns_written,
     listings_of,
 )
@@ -37,11 +38,13 @@ from rulec.ir.steps import (
 class Computed:
     program: Program
     steps: Steps
-    # The inputs and every named value, on all rows. A `collect` is its joined labels.
+    # The inputs and every named value, on all rows. A `collect`'s list is one text.
     table: Table
     # For each `decide` and factor, the index of the branch that held.
     fired: Mapping[str, NDArray[np.intp]]
-    # Each row's first unreadable cell, and then that or else its first broken requirement. None where no row has any.
+    # For each `collect` that gives lists, the one that each of its texts stands for.
+    lists: Mapping[str, Sequence[tuple[Any, ...]]]
+    # Each row's first unreadable cell, and then that or else its first other problem. None where no row has any.
     unreadable: Column | None
     problems: Column | None
 
@@ -52,22 +55,23 @@ class Computed:
 
     def output(self, name: str, *, as_lists: bool = False) -> NDArray[Any]:
         """Missing is NaN among floats, and otherwise None. Only an unreadable cell can change the array's type."""
-        cells = self._values(name)
-        if as_lists and name in self.steps.collections:
-            lists: list[Any] = [None if text is None else text.split(SEPARATOR) if text else [] for text in cells]
-            return np.fromiter(lists, object, len(lists))
-        return unmasked(cells)
+        if not (as_lists and name in self.lists):
+            return unmasked(self._values(name))
+        found = (self.lists[name][code] for code in self.table.columns[name].values.tolist())
+        fresh = ([dict(each) for each in own] if self.steps.collections[name].keys else list(own) for own in found)
+        return blanked(np.fromiter(fresh, object, len(self.valid)), ~self.valid)
 
     def _values(self, name: str) -> NDArray[Any]:
         if isinstance(lookup := self.program.output, Lookup):
             return Decided(self.program, self.problems, lookup, self.fired[name]).label_cells()
         column = self.table.columns[name]
         missing = column.missing() if name == PROBLEM and self.steps.requirements else column.missing() | ~self.valid
-        if column.type == "text":
-            return np.array([*column.categories, None], object)[np.where(missing, MISSING_CODE, column.values)]
+        if column.type not in ("number", "boolean"):
+            absent = np.nan if column.is_ordered else MISSING_CODE
+            return replace(column, values=np.where(missing, absent, column.values)).typed_cells()
         if column.type == "number" and name not in self.steps.whole:
             return blanked(column.values, missing)
-        values = np.nan_to_num(column.values).astype(np.int64) if column.type == "number" else column.values == 1
+        values = np.nan_to_num(column.values).astype(np.int64) if column.type == "number" else is_true(column)
         return blanked(values, missing if self.unreadable or self.steps.may_lack(name) else None)
 
     def cells(self, column: OutputColumn) -> NDArray[Any]:
@@ -77,7 +81,10 @@ class Computed:
             case "rule":
                 (branches,) = (step.branches for step in self.steps.decisions if step.name == column.of)
                 names = np.array([branch.name for branch in branches], object)[self.fired[column.of]]
-                return or_problems(blanked(names, ~self.valid), self.unreadable)
+                # With no `problem` among the outputs, this is the place for any.
+                return or_problems(
+                    blanked(names, ~self.valid), self.unreadable if self.steps.requirements else self.problems
+                )
             case "probability":
                 return self.probabilities()[:, column.place]
             case "factor":
@@ -87,6 +94,12 @@ class Computed:
             case _:
                 assert_never(column.kind)
 
+    def breaking(self, requirement: str) -> NDArray[np.bool_]:
+        """The rows whose first problem it is."""
+        column = self.table.columns[PROBLEM]
+        found: NDArray[np.bool_] = column.values == column.code_of[requirement]
+        return found
+
     def hits(self) -> dict[str, dict[str, int]]:
         """By list and rule, the rows that it decided, or that a `collect`'s rule held on."""
         found = {}
@@ -94,7 +107,8 @@ class Computed:
             if name in self.fired:
                 counts = np.bincount(self.fired[name][self.valid], minlength=len(listing.branches)).tolist()
             else:
-                counts = [int((meets(each.precondition, self.table) & self.valid).sum()) for each in listing.branches]
+                assert isinstance(listing, Collect)
+                counts = [int((held & self.valid).sum()) for _, held in branches_held(listing, self.table)]
             found[name] = {branch.name: count for branch, count in zip(listing.branches, counts, strict=True)}
         return found
 
@@ -159,7 +173,11 @@ class Computed:
         return np.take_along_axis(reasons, np.argsort(-shortfalls, axis=0, kind="stable"), 0)
 
 
-def run_steps(program: Program, steps: Steps, inputs: Table) -> Computed:
+Runner = Callable[[Program, Table], Decided | Voted | Computed]
+
+
+def run_steps(program: Program, steps: Steps, inputs: Table, run: Runner) -> Computed:
+    """`run` runs the models that it uses."""
     refuse_booleans(program, inputs)
     columns = dict(inputs.columns)
     for name, offset in steps.offsets.items():
@@ -168,14 +186,14 @@ def run_steps(program: Program, steps: Steps, inputs: Table) -> Computed:
     table, fired = Table(columns, inputs.row_count), dict[str, NDArray[np.intp]]()
     unreadable = inputs.problems
     broken = unreadable.values.copy() if unreadable else np.full(table.row_count, MISSING_CODE, np.int32)
-    problems = list(unreadable.categories if unreadable else ())
+    problems, lists = list(unreadable.categories if unreadable else ()), dict[str, Sequence[tuple[Any, ...]]]()
     for step in steps.steps:
         if not isinstance(step, Collect):
             for name, listing in listings_of(step).items():
                 fired[name] = first_match(FirstMatch.of(listing.branches), table)
         match step:
             case Let():
-                columns[step.name] = replace(evaluated(step.formula, table), unreadable=None, slack=None)
+                columns[step.name] = replace(evaluated(step.formula, table), unreadable=None, slack=None, readings=None)
             case Requirement():
                 broken[(broken == MISSING_CODE) & ~meets(step.precondition, table)] = len(problems)
                 problems.append(step.name)
@@ -190,7 +208,17 @@ def run_steps(program: Program, steps: Steps, inputs: Table) -> Computed:
                     total += np.array(factor.points)[fired[name]]
                 columns[step.name] = Column("number", total)
             case Collect():
-                columns[step.name] = _collected(step, table)
+                if step.is_list:
+                    columns[step.name], lists[step.name] = listed(step, table, steps.whole)
+                else:
+                    columns[step.name] = aggregated(step, table)
+            case Use():
+                used = run(steps.programs[step.name], _inputs_of(step, table))
+                columns |= _results_of(step, used)
+                if own := used.problems:
+                    is_new = (broken == MISSING_CODE) & ~own.missing()
+                    broken[is_new] = len(problems) + own.values[is_new]
+                    problems += (step.problems[str(each)] for each in own.categories)
             case _:
                 assert_never(step)
         for name in steps.slacks.keys() & (each.name for each in columns_written(step)):
@@ -198,12 +226,39 @@ def run_steps(program: Program, steps: Steps, inputs: Table) -> Computed:
     problem = Column("text", broken, tuple(problems))
     if steps.requirements:
         columns[PROBLEM] = problem
-    return Computed(program, steps, table, fired, unreadable, None if problem.missing().all() else problem)
+    return Computed(program, steps, table, fired, lists, unreadable, None if problem.missing().all() else problem)
+
+
+def _inputs_of(step: Use, table: Table) -> Table:
+    given, markers = dict(step.given), step.model.header.missing
+    inputs = [each.with_markers(markers) for each in step.model.used_inputs if each.name in given]
+    values = Table({each.name: evaluated(given[each.name], table) for each in inputs}, table.row_count)
+    columns = {**read_values(values, inputs).columns}
+    columns |= {each.name: (table.columns[each.name].readings or {})[step.name] for each in step.passed}
+    return Table({each.name: columns[each.name] for each in step.model.used_inputs}, table.row_count)
+
+
+def _results_of(step: Use, used: Decided | Voted | Computed) -> dict[str, Column]:
+    shares = used.probabilities().T if step.probabilities else ()
+    columns = {column.name: Column("number", own) for (_, column), own in zip(step.probabilities, shares, strict=True)}
+    for name, column in step.results:
+        if isinstance(used, Computed):
+            columns[column.name] = replace(used.table.columns[name], type=column.type, slack=None)
+            continue
+        predicted, classes = used.predicted(), cast(Any, used.program.classes)
+        if column.type == "text":
+            columns[column.name] = Column("text", predicted.astype(np.int32), classes)
+        elif column.type == "boolean":
+            columns[column.name] = Column("boolean", np.array([*classes, MISSING_CODE], np.int32)[predicted], BOOLEANS)
+        else:
+            columns[column.name] = Column(
+                "number", np.array([*classes, np.nan], float)[predicted] if classes else predicted
+            )
+    return columns
 
 
 def _chosen(output: Input, results: Sequence[Formula | None], fired: NDArray[np.intp], table: Table) -> Column:
-    is_number = output.type == "number"
-    values = np.full(table.row_count, np.nan) if is_number else np.full(table.row_count, MISSING_CODE, np.int32)
+    values = blank(output.type, table.row_count).values
     code_of: dict[str | bool, int] = {each: at for at, each in enumerate(BOOLEANS * (output.type == "boolean"))}
     order = np.argsort(fired, kind="stable")
     for result, rows in zip(
@@ -211,23 +266,10 @@ def _chosen(output: Input, results: Sequence[Formula | None], fired: NDArray[np.
     ):
         if result is None or not len(rows):
             continue
-        column = evaluated(
-            result, Table({name: table.columns[name].take(rows) for name in names_in(result)}, len(rows))
-        )
-        if is_number:
+        column = on_rows(result, table, rows)
+        if column.is_ordered:
             values[rows] = column.values + 0.0
         else:
             codes = [code_of.setdefault(each, len(code_of)) for each in column.categories]
             values[rows] = np.array([*codes, MISSING_CODE])[column.values]
     return Column(output.type, values, tuple(code_of))
-
-
-def _collected(step: Collect, table: Table) -> Column:
-    """The labels, joined."""
-    codes, found = np.zeros(table.row_count, np.int32), [tuple[str, ...]()]
-    for branch, label in zip(step.branches, step.labels, strict=True):
-        rows = np.flatnonzero(meets(branch.precondition, table))
-        before, places = np.unique(codes[rows], return_inverse=True)
-        codes[rows] = len(found) + places
-        found += [tuple(dict.fromkeys((*found[code], label))) for code in before.tolist()]
-    return Column("text", codes, tuple(map(SEPARATOR.join, found)))

@@ -251,8 +251,8 @@ def _list_drift(
 
 def _shares(result: Computed, main: str) -> dict[str, SampleMean]:
     rows, shares = int(result.valid.sum()), {}
-    for at, requirement in enumerate(result.steps.requirements):
-        broken = int(np.count_nonzero(result.table.columns[PROBLEM].values == at))
+    for requirement in result.steps.requirements:
+        broken = int(result.breaking(requirement.name).sum())
         shares[f"{PROBLEM}.{requirement.name}"] = SampleMean.of_count(broken, len(result.valid))
     for name, hits in result.hits().items():
         shares |= {f"{name}.{rule}": SampleMean.of_count(count, rows) for rule, count in hits.items() if name != main}

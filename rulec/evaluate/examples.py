@@ -1,7 +1,10 @@
 """Runs a file's tests, and those in a table of cases."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from rulec.analysis.diagnostics import plain_value
@@ -41,6 +44,9 @@ def _result(policy: Policy, trace: RowFunction, test: Example) -> ExampleResult:
     values, rules, problems = trace({each.name: None for each in policy.used_inputs} | dict(test.given))
     if problem := problems[0] if problems else None:
         values, rules = values | dict.fromkeys(policy.outputs) | ({PROBLEM: problem} if policy.requirements else {}), {}
+    for step in (step for step in policy.steps if isinstance(step, Collect) and step.keys):
+        records = values[step.name]
+        values |= {each.name: records and [own[each.path[-1]] for own in records] for each in step.fields}
     differences: list[Mismatch] = [
         {"name": name, "expected": plain_value(expected), "got": plain_value(values[name])}
         for name, expected in test.expected
@@ -55,10 +61,16 @@ def _result(policy: Policy, trace: RowFunction, test: Example) -> ExampleResult:
     }
 
 
-def _meets(got: Any, expected: Answer) -> bool:
-    if isinstance(expected, float) and got is not None:
+def _meets(got: Any, expected: object) -> bool:
+    if isinstance(expected, tuple):
+        return isinstance(got, list) and len(got) == len(expected) and all(map(_meets, got, expected))
+    if isinstance(expected, dict):
+        return isinstance(got, dict) and got.keys() == expected.keys() and all(_meets(got[k], expected[k]) for k in got)
+    if isinstance(got, date) and isinstance(expected, str):
+        return got.isoformat() == expected
+    if isinstance(expected, float) and isinstance(got, int | float):
         return math.isclose(got, expected, rel_tol=0 if isinstance(got, int) else _TOLERANCE)
-    return bool(got == (list(expected) if isinstance(expected, tuple) else expected))
+    return bool(got == expected)
 
 
 def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Example]:
@@ -67,7 +79,7 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
 
     given = read_inputs(source.require_rows(), policy.used_inputs, policy.header.missing)
     wanted = _expected_columns(policy, source)
-    collections = {step.name for step in policy.steps if isinstance(step, Collect)}
+    collections = {step.name: step for step in policy.steps if isinstance(step, Collect) and step.is_list}
     as_read = (policy.columns.get(name, Input(name=name, type="text")) for name in wanted.values())
     kinds = [
         Input(name=column, type="text" if each.type == "ordered" else each.type)
@@ -88,12 +100,22 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
             name: Unreadable("unreadable") for name, each in given.columns.items() if each.is_unreadable(at)
         }
         answers: dict[str, Answer] = {name: cells[column] for column, name in wanted.items()}
-        for name in collections & answers.keys():
-            labels = tuple(filter(None, map(str.strip, str(answers[name] or "").split(";"))))
-            answers[name] = labels if labels or not trace(row)[2] else None
+        for name in collections.keys() & answers.keys():
+            items = _items(collections[name], str(answers[name] or ""), source.place(at))
+            answers[name] = items if items or not trace(row)[2] else None
         name = f"{source.place(at)} of {source.origin}"
         name = f"{cells[_NAME_COLUMN]} ({name})" if has_names and cells[_NAME_COLUMN] else name
         yield Example(name=name, given=tuple(row.items()), expected=tuple(answers.items()))
+
+
+def _items(step: Collect, cell: str, place: str) -> tuple[Any, ...]:
+    """The reverse of `list_text`."""
+    if step.kind == "labels":
+        return tuple(filter(None, map(str.strip, cell.split(";"))))
+    with suppress(ValueError, RecursionError):
+        if isinstance(items := json.loads(cell or "[]", parse_int=float), list):
+            return tuple(items)
+    raise RulecError(f"The expected {quoted(step.name)} on {place} is no JSON list: {quoted(cell)}.")
 
 
 def _expected_columns(policy: Policy, source: "Source") -> Mapping[str, str]:

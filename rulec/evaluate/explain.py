@@ -9,18 +9,20 @@ from numpy.typing import NDArray
 from rulec.data.inputs import unreadable_cells
 from rulec.data.table import Column, Table
 from rulec.dsl.formatting import Inline, format_answer, format_condition, format_label, format_name
+from rulec.dsl.printer import format_results
 from rulec.engine.arithmetic import evaluated
-from rulec.engine.first_match import holds, meets
+from rulec.engine.collecting import branches_held
+from rulec.engine.first_match import holds
 from rulec.engine.interpreter import decisions_of, run_program
 from rulec.engine.predictions import or_problems
 from rulec.engine.steps import Computed, run_steps
 from rulec.errors import RulecError, counted
 from rulec.ir.conditions import Condition, Membership, Presence, Term
-from rulec.ir.formulas import Constant, Formula, Operation, is_relation
+from rulec.ir.formulas import Constant, Formula, Operation, is_between_values
 from rulec.ir.outputs import RULE_COLUMN, OutputColumn, about_list
 from rulec.ir.program import Descend, FirstMatch, Lookup, Margins, Nearest, Program, Steps, Vote
 from rulec.ir.schema import Input
-from rulec.ir.steps import PROBLEM, Collect, Decision, Score, listings_of
+from rulec.ir.steps import Collect, Decision, Score, listings_of
 
 Texts = NDArray[np.object_]
 _Rows = NDArray[np.intp]
@@ -45,7 +47,7 @@ def explanation(program: Program, table: Table, *, why_not: bool = False, jobs: 
 def _explanation(program: Program, table: Table, why_not: bool, jobs: int) -> dict[str, Texts]:
     output = program.output
     if isinstance(output, Steps):
-        return _steps(run_steps(program, output, table), why_not)
+        return _steps(run_steps(program, output, table, run_program), why_not)
     if why_not and not isinstance(output.of, FirstMatch):
         raise RulecError(f"A {program.kind} model has no earlier rules that a row could have failed.")
     if not isinstance(output, Lookup):
@@ -106,17 +108,24 @@ def _steps(result: Computed, why_not: bool) -> dict[str, Texts]:
             own = {"reason": _joined(parts)}
         elif isinstance(step, Collect):
             parts = []
-            for branch, label in zip(step.branches, step.labels, strict=True):
-                held = meets(branch.precondition, table)
-                why = words.conditions_met(FirstMatch((branch.precondition,)), (~held).astype(np.intp))
+            for branch, held in branches_held(step, table):
+                label = step.labels[len(parts)] if step.kind == "labels" else format_results(branch)
+                why = words.conditions_met(FirstMatch.of([branch]), (~held).astype(np.intp))
                 parts.append(np.where(held, f"{label}: " + why, ""))
             own = {"reason": _joined(parts)}
         columns |= {
             about_list(steps, step.name, name): np.where(result.valid, texts, np.array(None))
             for name, texts in own.items()
         }
-    for at, step in enumerate(steps.requirements):
-        broken = table.columns[PROBLEM].values == at
+    if steps.programs and result.problems:
+        # A used model's problem has no more to it. Those of requirements get their words below.
+        columns["reason"] = or_problems(columns.get("reason", np.full(table.row_count, None)), result.problems)
+        for name in (
+            () if steps.requirements else (about_list(steps, each.name, RULE_COLUMN) for each in steps.decisions)
+        ):
+            columns[name] = or_problems(columns[name], result.problems)
+    for step in steps.requirements:
+        broken = result.breaking(step.name)
         texts = words.failures(FirstMatch((step.precondition,)), [step.name], broken.astype(np.intp))
         columns["reason"] = np.where(broken, texts, columns.get("reason", np.array(None)))
     columns.setdefault("reason", np.full(table.row_count, None, object))
@@ -171,7 +180,7 @@ class _Wording:
     def _worded(self, condition: Condition, rows: _Rows, *, held: bool) -> Texts:
         """`age > 30 (is 45)`. The value is left out where the condition already says it."""
         text, formula = format_condition(condition, self._inline), self._inline.get(condition.column)
-        if isinstance(formula, Operation) and is_relation(formula.operator):
+        if is_between_values(formula):
             sides = (self._cells(self._side(each), rows) for each in formula.operands if not isinstance(each, Constant))
             cells = [
                 f"{text} ({'are' if len(each) > 1 else 'is'} {' and '.join(each)})" for each in zip(*sides, strict=True)

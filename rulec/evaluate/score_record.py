@@ -19,7 +19,7 @@ from rulec.results import CardRecord, FactorLine, FactorRecord
 
 
 def factor_lines(policy: Policy, factor: Factor) -> list[FactorLine]:
-    tests = (format_precondition(each.precondition, policy.inline_formulas) for each in factor.branches)
+    tests = (format_precondition(each.precondition, policy.spellings) for each in factor.branches)
     return [
         {"name": branch.name, "test": test or OTHERWISE, "points": points}
         for branch, test, points in zip(factor.branches, tests, factor.points, strict=True)

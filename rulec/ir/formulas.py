@@ -1,22 +1,39 @@
-"""Computed values. Every operator gives missing if an operand is missing, or if its result is not a finite number."""
+"""Computed values. An operator gives missing if an operand is missing, or if its result is not a finite number.
+
+The exceptions are `??`, `if` and `is missing`, which are there to look at missing values, and `and` and `or`, which
+one false or one true operand settles.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeGuard, get_args
 
-from rulec.ir.schema import ColumnType, Input, Value, type_of
+from rulec.ir.schema import ColumnType, Input, Value, literal_type, type_of
 
-Arithmetic = Literal["+", "-", "*", "/"]
-Function = Literal["min", "max", "abs", "floor", "round", "year", "month", "weekday", "hour", "timestamp"]
+Arithmetic = Literal["+", "-", "*", "/", "^"]
+Function = Literal[
+    "min", "max", "abs", "floor", "ceil", "round", "log", "exp",
+    "lower", "upper", "length",
+    "year", "month", "weekday", "hour", "years", "timestamp",
+]  # fmt: skip
 Comparator = Literal["=", "!=", "<", "<=", ">", ">="]
 Search = Literal["contains", "starts with", "ends with"]
+# `and` and `or` take any number of operands. `in` takes its subject, then constants.
+Logic = Literal["and", "or", "not", "in", "is missing"]
+# `if` takes a test and two values.
+Choice = Literal["if", "??"]
 # `days` is one date or timestamp less another, and `day` a timestamp's date. These, and `slack`, have no name in the
 # language.
-Operator = Arithmetic | Function | Comparator | Search | Literal["negate", "days", "day", "slack"]
+Operator = Arithmetic | Function | Comparator | Search | Logic | Choice | Literal["&", "negate", "days", "day", "slack"]
 
 _BINDING = {"+": 1, "-": 1, "days": 1, "*": 2, "/": 2, "negate": 3}
-_MOMENT_TYPES: Mapping[str, ColumnType] = {"day": "date", "timestamp": "timestamp"}
 _RELATIONS = frozenset((*get_args(Comparator), *get_args(Search)))
+_TYPES: Mapping[str, ColumnType] = {
+    **dict.fromkeys((*_RELATIONS, *get_args(Logic)), "boolean"),
+    **dict.fromkeys(("&", "lower", "upper"), "text"),
+    "day": "date",
+    "timestamp": "timestamp",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,29 +44,63 @@ class Constant:
 
 
 @dataclass(frozen=True, slots=True)
+class Missing:
+    """`missing`, of the type that its place calls for."""
+
+    type: ColumnType
+
+
+@dataclass(frozen=True, slots=True)
 class Reference:
     name: str
+    # How it is written, if it is a path or a used model's probability.
+    spelled: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """Its value is a number, unless the operator is a relation or turns a date into a timestamp or back."""
-
     operator: Operator
     operands: tuple["Formula", ...]
+    # The `list` that the constants of an `in` came from.
+    list_name: str | None = field(default=None, compare=False)
 
 
-Formula = Constant | Reference | Operation
+Formula = Constant | Missing | Reference | Operation
 
 
 def is_relation(operator: Operator) -> TypeGuard[Comparator | Search]:
     return operator in _RELATIONS
 
 
+def is_between_values(formula: Formula | None) -> TypeGuard[Operation]:
+    """Whether it is a test that a rule may state, but that is no condition on one column."""
+    if not isinstance(formula, Operation) or not is_relation(formula.operator):
+        return False
+    return formula.operator in get_args(Search) or not any(isinstance(each, Constant) for each in formula.operands)
+
+
 def type_of_formula(formula: Formula, columns: Mapping[str, Input]) -> ColumnType:
     if isinstance(formula, Operation):
-        return "boolean" if is_relation(formula.operator) else _MOMENT_TYPES.get(formula.operator, "number")
+        if formula.operator in ("if", "??"):
+            return literal_type(type_of_formula(formula.operands[-1], columns))
+        return _TYPES.get(formula.operator, "number")
+    if isinstance(formula, Missing):
+        return formula.type
     return type_of(formula.value) if isinstance(formula, Constant) else columns[formula.name].type
+
+
+def order_of(relation: Operation, columns: Mapping[str, Input]) -> tuple[Value, ...]:
+    """The values from low to high, where it asks which of two ordered texts comes first."""
+    sides = (columns[each.name] for each in relation.operands if isinstance(each, Reference))
+    return next((each.values for each in sides if each.type == "ordered" and relation.operator[0] in "<>"), ())
+
+
+def alternatives(formula: Formula | None) -> Iterator[Formula]:
+    """The formulas of which it takes one's value."""
+    if isinstance(formula, Operation) and formula.operator in ("if", "??"):
+        yield from (each for operand in formula.operands[-2:] for each in alternatives(operand))
+    elif formula is not None:
+        yield formula
 
 
 def spelled(operation: Operation, operands: Sequence[str]) -> str:
@@ -79,7 +130,7 @@ def without_midnights(formula: Formula) -> Formula:
     if not isinstance(formula, Operation):
         return formula
     operands = tuple(map(without_midnights, formula.operands))
-    return operands[0] if formula.operator == "timestamp" else Operation(formula.operator, operands)
+    return operands[0] if formula.operator == "timestamp" else replace(formula, operands=operands)
 
 
 def names_in(formula: Formula | None) -> list[str]:

@@ -1,14 +1,16 @@
 """The names of the columns that a prediction adds, which are the same in every target."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from typing import Any, Literal, NamedTuple
 
 from rulec.errors import RulecError, quoted
 from rulec.ir.program import Lookup, Program, Steps
 from rulec.ir.rules import probabilities
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Label, name_key
-from rulec.ir.steps import Decision, Score
+from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Label, Path, name_key
+from rulec.ir.steps import SEPARATOR, Collect, Decision, Score
 from rulec.limits import MAX_REASONS
 
 RULE_COLUMN = "rule"
@@ -30,6 +32,22 @@ def label_text(label: Label) -> str:
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
+def nested(flat: Mapping[str, Any], paths: Mapping[str, Path]) -> dict[str, Any]:
+    """With each value that has a path inside the dicts of its parents."""
+    whole: dict[str, Any] = {}
+    for name, value in flat.items():
+        *parents, last = paths.get(name, (name,))
+        reduce(lambda parent, key: parent.setdefault(key, {}), parents, whole)[last] = value
+    return whole
+
+
+def list_text(step: Collect, items: Sequence[Any]) -> str:
+    """A `collect`'s list as one cell of a table."""
+    if step.kind == "labels":
+        return SEPARATOR.join(items)
+    return json.dumps(items, ensure_ascii=False, default=lambda moment: moment.isoformat())
+
+
 def probability_column(label: Label) -> str:
     return f"probability_{label_text(label)}"
 
@@ -41,7 +59,7 @@ def require_classes(program: Program) -> None:
 
 def main_output(steps: Steps) -> str:
     if steps.main is None:
-        raise RulecError("This file has no `decide` and no `score`, so it makes no prediction.")
+        raise RulecError("This file has no `decide`, `score` or `output`, so it makes no prediction.")
     return steps.main
 
 
@@ -91,7 +109,9 @@ def step_columns(
 ) -> list[OutputColumn]:
     """The outputs in file order, then each `decide`'s rule, the probabilities and the reasons."""
     if not steps.outputs:
-        raise RulecError("This file has no outputs. Add a `decide`, a `score`, a `collect` or a `require`.")
+        raise RulecError(
+            "This file has no outputs. Add a `decide`, a `score`, an `output`, a `collect` or a `require`."
+        )
     if not output_column.strip():
         raise RulecError("The output column needs a name.")
     columns = [OutputColumn(name, "value", name) for name in steps.outputs]

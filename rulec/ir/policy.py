@@ -5,6 +5,7 @@ import json
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, Literal
 
 from pydantic import TypeAdapter
@@ -13,7 +14,7 @@ from rulec.errors import RulecError
 from rulec.ir.conditions import texts_tested, with_tested
 from rulec.ir.formulas import Formula, Operation
 from rulec.ir.rules import Branch, Outcome, probabilities
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Frozen, Input, Label, Schema, Value, type_of
+from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Frozen, Input, Label, Path, Schema, Value, type_of
 from rulec.ir.steps import (
     PROBLEM,
     Collect,
@@ -24,17 +25,19 @@ from rulec.ir.steps import (
     Requirement,
     Score,
     Step,
+    Use,
     columns_written,
     conditions_of,
     listings_of,
     literals_of,
     names_read,
+    outputs_of,
     texts_named,
 )
 from rulec.ir.syntax import Written
 
-# What a name has on one row: None is missing, and a `collect` has its labels.
-Answer = Value | tuple[str, ...] | None
+# What a name has on one row: None is missing, and a `collect` has its list.
+Answer = Value | tuple[Value | None, ...] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +75,11 @@ class Policy:
         return {each.name: each.formula for each in self.inline}
 
     @cached_property
+    def spellings(self) -> Mapping[str, Formula]:
+        """What to print for each column that is not written as its plain name."""
+        return {**self.inline_formulas, **self.written.references}
+
+    @cached_property
     def steps(self) -> tuple[Step, ...]:
         """In file order, with each inline expression before the first step that tests it."""
         pending, steps = {each.name: each for each in self.inline}, list[Step]()
@@ -85,7 +93,26 @@ class Policy:
     def used_inputs(self) -> tuple[Input, ...]:
         used = {name for step in self.steps for name in names_read(step)}
         inputs = self.header.to_read(each for each in self.header.inputs if each.name in used)
-        return with_tested(inputs, texts_named(self.steps, inputs))
+        inputs, readings = with_tested(inputs, texts_named(self.steps, inputs)), dict[str, list[tuple[str, Input]]]()
+        for use in self.uses:
+            for each in use.passed:
+                readings.setdefault(each.name, []).append((use.name, each.with_markers(use.model.header.missing)))
+        return tuple(
+            each.model_copy(update={"readings": tuple(readings[each.name])}) if each.name in readings else each
+            for each in inputs
+        )
+
+    @cached_property
+    def uses(self) -> tuple[Use, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Use))
+
+    @cached_property
+    def paths(self) -> Mapping[str, Path]:
+        """Of the inputs and computed values that have one."""
+        collects = [part for part in self.parts if isinstance(part, Collect)]
+        columns = (*self.columns.values(), *(column for each in collects for column in each.fields))
+        paths = {each.name: each.path for each in columns} | {each.name: each.path for each in collects}
+        return {name: path for name, path in paths.items() if path}
 
     @cached_property
     def columns(self) -> Mapping[str, Input]:
@@ -102,18 +129,16 @@ class Policy:
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
-        names: list[str] = []
-        for step in self.steps:
-            if isinstance(step, Decision | Score | Collect):
-                names += step.names if isinstance(step, Decision) else [step.name]
+        names = [name for step in self.steps for name in outputs_of(step)]
         return (*names, PROBLEM) if self.requirements else tuple(names)
 
     @cached_property
     def main(self) -> str | None:
-        """The output that `predict` names, or else that of the first `decide`, or else the first score."""
+        """The output that `predict` names, or else that of the first `decide`, the first score, or any but a list."""
         if self.header.target and self.header.target.name in self.outputs:
             return self.header.target.name
-        return next((step.name for kind in (Decision, Score) for step in self.steps if isinstance(step, kind)), None)
+        listed = (step.name for kind in (Decision, Score) for step in self.steps if isinstance(step, kind))
+        return next(chain(listed, (name for name in self.outputs if name in self.columns)), None)
 
     @cached_property
     def main_list(self) -> Decision | None:
@@ -128,7 +153,8 @@ class Policy:
     @property
     def is_one_list(self) -> bool:
         """Whether all that it computes is a label from a list with no heading."""
-        return len(self.steps) == 1 and self.is_labelled and not self.labelled_list.named
+        is_plain = self.is_labelled and not (self.labelled_list.named or self.labelled_list.outputs[0].path)
+        return len(self.steps) == 1 and is_plain
 
     @property
     def labelled_list(self) -> Decision:
@@ -171,10 +197,11 @@ class Policy:
             if isinstance(step, Score) and _are_whole([step.base, *(p for each in step.factors for p in each.points)]):
                 names.add(step.name)
             elif isinstance(step, Decision):
-                for at, output in enumerate(step.outputs):
-                    literals, given = literals_of(step.branches, at), [each.results[at] for each in step.branches]
-                    if len(literals) + given.count(None) == len(given) and _are_whole(literals):
-                        names.add(output.name)
+                names.update(each.name for at, each in enumerate(step.outputs) if _gives_whole(step.branches, at))
+            elif isinstance(step, Collect) and step.fields:
+                names.update(each.name for at, each in enumerate(step.fields) if _gives_whole(step.branches, at))
+            elif isinstance(step, Collect) and _adds_up_whole(step):
+                names.add(step.name)
         return frozenset(names - {self.main} if self.header.is_regression else names)
 
     @cached_property
@@ -224,7 +251,7 @@ class Policy:
     @property
     def fingerprint(self) -> str:
         """A digest of everything but comments and layout. Deployed code carries it, so no release may change it."""
-        if self.is_one_list and len(self.parts) == 1 and not self.tests:
+        if self.is_one_list and len(self.parts) == 1 and not (self.tests or self.paths):
             rules = [
                 {"name": each.name, "precondition": each.precondition, "outcome": each.outcome}
                 | ({"keep": True} if each.keep else {})
@@ -269,7 +296,8 @@ class Policy:
             )
         if len(new.outputs) < 2:
             values: tuple[Any, ...] = tuple(dict.fromkeys(literals_of(branches)))
-            new = replace(new, outputs=(Input(name=new.name, type=type_of(values[0]), values=values),))
+            path = self.paths.get(new.name, ())
+            new = replace(new, outputs=(Input(name=new.name, type=type_of(values[0]), values=values, path=path),))
         before, tests = new.written, {each.name: each.precondition for each in branches}
         intact = {each.name for each in new.branches if tests.get(each.name) == each.precondition}
         written = replace(
@@ -303,10 +331,24 @@ def _are_whole(values: list[Any]) -> bool:
     return bool(values) and all(isinstance(each, float) and each.is_integer() and abs(each) < 2**53 for each in values)
 
 
+def _gives_whole(branches: tuple[Branch, ...], at: int = 0) -> bool:
+    literals, given = literals_of(branches, at), [each.results[at] for each in branches]
+    return len(literals) + given.count(None) == len(given) and _are_whole(literals)
+
+
+def _adds_up_whole(step: Collect) -> bool:
+    if step.kind == "count":
+        return step.default is None or step.default.results == (None,) or _gives_whole((step.default,))
+    literals: list[Any] = literals_of(step.branches)
+    return _gives_whole(step.branches) and sum(map(abs, literals)) < 2**53
+
+
 def _plain(value: Any) -> Any:
     # Defaults are left out, so that a field which a later release adds changes no fingerprint.
     if isinstance(value, Frozen):
-        return value.model_dump(mode="json", exclude_defaults=True)
+        fields_ = value.model_dump(mode="json", exclude_defaults=True)
+        inputs = value.inputs if isinstance(value, Schema) else (value,) if isinstance(value, Input) else ()
+        return fields_ | ({"paths": paths} if (paths := [each.path for each in inputs if each.path]) else {})
     if isinstance(value, Operation) and value.operator == "timestamp":
         return value.operands[0]
     if is_dataclass(value):

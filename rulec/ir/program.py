@@ -7,14 +7,14 @@ which are outputs. Nothing here imports NumPy, so that exporting rules does not 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rulec.ir.conditions import Precondition
-from rulec.ir.formulas import Constant, Formula
+from rulec.ir.formulas import Constant, Formula, Operation
 from rulec.ir.rules import Branch, Outcome
-from rulec.ir.schema import Input, Label, Schema
-from rulec.ir.steps import Collect, Decision, Requirement, Score, Step
+from rulec.ir.schema import Input, Label, Path, Schema
+from rulec.ir.steps import Collect, Decision, Let, Requirement, Score, Step, formula_parts, outputs_of
 from rulec.ir.syntax import StatementKey
 
 if TYPE_CHECKING:
@@ -31,6 +31,9 @@ NEAREST, FARTHEST = 2.0**-200, 2.0**200
 MOST_EXPONENT = 700.0
 # Where zero is missing, so is any number no further from it than this: LightGBM's 1e-35, as a float32.
 NEAR_ZERO = 1.0000000180025095e-35
+
+# Among the inputs of `Steps`, the cells that used models read for themselves. No input has this name.
+CELLS = ""
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
 
@@ -122,7 +125,7 @@ class Steps(NamedTuple):
     """Values computed in order. No step can fail, and a row that gets no decision has its outputs made missing."""
 
     steps: tuple[Step, ...]
-    # Every name that a step reads or writes, with its type. A `collect` has none, since nothing reads it.
+    # Every name that a step reads or writes, with its type. A `collect`'s list has none, since nothing reads it.
     columns: Mapping[str, Input]
     outputs: tuple[str, ...]
     # The outputs that are integers.
@@ -135,8 +138,12 @@ class Steps(NamedTuple):
     slacks: Mapping[str, Formula]
     # By timestamp input, the name of the number that is read beside it. See `ir/instants.py`.
     offsets: Mapping[str, str]
-    # The expressions in tests as their author wrote them, with no slack.
+    # For printing conditions: the expressions in tests as their author wrote them, with no slack, and the paths.
     inline: Mapping[str, Formula]
+    # Of the outputs that `decide` gives nested.
+    paths: Mapping[str, Path]
+    # By the name of each `use`.
+    programs: Mapping[str, Program]
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -147,22 +154,40 @@ class Steps(NamedTuple):
         return [step for step in self.steps if isinstance(step, Decision)]
 
     @property
-    def collections(self) -> list[str]:
-        return [step.name for step in self.steps if isinstance(step, Collect)]
+    def collections(self) -> dict[str, Collect]:
+        """Those that give lists."""
+        return {step.name: step for step in self.steps if isinstance(step, Collect) and step.is_list}
+
+    @property
+    def single_outputs(self) -> list[str]:
+        """Those that a caller can use: no list, and not `problem`."""
+        return [name for name in self.outputs if name in self.columns]
 
     @property
     def main_list(self) -> Decision | None:
         return next((step for step in self.decisions if self.main in step.names), None)
 
+    @property
+    def is_inexact(self) -> bool:
+        """Whether it takes powers or logarithms, whose last digit differs from one target to the next."""
+        parts = formula_parts(self.steps)
+        has_powers = any(isinstance(each, Operation) and each.operator in ("^", "log", "exp") for each in parts)
+        return has_powers or bool(self.programs)
+
     def may_lack(self, name: str) -> bool:
         """Whether the output can be missing on a row that has no unreadable cell."""
-        results = (
-            each.results[step.names.index(name)]
-            for step in self.decisions
-            if name in step.names
-            for each in step.branches
-        )
-        return bool(self.requirements) or not all(isinstance(result, Constant) for result in results)
+        return bool(self.requirements or self.programs) or self.may_be_missing(name)
+
+    def may_be_missing(self, name: str) -> bool:
+        """Whether the output can be missing on a row that gets a decision."""
+        step = next(step for step in self.steps if name in outputs_of(step))
+        if isinstance(step, Decision):
+            return not all(isinstance(each.results[step.names.index(name)], Constant) for each in step.branches)
+        if isinstance(step, Collect) and not step.is_list:
+            if step.kind == "count":
+                return step.default is not None and not isinstance(step.default.results[0], Constant)
+            return step.default is None or not all(isinstance(each.results[0], Constant) for each in step.branches)
+        return isinstance(step, Let)
 
     @property
     def scorecard(self) -> Score | None:
@@ -188,3 +213,10 @@ class Program(NamedTuple):
     @property
     def decider(self) -> FirstMatch | Descend | Nearest | Steps:
         return self.output if isinstance(self.output, Steps) else self.output.of
+
+
+def programs_in(program: Program) -> Iterator[Program]:
+    """It, and all that it uses."""
+    yield program
+    for used in program.output.programs.values() if isinstance(program.output, Steps) else ():
+        yield from programs_in(used)

@@ -12,6 +12,8 @@ from rulec.errors import quoted
 
 ColumnType = Literal["number", "text", "boolean", "date", "timestamp", "ordered"]
 Value = bool | float | str | date | datetime
+# The parts of a name such as `loan.amount`. Empty for a plain name, even one with a dot inside its backticks.
+Path = tuple[str, ...]
 Label = bool | int | float | str
 
 DEFAULT_OUTPUT_COLUMN = "prediction"
@@ -98,10 +100,14 @@ class Input(Frozen):
     exact: bool = False
     # Markers for this column alone, beside the schema's.
     missing: tuple[str, ...] = ()
+    # Only a rule file has these: a path, and an input that has no line of its own since a used model brings it.
+    path: Path = Field((), exclude=True)
+    inherited: bool = Field(False, exclude=True)
     # `used_inputs` fills these in for the readers of cells. They are not saved: other text that rules test it for,
-    # and the schema's way with percentages.
+    # the schema's way with percentages, and by name how each used model reads the same cell.
     tested: tuple[str, ...] = Field((), exclude=True)
     percent_as_points: bool = Field(False, exclude=True)
+    readings: tuple[tuple[str, "Input"], ...] = Field((), exclude=True)
 
     @model_validator(mode="after")
     def _values_fit_type(self) -> Self:
@@ -118,6 +124,10 @@ class Input(Frozen):
     def is_closed(self) -> bool:
         """Whether a value outside its list is unreadable."""
         return self.closed or self.type == "ordered"
+
+    def with_markers(self, general: Iterable[str]) -> "Input":
+        """With a schema's markers as its own."""
+        return self.model_copy(update={"missing": tuple(dict.fromkeys((*general, *self.missing)))})
 
     @property
     def known_texts(self) -> tuple[Value, ...]:

@@ -4,24 +4,38 @@ That margin is the value's slack. It is a fixed share of the value's size: what 
 cancelled. Slack is itself a formula, so every target gets the same to the last bit.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from rulec.ir.formulas import (
     Comparator,
     Constant,
     Formula,
+    Missing,
     Operation,
     Operator,
     Reference,
     parts_of,
     scale_of,
+    type_of_formula,
 )
-from rulec.ir.schema import Input
-from rulec.ir.steps import Decision, Let, Score, Step, conditions_of, names_read
+from rulec.ir.schema import ColumnType, Input
+from rulec.ir.steps import (
+    Collect,
+    Decision,
+    Let,
+    Score,
+    Step,
+    Use,
+    columns_written,
+    conditions_of,
+    formulas_of,
+    needed_steps,
+    with_formulas,
+)
 
 SLACK_SHARE = 2.0**-50
 # So that no two whole numbers are ever taken for one. It is also the slack of a size that overflows.
@@ -33,7 +47,7 @@ _MOST_PARTS = 40
 
 
 class OnPaper(NamedTuple):
-    """Here `floor` and the tests between two values allow for slack, and `round` has it as a third operand."""
+    """Here `floor`, `ceil` and the tests between two values allow for slack, and `round` has it as a third operand."""
 
     steps: tuple[Step, ...]
     # With the names that were added.
@@ -68,9 +82,7 @@ def on_paper(steps: Sequence[Step], columns: Mapping[str, Input]) -> OnPaper:
         *columns,
         *(part.name for each in slacks.values() for part in parts_of(each) if isinstance(part, Reference)),
     }
-    kept = (
-        tuple(_needed_steps(rewriter.steps, needed))[::-1] if len(rewriter.columns) > len(columns) else rewriter.steps
-    )
+    kept = needed_steps(rewriter.steps, needed) if len(rewriter.columns) > len(columns) else rewriter.steps
     return OnPaper(tuple(kept), {name: each for name, each in rewriter.columns.items() if name in needed}, slacks)
 
 
@@ -95,7 +107,28 @@ class _Rewriter:
             if any(each % 1 for own in points for each in own):
                 self.sizes[step.name] = Constant(sum(max(map(abs, own)) for own in points))
                 self._miss_zero.add(step.name)
+        elif isinstance(step, Collect):
+            step = self._collection(step)
+        elif isinstance(step, Use):
+            step = with_formulas(step, lambda formula: self._sized(formula).value)
+            numbers = (each.name for each in columns_written(step) if each.type == "number")
+            self.sizes |= {name: _absolute(Reference(name)) for name in numbers}
         self.steps.append(step)
+
+    def _collection(self, step: Collect) -> Step:
+        """As with a score, the size is that of all the results, whichever rules hold."""
+        sized = {each: self._sized(each) for each in formulas_of(step) if each}
+        counted = [step.default] if step.kind == "count" else () if step.is_list else step.branches
+        terms = [sized[result] for each in counted if each and (result := each.results[0])]
+        numbers: list[Any] = [each.value.value for each in terms if isinstance(each.value, Constant)]
+        computed = dict.fromkeys(each.magnitude for each in terms if not isinstance(each.value, Constant))
+        if any(each.size for each in terms) or (step.kind == "sum" and (computed or any(n % 1 for n in numbers))):
+            size: Formula = Constant(float(sum(map(abs, numbers))))
+            for magnitude in computed:
+                size = self._short(_operation("+", size, _operation("??", magnitude, Constant(0.0))))
+            self.sizes[step.name] = size
+            self._miss_zero.add(step.name)
+        return with_formulas(step, lambda formula: sized[formula].value)
 
     def _decision(self, step: Decision) -> Decision:
         """The size of a computed result depends on the rule that gave it, and so is one more result."""
@@ -119,7 +152,7 @@ class _Rewriter:
     def _sized(self, formula: Formula) -> _Sized:
         if isinstance(formula, Reference):
             return _Sized(formula, self.sizes.get(formula.name), formula.name not in self._miss_zero)
-        if isinstance(formula, Constant):
+        if isinstance(formula, Constant | Missing):
             return _Sized(formula)
         operator, operands = formula.operator, [self._sized(each) for each in formula.operands]
         sizes = [each.size for each in operands if each.size]
@@ -127,13 +160,21 @@ class _Rewriter:
             number, scale = self._repeatable(operands[0]), Constant(scale_of(formula.operands[1]))
             size = number.magnitude if scale.value == 1 else _operation("*", number.magnitude, scale)
             return _Sized(_operation("round", number.value, formula.operands[1], _slack(size)))
-        if operator == "floor" and sizes:
+        if operator in ("floor", "ceil") and sizes:
             number = self._repeatable(operands[0])
-            return _Sized(_operation("floor", _operation("+", number.value, _slack(number.magnitude))))
+            moved = _operation("+" if operator == "floor" else "-", number.value, _slack(number.magnitude))
+            return _Sized(_operation(operator, moved))
+        if operator == "in" and sizes:
+            number = self._repeatable(operands[0])
+            slack = _slack(number.magnitude)
+            tests = [_compared("=", number.value, each.value, slack) for each in operands[1:]]
+            return _Sized(_operation("or", *tests) if len(tests) > 1 else tests[0])
+        if operator in ("if", "??") and sizes:
+            return self._choice(operator, operands)
         if operator in get_args(Comparator) and sizes:
             return _Sized(_compared(operator, operands[0].value, operands[1].value, _slack(_sum(sizes))))
-        if operator == "/" and not operands[1].keeps_zero:
-            operands[1] = self._unless_zero(self._repeatable(operands[1]))
+        if operator in ("/", "log") and not operands[-1].keeps_zero:
+            operands[-1] = self._unless_zero(self._repeatable(operands[-1]))
         value = Operation(operator, tuple(each.value for each in operands))
         keeps_zero = all(each.keeps_zero for each in operands)
         if operator in ("+", "-"):
@@ -142,7 +183,18 @@ class _Rewriter:
             return _Sized(value, self._product_size(value, *operands), keeps_zero)
         if operator in ("min", "max") and sizes:
             return _Sized(value, _operation("max", _absolute(value), *map(self._short, sizes)), keeps_zero)
-        return _Sized(value, sizes[0] if sizes else None, keeps_zero)
+        if operator in ("^", "exp", "log"):
+            return _Sized(value, _absolute(value), keeps_zero)
+        return _Sized(value, sizes[0] if sizes and operator != "is missing" else None, keeps_zero)
+
+    def _choice(self, operator: Operator, operands: Sequence[_Sized]) -> _Sized:
+        *test, first, second = map(self._repeatable, operands)
+        value = _operation(operator, *(each.value for each in (*test, first, second)))
+        keeps_zero = first.keeps_zero and second.keeps_zero
+        if not (first.cancels or second.cancels):
+            return _Sized(value, _absolute(value), keeps_zero)
+        takes_first = test[0].value if test else _operation("not", _operation("is missing", first.value))
+        return _Sized(value, _operation("if", takes_first, first.magnitude, second.magnitude), keeps_zero)
 
     def _unless_zero(self, divisor: _Sized) -> _Sized:
         """Times 1 or, where it is within its slack of zero, times 0 / 0."""
@@ -169,27 +221,15 @@ class _Rewriter:
     def _short(self, formula: Formula, most_parts: int = _MOST_PARTS) -> Formula:
         if next(islice(parts_of(formula), most_parts, None), None) is None:
             return formula
-        column = self._column(f"part {len(self.steps) + 1}")
+        column = self._column(f"part {len(self.steps) + 1}", type_of_formula(formula, self.columns))
         self.steps.append(Let(name=column.name, column=column, formula=formula))
         return Reference(column.name)
 
-    def _column(self, name: str) -> Input:
+    def _column(self, name: str, kind: ColumnType = "number") -> Input:
         while name in self.columns:
             name += " "
-        self.columns[name] = Input(name=name, type="number")
+        self.columns[name] = Input(name=name, type=kind)
         return self.columns[name]
-
-
-def _needed_steps(steps: Sequence[Step], needed: set[str]) -> Iterator[Step]:
-    """From the last to the first, without the added names that nothing reads. `needed` gains the others."""
-    for step in reversed(steps):
-        if isinstance(step, Decision) and not needed.issuperset(step.names):
-            places = [at for at, name in enumerate(step.names) if name in needed]
-            branches = (replace(each, results=tuple(each.results[at] for at in places)) for each in step.branches)
-            step = replace(step, outputs=tuple(step.outputs[at] for at in places), branches=tuple(branches))
-        if not isinstance(step, Let) or step.name in needed:
-            needed.update(names_read(step))
-            yield step
 
 
 def _operation(operator: Operator, *operands: Formula) -> Operation:
@@ -199,7 +239,8 @@ def _operation(operator: Operator, *operands: Formula) -> Operation:
 def _absolute(formula: Formula) -> Formula:
     if isinstance(formula, Constant) and isinstance(formula.value, float):
         return Constant(abs(formula.value))
-    return formula if isinstance(formula, Operation) and formula.operator == "abs" else _operation("abs", formula)
+    is_absolute = isinstance(formula, Missing) or (isinstance(formula, Operation) and formula.operator == "abs")
+    return formula if is_absolute else _operation("abs", formula)
 
 
 def _sum(terms: Sequence[Formula]) -> Formula:

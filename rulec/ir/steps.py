@@ -1,16 +1,19 @@
 """The parts of a policy that compute something. A Program holds them as they are."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import assert_never
+from typing import TYPE_CHECKING, Literal, assert_never
 
 from rulec.ir.conditions import Condition, Precondition, texts_tested
-from rulec.ir.formulas import Constant, Formula, Operation, Reference, names_in, parts_of
+from rulec.ir.formulas import Constant, Formula, Operation, Reference, alternatives, names_in, parts_of
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Input, Label, literal_type
+from rulec.ir.schema import Input, Label, Path, literal_type, unreadable
 from rulec.ir.syntax import Written
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
 
 # The output that names a row's first unreadable input, or else the first requirement that it breaks.
 PROBLEM = "problem"
@@ -18,6 +21,8 @@ PROBLEM = "problem"
 SEPARATOR = "; "
 # A score's odds are held within this many doublings of the stated ones, so that no target overflows.
 MOST_DOUBLINGS = 500.0
+
+Aggregation = Literal["sum", "min", "max", "count"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +37,7 @@ class Let(Part):
     formula: Formula
     # Whether it stands in a test, and is named by its own text.
     is_inline: bool = False
+    is_output: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,18 +123,78 @@ class Score(Part):
     # The scores when it was fitted: their mean, and where each band starts with its rows.
     average: float | None = None
     bands: tuple[tuple[float, int], ...] = ()
+    path: Path = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Collect(Part):
+    """Every rule that holds counts. If the last branch has no precondition, it counts where no other does."""
+
     branches: tuple[Branch, ...]
+    # `labels` is a plain `collect`, which gives each of its texts once.
+    kind: Literal["labels", "all"] | Aggregation = "labels"
+    path: Path = ()
+    # Of `collect all`: its one column, or the fields of its records.
+    fields: tuple[Input, ...] = ()
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind in ("labels", "all")
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Of its records, if it gives any."""
+        return tuple(each.path[-1] for each in self.fields) if len(self.fields) > 1 else ()
 
     @property
     def labels(self) -> list[str]:
         return [each for each in literals_of(self.branches) if isinstance(each, str)]
 
+    @property
+    def rules(self) -> tuple[Branch, ...]:
+        return self.branches[:-1] if self.default else self.branches
 
-Step = Let | Requirement | Decision | Score | Collect
+    @property
+    def default(self) -> Branch | None:
+        return None if self.branches[-1].precondition else self.branches[-1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Use(Part):
+    """Another saved model. It reads each cell, and each value that it is given, by its own declarations."""
+
+    file: str
+    model: "AnyModel" = field(compare=False, repr=False)
+    # The model's, so that a change there is a change here.
+    fingerprint: str
+    # By the model's name for an input, its value.
+    given: tuple[tuple[str, Formula], ...] = ()
+    # By the model's name for an output, and by class, the column that holds it here.
+    results: tuple[tuple[str, Input], ...] = ()
+    probabilities: tuple[tuple[Label, Input], ...] = ()
+
+    @property
+    def passed(self) -> tuple[Input, ...]:
+        """The inputs that it reads from the caller's row."""
+        given = dict(self.given)
+        return tuple(each for each in self.model.used_inputs if each.name not in given)
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """Each problem that the model can have, and what the caller calls it."""
+        steps = self.model.steps if self.model.kind == "rules" else ()
+        own = [step.name for step in steps if isinstance(step, Requirement)]
+        own += (name for step in steps if isinstance(step, Use) for name in step.problems.values())
+        own += (unreadable(name) for name, _ in self.given)
+        marker = unreadable("")
+        found = {
+            each: unreadable(f"{self.name}.{each[len(marker) :]}") if each.startswith(marker) else f"{self.name}.{each}"
+            for each in own
+        }
+        return found | {unreadable(each.name): unreadable(each.name) for each in self.passed}
+
+
+Step = Let | Requirement | Decision | Score | Collect | Use
 Listing = Decision | Factor | Collect
 
 
@@ -144,7 +210,7 @@ def listings_of(step: Step) -> dict[str, Listing]:
             return {step.name: step}
         case Score():
             return {f"{step.name}.{factor.name}": factor for factor in step.factors}
-        case Let() | Requirement():
+        case Let() | Requirement() | Use():
             return {}
         case _:
             assert_never(step)
@@ -161,9 +227,21 @@ def conditions_of(step: Step) -> Iterator[Condition]:
 
 
 def formulas_of(step: Step) -> list[Formula | None]:
-    if isinstance(step, Decision):
+    if isinstance(step, Decision | Collect):
         return [result for branch in step.branches for result in branch.results]
+    if isinstance(step, Use):
+        return [formula for _, formula in step.given]
     return [step.formula] if isinstance(step, Let) else []
+
+
+def with_formulas(step: Step, change: Callable[[Formula], Formula]) -> Step:
+    if isinstance(step, Decision | Collect):
+        results = (tuple(each and change(each) for each in branch.results) for branch in step.branches)
+        pairs = zip(step.branches, results, strict=True)
+        return replace(step, branches=tuple(replace(branch, results=own) for branch, own in pairs))
+    if isinstance(step, Use):
+        return replace(step, given=tuple((name, change(formula)) for name, formula in step.given))
+    return replace(step, formula=change(step.formula)) if isinstance(step, Let) else step
 
 
 def formula_parts(steps: Iterable[Step]) -> Iterator[Formula]:
@@ -174,6 +252,7 @@ def formula_parts(steps: Iterable[Step]) -> Iterator[Formula]:
 def names_read(step: Step) -> Iterator[str]:
     yield from (each.column for each in conditions_of(step))
     yield from (name for formula in formulas_of(step) for name in names_in(formula))
+    yield from (each.name for each in step.passed) if isinstance(step, Use) else ()
 
 
 def columns_written(step: Step) -> tuple[Input, ...]:
@@ -184,11 +263,21 @@ def columns_written(step: Step) -> tuple[Input, ...]:
         case Decision():
             return step.outputs
         case Score():
-            return (Input(name=step.name, type="number"),)
-        case Requirement() | Collect():
+            return (Input(name=step.name, type="number", path=step.path),)
+        case Collect():
+            return () if step.is_list else (Input(name=step.name, type="number", path=step.path),)
+        case Use():
+            return tuple(column for _, column in (*step.results, *step.probabilities))
+        case Requirement():
             return ()
         case _:
             assert_never(step)
+
+
+def outputs_of(step: Step) -> tuple[str, ...]:
+    if isinstance(step, Decision):
+        return step.names
+    return (step.name,) if isinstance(step, Score | Collect) or (isinstance(step, Let) and step.is_output) else ()
 
 
 def texts_named(steps: Sequence[Step], inputs: Iterable[Input]) -> dict[str, set[str]]:
@@ -200,13 +289,14 @@ def texts_named(steps: Sequence[Step], inputs: Iterable[Input]) -> dict[str, set
     compared: list[set[Formula]] = []
 
     def behind(*formulas: Formula | None) -> set[Formula]:
-        literals = {each for each in formulas if isinstance(each, Constant) and isinstance(each.value, str)}
-        return literals.union(*(sources.get(each.name, ()) for each in formulas if isinstance(each, Reference)))
+        choices = [each for formula in formulas for each in alternatives(formula)]
+        literals = {each for each in choices if isinstance(each, Constant) and isinstance(each.value, str)}
+        return literals.union(*(sources.get(each.name, ()) for each in choices if isinstance(each, Reference)))
 
     for step in steps:
-        if isinstance(step, Let) and isinstance(step.formula, Operation):
-            compared += [behind(*step.formula.operands)] if step.formula.operator in ("=", "!=") else []
-        elif isinstance(step, Let):
+        tests = (each for each in formula_parts([step]) if isinstance(each, Operation))
+        compared += [behind(*each.operands) for each in tests if each.operator in ("=", "!=", "in")]
+        if isinstance(step, Let):
             sources[step.name] = behind(step.formula)
         elif isinstance(step, Decision):
             sources |= {
@@ -228,11 +318,32 @@ def texts_named(steps: Sequence[Step], inputs: Iterable[Input]) -> dict[str, set
 
 
 def inputs_behind(steps: Iterable[Step]) -> dict[str, set[str]]:
-    """By requirement, the inputs on which it depends."""
+    """By requirement, and by each problem of a used model, the inputs on which it depends."""
     sources: dict[str, set[str]] = {}
     found: dict[str, set[str]] = {}
     for step in steps:
         read = {source for name in set(names_read(step)) for source in sources.get(name, (name,))}
         sources |= {column.name: read for column in columns_written(step)}
         found |= {step.name: read} if isinstance(step, Requirement) else {}
+        if isinstance(step, Use):
+            # The model minds the cells that it reads for itself.
+            given = {
+                source for _, each in step.given for name in names_in(each) for source in sources.get(name, (name,))
+            }
+            passed = {unreadable(each.name): {each.name} for each in step.passed}
+            found |= dict.fromkeys(step.problems.values(), given) | passed
     return found
+
+
+def needed_steps(steps: Sequence[Step], needed: set[str]) -> tuple[Step, ...]:
+    """Without the `let`s and results that are not `needed` and that nothing reads. `needed` gains what is read."""
+    kept = []
+    for step in reversed(steps):
+        if isinstance(step, Decision) and not needed.issuperset(step.names):
+            places = [at for at, name in enumerate(step.names) if name in needed]
+            branches = (replace(each, results=tuple(each.results[at] for at in places)) for each in step.branches)
+            step = replace(step, outputs=tuple(step.outputs[at] for at in places), branches=tuple(branches))
+        if not isinstance(step, Let) or step.name in needed:
+            needed.update(names_read(step))
+            kept.append(step)
+    return tuple(reversed(kept))

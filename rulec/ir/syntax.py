@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rulec.ir.conditions import Condition
+from rulec.ir.formulas import Reference
 from rulec.ir.schema import Label
 
 
@@ -38,6 +39,8 @@ class Leaf(NamedTuple):
     notes: tuple[Note, ...] = ()
     # The `list` that the values came from.
     list_name: str | None = None
+    # Whether a boolean stands for `= true`.
+    is_bare: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +86,8 @@ class Written:
     notes: Mapping[StatementKey, tuple[Note, ...]] = field(default_factory=dict, compare=False)
     # The columns whose values print as percentages, in rules that have no entry among the `expressions`.
     percentages: frozenset[str] = field(default=frozenset(), compare=False)
+    # By column, the paths and used models' probabilities.
+    references: Mapping[str, Reference] = field(default_factory=dict, compare=False)
 
     def with_heading(self, *comments: str) -> "Written":
         """With more comments at the top of the file."""

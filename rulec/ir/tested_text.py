@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from rulec.errors import quoted
+from rulec.ir.formulas import Constant, Operation, Reference
 from rulec.ir.program import FirstMatch, Program, Steps
 from rulec.ir.schema import Value, literal_type
-from rulec.ir.steps import preconditions_of
+from rulec.ir.steps import formula_parts, preconditions_of
 
 # What a typed boolean reads as in a text input.
 BOOLEAN_TEXTS = ("true", "false")
@@ -25,9 +26,13 @@ def mentioned_text(program: Program) -> defaultdict[str, list[str]]:
             else [each for step in decider.steps for each in preconditions_of(step)]
         )
         uses = [(each.column, each.listed) for terms in preconditions for term in terms for each in term]
+        for part in formula_parts(decider.steps) if isinstance(decider, Steps) else ():
+            if isinstance(part, Operation) and part.operator in ("=", "!=", "in"):
+                values = tuple(each.value for each in part.operands if isinstance(each, Constant))
+                uses += [(each.name, values) for each in part.operands if isinstance(each, Reference)]
         uses = [*uses, *((each.name, each.values) for each in program.inputs if each.type == "ordered")]
-    for name, values in uses:
-        mentioned[name] += [value for value in values if isinstance(value, str)]
+    for name, listed in uses:
+        mentioned[name] += [value for value in listed if isinstance(value, str)]
     return mentioned
 
 

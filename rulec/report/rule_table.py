@@ -45,7 +45,7 @@ def rule_table(model: AnyModel, records: Sequence[Outcome], classes: Sequence[La
         most, rules, ranks, inline, written = _MOST_LEAVES, _leaf_rules(model), None, {}, Written()
     else:
         most, rules, ranks = _MOST_RULES, model.rules, model.ranks
-        inline, written = dict(model.inline_formulas), model.labelled_list.written
+        inline, written = dict(model.spellings), model.labelled_list.written
     by_name = {rule.name: rule for rule in rules}
     lines = []
     for at in sorted(sorted(range(len(records)), key=lambda at: -hits[at])[:most]):
@@ -112,7 +112,7 @@ def _hits_table(
             "hits": (count := hits.get(branch.name, 0)),
             "share": count / (rows or 1),
             "length": count / (rows or 1),
-            "tests": _tests(branch.precondition, policy.inline_formulas),
+            "tests": _tests(branch.precondition, policy.spellings),
             "keep": branch.keep,
             "comment": "".join(branch_comments(written.comments, branch.name)).strip(),
         }

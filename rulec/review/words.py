@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from rulec.dsl.dnf import to_dnf
 from rulec.ir.conditions import Condition, Interval, Membership, Precondition
-from rulec.ir.formulas import Constant, Formula, Operation, Reference, type_of_formula
+from rulec.ir.formulas import Constant, Formula, Missing, Operation, Reference, type_of_formula
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch
 from rulec.ir.schema import Input
@@ -166,6 +166,8 @@ class Words:
                 return value_words(value, digits)
             case Reference(name):
                 return Markup("<var>{}</var>").format(self.name(name))
+            case Missing():
+                return Markup("missing")
             case Operation() if rounding := _multiple(formula):
                 return Markup("{} rounded down to a multiple of {}").format(*map(self._operand, rounding))
             case Operation(operator, operands) if operator in _SIGNS:

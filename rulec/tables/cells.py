@@ -323,7 +323,7 @@ class CellReader:
         names = None if is_word else expression_names(text)
         words, is_name = (
             [each.text for each in names or ()],
-            any(end - start == len(text) for _, (start, end), _ in names or ()),
+            any(each.span.end - each.span.start == len(text) for each in names or ()),
         )
         if is_name and words[0] in self.lists:
             return Value(text, "list")

@@ -1,10 +1,12 @@
 """Compares an export's answers with the library's, on the user's rows and on generated ones."""
 
+import json
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided, Voted
 from rulec.engine.steps import Computed
 from rulec.errors import ExportMismatch, RulecWarning, counted
-from rulec.ir.program import Descend, Margins, Program
+from rulec.ir.program import Descend, Margins, Program, Steps
 from rulec.verify.probes import probes_for, within_assumptions
 from rulec.workers import core_count
 
@@ -36,6 +38,8 @@ _TYPES = {
     "ordered": pa.string(),
     "timestamp": pa.string(),
 }
+# A last digit of a power or a logarithm can grow by this much in what is computed from it.
+_POWER_TOLERANCE = 1e-9
 _MOST_NAMES = 20
 _MOST_DIGITS = 38
 
@@ -132,7 +136,14 @@ def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, plac
     tolerance = run.tolerance
     if isinstance(expected, Computed):
         columns = [expected.cells(each).tolist() for each in run.columns]
-        is_exact = [each.kind != "probability" for each in run.columns]
+        is_exact = [each.kind != "probability" and not expected.steps.is_inexact for each in run.columns]
+        tolerance = max(tolerance, _POWER_TOLERANCE if expected.steps.is_inexact else 0)
+        for at, each in enumerate(run.columns):
+            if each.kind == "value" and (read := _reader_of(expected.steps, each.of)):
+                columns[at] = [cell and read(cell) for cell in columns[at]]
+                run = run._replace(
+                    results=[(*row[:at], row[at] and read(row[at]), *row[at + 1 :]) for row in run.results]
+                )
     else:
         columns = [expected.labels().tolist()]
         columns += [expected.names().tolist()] if run.explain and isinstance(expected, Decided) else []
@@ -146,7 +157,7 @@ def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, plac
 
     def agree(got: Sequence[Any], wanted: Sequence[Any]) -> bool:
         return len(got) == len(wanted) and all(
-            a == b or (not exact and None not in (a, b) and math.isclose(a, b, rel_tol=tolerance))
+            a == b or (not exact and _is_near(a, b, tolerance))
             for a, b, exact in zip(got, wanted, is_exact, strict=True)
         )
 
@@ -164,6 +175,24 @@ def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, plac
             f"{counted(len(wanted), 'row')}. The first is {place(at)}:\n  {cells}\n"
             f"  model:  {', '.join(map(_shown, wanted[at]))}\n  export: {given}"
         )
+
+
+def _reader_of(steps: Steps, name: str) -> Callable[[Any], Any] | None:
+    """For an output that targets write in their own ways: JSON, a date or a timestamp."""
+    if step := steps.collections.get(name):
+        return json.loads if step.kind == "all" else None
+    is_moment = name in steps.columns and steps.columns[name].type in ("date", "timestamp")
+    return (lambda cell: str(cell).replace("T", " ")) if is_moment else None
+
+
+def _is_near(got: Any, wanted: Any, tolerance: float) -> bool:
+    if isinstance(got, list) and isinstance(wanted, list):
+        return len(got) == len(wanted) and all(_is_near(*pair, tolerance) for pair in zip(got, wanted, strict=True))
+    if isinstance(got, dict) and isinstance(wanted, dict):
+        return got.keys() == wanted.keys() and all(_is_near(got[key], wanted[key], tolerance) for key in got)
+    if isinstance(wanted, float) and isinstance(got, int | float | Decimal):
+        return math.isclose(got, wanted, rel_tol=tolerance)
+    return bool(got == wanted)
 
 
 def _shown(value: Any) -> str:

@@ -4,11 +4,12 @@ import { createInterface } from "node:readline";
 import { isDeepStrictEqual } from "node:util";
 
 const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
-const { url, names, main, hasProblem, columns } = JSON.parse((await lines.next()).value);
+const { url, names, main, hasProblem, columns, paths, lists } = JSON.parse((await lines.next()).value);
 
 function outputsOf(model, row) {
   try {
-    return new Map(Object.entries(model.decide(row)));
+    const outputs = model.decide(row);
+    return new Map(paths.map(([name, path]) => [name, path.reduce((parent, key) => parent[key], outputs)]));
   } catch (error) {
     if (!(error instanceof model.NoDecision)) throw error;
     return new Map(hasProblem ? [["problem", error.problems[0]]] : []);
@@ -26,7 +27,7 @@ function answer(model, row) {
     if (kind === "probability") return (probabilities ??= model.predictProba(row))[model.CLASSES[place]];
     if (kind === "factor") return (reasons ??= model.reasons(row))[place];
     const value = outputs.get(of);
-    return Array.isArray(value) ? value.join("; ") : value;
+    return !Array.isArray(value) ? value : lists.includes(of) ? JSON.stringify(value, exact) : value.join("; ");
   });
 }
 

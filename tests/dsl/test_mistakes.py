@@ -65,7 +65,7 @@ def test_a_mistake_shows_its_place(end):
         ("x is §null", "`is missing`"),
         ("x > 1 §&& y > 1", "Write `and`"),
         ("x > 1 §adn y > 1", "Did you mean 'and'?"),
-        ("member §and x > 1", "member = true"),
+        ("§member and x > 1", "member = true"),
         ("(x > 1 §", "Expected `)`"),
     ],
 )
@@ -91,7 +91,7 @@ def test_mistakes_in_a_test(test, message):
         ("rule a: if x > 1 then 1 rule §a: if x > 2 then 1 otherwise 0", "already called a"),
         ("rule §otherwise: if x > 1 then 1 otherwise 0", "another name"),
         ('if x > 1 then 1 otherwise §"a"', "Labels must be of one type"),
-        ("otherwise §2020-01-01", "cannot be a date"),
+        ('predict y: one of "a" otherwise §2020-01-01', "date"),
         ("otherwise §99999999999999999999", "too large for a whole number"),
         ("predict y: §text otherwise 0", "Expected the classes"),
         ("predict y: one of 1, §1.0 otherwise 1", "listed twice"),

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,10 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         (module := Path(folder, "exported.mjs")).write_bytes(code.encode())
         request: dict[str, Any] = {"url": module.as_uri(), "names": rows.column_names, "main": main, "columns": columns}
         request["hasProblem"] = isinstance(output, Steps) and bool(output.requirements)
+        steps = output if isinstance(output, Steps) else None
+        paths = ((name, steps.paths.get(name, [name])) for name in steps.outputs) if steps else [(main, [main])]
+        request["paths"] = list(paths)
+        request["lists"] = [name for name, each in steps.collections.items() if each.kind == "all"] if steps else []
         lines = [json.dumps(request), *(json.dumps([*map(_cell, row)]) for row in tuples_of(rows))]
         (script := Path(folder, "verify.mjs")).write_text(read_resource("templates/javascript/verify.js"), "utf-8")
         done = subprocess.run(["node", script], input="\n".join(lines).encode(), capture_output=True, check=False)
@@ -101,16 +106,15 @@ def answer_in(line: bytes) -> Any:
 BACKEND = Backend(_check, lambda program, options: emit_javascript(program), _run, _beside)
 
 
-def emit_javascript(program: Program) -> str:
+def emit_javascript(program: Program, *, is_used: bool = False) -> str:
     language, sets = javascript_for(program)
-    refusals, output = boolean_refusals(program), program.output
+    refusals = boolean_refusals(program)
     readers = [_reader(language, program, each, refusals.get(each.name)) for each in program.inputs]
-    name, context = module_context(language, program, readers)
+    name, context = module_context(language, program, readers, partial(emit_javascript, is_used=True), is_used=is_used)
     own: dict[str, Any] = {
         "functions": public_functions(program),
         "sets": [(name, values) for values, name in sets.items()],
         "has_dates": not {"date", "timestamp"}.isdisjoint(context["all_types"]),
-        "collects": isinstance(output, Steps) and bool(output.collections),
     }
     return _OPENS_MARKUP.sub(r"\\x3c", templates().get_template(f"javascript/{name}.js.j2").render(context | own))
 
@@ -121,6 +125,8 @@ def _reader(language: Language, program: Program, column: Input, refusal: str | 
     given = ({} if is_text else {"parse": f"_{column.type}In"}) | reader_arguments(language, program, column)
     arguments = ", ".join(f"{name}: {each}" for name, each in given.items())
     properties = [f"read: {'_text' if is_text else '_typed'}({f'{{ {arguments} }}' if arguments else ''})"]
+    if column.path:
+        properties.append(f"path: {language.array(column.path)}")
     if column.type == "date" and not isinstance(program.decider, FirstMatch | Steps):
         properties.append("isDate: true")
     if isinstance(program.output, Steps) and (offset := program.output.offsets.get(column.name)):

@@ -4,18 +4,19 @@ import pickle
 import re
 import subprocess
 import sys
-from types import NoneType
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from rulec.backends.module_context import module_context, reader_arguments
-from rulec.backends.output_types import OutputType, label_type, output_types, prediction_type, rule_type
+from rulec.backends.output_types import OutputType, label_type, nested_types, prediction_type, rule_type
 from rulec.backends.python.spelling import PYTHON, python_literal
 from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
 from rulec.backends.source_text import templates
 from rulec.data.cells import number_spellings
 from rulec.errors import ExportMismatch, notify
 from rulec.ir.outputs import RULE_COLUMN, has_probabilities, probability_column, step_columns
-from rulec.ir.program import Lookup, Program, Steps
+from rulec.ir.program import FirstMatch, Lookup, Program, Steps, programs_in
 from rulec.ir.schema import (
     DEFAULT_OUTPUT_COLUMN,
     Input,
@@ -73,27 +74,30 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
 BACKEND = Backend(_check, lambda program, options: emit_python(program), _run)
 
 
-def emit_python(program: Program) -> str:
+def emit_python(program: Program, *, is_used: bool = False) -> str:
     """The source of a module with `predict`, `predict_proba` and `explain`, which scores a CSV as a script."""
     refusals = boolean_refusals(program)
     readers = [_reader(program, each, refusals.get(each.name)) for each in program.inputs]
-    name, context = module_context(PYTHON, program, readers)
+    name, context = module_context(PYTHON, program, readers, partial(emit_python, is_used=True), is_used=is_used)
     own: dict[str, Any] = {
-        "embeds_data": name not in ("rules", "steps"),
+        "needs_json": context.get("json_outputs")
+        or any(not isinstance(each.decider, FirstMatch | Steps) for each in programs_in(program)),
+        "has_decisions": any(not isinstance(each.output, Steps) for each in programs_in(program)),
         "output_column": python_literal(DEFAULT_OUTPUT_COLUMN),
         "rule_column": python_literal(RULE_COLUMN),
         "probability_columns": PYTHON.array(map(probability_column, program.classes)),
     }
-    if isinstance(program.output, Steps):
+    if isinstance(program.output, Steps) and not is_used:
         columns = step_columns(program, program.output, explain=True)
         for kind in ("value", "rule"):
             own[f"{kind}_columns"] = PYTHON.table((each.of, each.name) for each in columns if each.kind == kind)
     source = templates().get_template(f"python/{name}.py.j2").render(context | own | _annotations(program))
-    return _DIRECTIVE.sub(r'\1# "\2"', source)
+    # Inside a function, one empty line parts definitions.
+    return source.replace("\n\n\n", "\n\n") if is_used else _DIRECTIVE.sub(r'\1# "\2"', source)
 
 
 def _annotations(program: Program) -> dict[str, str]:
-    outputs, prediction = output_types(program), prediction_type(program)
+    outputs, prediction = nested_types(program), prediction_type(program)
     return {
         "output_types": PYTHON.table(((name, _annotation(each)) for name, each in outputs.items()), 1),
         "label_type": _annotation(label_type(program)),
@@ -102,8 +106,10 @@ def _annotations(program: Program) -> dict[str, str]:
     }
 
 
-def _annotation(output: OutputType) -> str:
-    name = {list: "list[str]", NoneType: "None"}.get(output.held_as, output.held_as.__name__)
+def _annotation(output: OutputType | Mapping[str, Any]) -> str:
+    if not isinstance(output, OutputType):
+        return "dict[str, Any]"
+    name = f"list[{_annotation(output.item)}]" if output.item else output.held_as.__name__.removesuffix("Type")
     return f"{name} | None" if output.may_be_missing else name
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from rulec.backends.python.spelling import PYTHON
 from rulec.backends.step_source import requirement_faults, steps_source
 from rulec.data.rows import no_decision, row_reader
-from rulec.ir.outputs import reason_columns
+from rulec.ir.outputs import branch_probabilities, has_probabilities, nested, reason_columns
 from rulec.ir.policy import Policy
 from rulec.ir.program import Lookup, Program, Steps
-from rulec.ir.steps import PROBLEM, listings_of
+from rulec.ir.steps import PROBLEM, Use, listings_of
 from rulec.lowering import lower_stepwise
 from rulec.resources import read_resource
 
@@ -25,17 +25,19 @@ Decider = Callable[[Mapping[str, Any], int | None], dict[str, Any]]
 def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFunction:
     """Gives the values of `names` as they were computed, whether or not the row gets a decision."""
     module: dict[str, Any] = {"math": math, "date": date, "datetime": datetime}
-    source = read_resource("templates/python/operations.py.j2") + steps_source(PYTHON, program, steps, names)
+    uses = (step for step in steps.steps if isinstance(step, Use))
+    module["_USED"] = {step.name: (_used(steps.programs[step.name]), step.problems) for step in uses}
+    source = read_resource(PYTHON.operations) + steps_source(PYTHON, program, steps, names)
     exec(compile(f"from __future__ import annotations\n{source}", "<rules>", "exec"), module)
     run, read = module["_run"], row_reader(program._replace(output=steps), module["MISSING"])
-    behind = requirement_faults(steps)
+    behind, has_problem = requirement_faults(steps), bool(steps.requirements)
 
     def trace(row: Mapping[str, Any]) -> Trace:
         inputs, problems = read(row)
         values, rules, broken = run(inputs)
         if broken:
             problems += [name for name in broken if set(problems).isdisjoint(behind[name])]
-        if behind and problems:
+        if has_problem and problems:
             values[PROBLEM] = problems[0]
         return values, rules, problems
 
@@ -50,6 +52,42 @@ def row_function(program: Program, steps: Steps, names: Sequence[str]) -> RowFun
         return values, rules, problems
 
     return labelled
+
+
+def _used(program: Program) -> Callable[[Mapping[str, Any]], tuple[list[Any], list[str]]]:
+    """From a row to a used model's outputs and probabilities, and its problems."""
+    if not isinstance(steps := program.output, Steps):
+        return _exported(program)
+    run, classes = row_function(program, steps, names := steps.single_outputs), program.classes
+    score, decision = steps.scorecard, steps.main_list if has_probabilities(program) else None
+    shares = zip(decision.branches, branch_probabilities(decision, classes), strict=True) if decision else ()
+    by_rule = {branch.name: own for branch, own in shares}
+
+    def used(row: Mapping[str, Any]) -> tuple[list[Any], list[str]]:
+        values, rules, problems = run(row)
+        if score and score.odds:
+            own: Sequence[Any] = [score.odds.probability(label, values[score.name]) for label in classes]
+        else:
+            own = by_rule[rules[decision.name]] if decision else ()
+        return [*map(values.get, names), *own], problems
+
+    return used
+
+
+def _exported(program: Program) -> Callable[[Mapping[str, Any]], tuple[list[Any], list[str]]]:
+    """By the code of its export, which needs no table."""
+    from rulec.backends.python.backend import emit_python
+
+    module: dict[str, Any] = {"__name__": "used"}
+    exec(compile(emit_python(program), "<model>", "exec"), module)
+    read, decide = row_reader(program, module["MISSING"]), module["_decide"]
+
+    def used(row: Mapping[str, Any]) -> tuple[list[Any], list[str]]:
+        inputs, problems = read(row)
+        decision = decide(inputs)
+        return [decision.label, *(module["_probabilities"](decision).values() if program.classes else ())], problems
+
+    return used
 
 
 def reasons_of(steps: Steps) -> Callable[[Mapping[str, Any]], list[str]]:
@@ -82,10 +120,10 @@ def decider_of(policy: Policy) -> Decider:
     def decide(row: Mapping[str, Any], reasons: int | None) -> dict[str, Any]:
         outputs, rules, problems = run(row)
         if problems:
-            raise no_decision(problems, row)
+            raise no_decision(program, problems, row)
         if reasons is not None:
             given = iter(reasons_for(rules))
             outputs |= {column.name: next(given, None) for column in reason_columns(steps, reasons)}
-        return outputs
+        return nested(outputs, steps.paths) if steps.paths else outputs
 
     return decide

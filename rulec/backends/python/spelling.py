@@ -47,6 +47,8 @@ PYTHON = Language(
     conjunction="and",
     # Linters refuse the names that look like digits.
     reserved=(*keyword.kwlist, "date", "datetime", "abs", "int", "list", "str", "l", "I", "O"),
+    operations="templates/python/operations.py.j2",
+    helper_gap="\n\n\n",
     indent="    ",
     comment="#",
     end="",
@@ -54,7 +56,7 @@ PYTHON = Language(
     short_if="if {0}:",
     long_if_end="):",
     function="def {0} -> tuple[Any, ...]:",
-    generator="def {0} -> Iterator[tuple[str, str]]:",
+    generator="def {0} -> Iterator[tuple[str, Any]]:",
     parameter="{0}: Any",
     run=(
         "def _run(inputs: _Values) -> tuple[_Values, _Values, list[str]]:",
@@ -71,6 +73,7 @@ PYTHON = Language(
     append="append",
     null_if_missing="None if {0} is MISSING else {1}",
     integer="int({0})",
+    moment="{0}",
     absolute="abs({0})",
     of_two="lambda a, b: {0}",
     place="{0}.index({1})",

@@ -9,10 +9,12 @@ from typing import NamedTuple, assert_never, get_args
 from rulec.backends.sql.cells import Cells
 from rulec.backends.sql.quoting import is_short, join_operands, literal, nested_calls
 from rulec.backends.sql.working import Working
+from rulec.errors import RulecError
 from rulec.ir.formulas import (
     Comparator,
     Constant,
     Formula,
+    Missing,
     Operation,
     Reference,
     Search,
@@ -117,6 +119,8 @@ class Formulas:
                 return self.term(self.inline[name])
             case Reference(name):
                 return Term(cell := self._cells.read(name), nullable=(cell,))
+            case Missing():
+                raise RulecError("SQL does not have `missing` as a value yet.")
             case Operation():
                 return self._operation(formula)
             case _:
@@ -164,7 +168,7 @@ class Formulas:
             case "slack":
                 return self._slack(first)
             case _:
-                assert_never(operator)
+                raise RulecError(f"SQL does not have `{operator}` yet.")
 
     def _slack(self, size: Term) -> Term:
         """It needs no guards: it is at its most where the size overflows, and unused where its number is missing."""

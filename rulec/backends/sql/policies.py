@@ -27,7 +27,7 @@ from rulec.backends.sql.quoting import concatenated, literal
 from rulec.backends.sql.trees import tree_cases
 from rulec.backends.sql.unreadable import Unreadable
 from rulec.backends.sql.working import Kind, Working, indented
-from rulec.errors import quoted
+from rulec.errors import RulecError, quoted
 from rulec.ir.conditions import Condition, Membership, Presence, without_order
 from rulec.ir.formulas import Constant, Operation, Reference, is_relation
 from rulec.ir.outputs import OutputColumn, branch_probabilities, scorecard_of
@@ -48,6 +48,7 @@ from rulec.ir.steps import (
     Requirement,
     Score,
     Step,
+    Use,
 )
 from rulec.ir.syntax import HEAD
 
@@ -181,8 +182,10 @@ class PolicyValues:
                 self._add_decision(step)
             case Score():
                 self._add_score(step)
-            case Collect():
+            case Collect(kind="labels"):
                 self._add_collection(step)
+            case Collect() | Use():
+                raise RulecError(f"SQL does not have {quoted(step.name)} yet.")
             case _:
                 assert_never(step)
 

@@ -1,11 +1,12 @@
 """`rulec fmt`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from rulec.cli.arguments import cli_option
 from rulec.cli.rule_files import RuleFiles, for_each_file
 from rulec.cli.terminal import destination, say
-from rulec.storage import read_rule_text
+from rulec.storage import opener_in, read_rule_text
 
 
 def fmt(
@@ -21,7 +22,7 @@ def fmt(
 
     def format_file(path: str) -> tuple[dict[str, Any], bool]:
         text = read_rule_text(path)
-        formatted = round_trip_text(parse_rules(text, path), like=text, upgrade=upgrade)
+        formatted = round_trip_text(parse_rules(text, path, opener_in(Path(path).parent)), like=text, upgrade=upgrade)
         if formatted == text:
             say(f"{path} is already formatted.")
         elif check:

@@ -1,0 +1,220 @@
+"""Each expression, kind of `collect` and `use` gives the value that a person would work out, in every target."""
+
+import json
+from datetime import date
+
+import pytest
+
+import rulec
+from tests.backends.test_policies import plain, run_on
+from tests.samples import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+INPUTS = """rulec 3
+input a: number
+input b: number
+input t: text
+input ok: boolean
+input d: date
+input e: date
+"""
+CELLS = {
+    "a": [2.0, -8.0, None],
+    "b": [10.0, 0.5, 0.0],
+    "t": ["Éa", "b😀", None],
+    "ok": [True, False, None],
+    "d": [date(2000, 2, 29), date(2000, 3, 1), None],
+    "e": [date(2021, 2, 28), date(2021, 3, 1), date(2020, 1, 1)],
+}
+EXPRESSIONS = {
+    "a ^ b": [1024, None, None],
+    "b ^ (-1)": [0.1, 2, None],
+    "2 * b ^ 2": [200, 0.5, 0],
+    "ceil(b)": [10, 1, 0],
+    "ceil((1.1 + 2.2) * b)": [33, 2, 0],
+    "round(log(b), 4)": [2.3026, -0.6931, None],
+    "round(exp(b * 100), 0) > 1": [None, True, False],
+    "a ?? b": [2, -8, 0],
+    "a + missing": [None, None, None],
+    't & "-" & upper(t)': ["Éa-ÉA", "b😀-B😀", None],
+    "lower(t)": ["Éa", "b😀", None],
+    "length(t)": [2, 2, None],
+    '(if ok then "y" else "n")': ["y", "n", "n"],
+    "(if a > 0 then missing else b)": [None, 0.5, 0],
+    "a > 0 or b = 0": [True, False, True],
+    "a > 0 and b = 0": [False, False, None],
+    "not ok": [False, True, None],
+    "a in (2, 3)": [True, False, None],
+    "t is missing": [False, False, True],
+    "years(d, e)": [20, 21, None],
+    "years(e, d)": [-20, -21, None],
+    "d ?? e": ["2000-02-29", "2000-03-01", "2020-01-01"],
+}
+RULES = "if a > 0 then 1.5 if b > 0.1 then b if b > 0.1 then 1.5"
+COLLECTS = {
+    f"sum {{}}: {RULES}": [13, 2, None],
+    f"sum {{}}: {RULES} otherwise -1": [13, 2, -1],
+    f"min {{}}: {RULES}": [1.5, 0.5, None],
+    f"max {{}}: {RULES}": [10, 1.5, None],
+    f"count {{}}: {RULES}": [3, 2, 0],
+    "sum {}: if b < 1 then a if b < 20 then 1": [1, -7, None],
+}
+LISTS = r"""
+collect all amounts: if a > 0 then 1.5 if b > 0.1 then b if b > 0.1 then 1.5
+collect all check.name, check.on:
+    if b > 0.1 then t & "\"\\", ok
+    otherwise missing, false
+"""
+LISTED = {
+    "amounts": [[1.5, 10, 1.5], [0.5, 1.5], []],
+    "check": [[{"name": 'Éa"\\', "on": True}], [{"name": 'b😀"\\', "on": False}], [{"name": None, "on": False}]],
+}
+CARD = """rulec 3
+predict bad: one of "no", "yes"
+input age: number
+input grade: one of "a", "b"
+require adult: age >= 18
+score points from 600 [odds 4 of "no" at 600, doubled by 20]:
+    factor "Grade": if grade = "a" then 20 otherwise -40
+decide bad: if points < 600 then "yes" otherwise "no"
+"""
+CALLER = """rulec 3
+input applicant.age: number
+use "models/card.dsl" as card with age = applicant.age + 1
+output risk.points = card.points
+output risk.share = round(probability(card, "yes"), 3)
+output risk.bad = card.bad = "yes"
+"""
+
+
+@pytest.fixture(params=["engine", "decide", "python", "javascript"])
+def decided(request):
+    """From a model and columns to its output columns, as a table would hold them."""
+    if request.param == "javascript":
+        request.getfixturevalue("node")
+
+    def decide(model, row):
+        try:
+            return dict(flat(model.decide(row)))
+        except rulec.NoDecision:
+            return dict.fromkeys(model.outputs)
+
+    def columns(model, cells):
+        if request.param == "engine":
+            found = {name: plain(column) for name, column in model.decide_all(cells).items()}
+        else:
+            rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+            results = (
+                [decide(model, row) for row in rows]
+                if request.param == "decide"
+                else run_on(request.param, model, cells)
+            )
+            found = {name: [row[name] for row in results] for name in model.outputs}
+        return {name: [str(each) if isinstance(each, date) else each for each in own] for name, own in found.items()}
+
+    return columns
+
+
+def flat(outputs, prefix=""):
+    for name, value in outputs.items():
+        yield from flat(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "card.dsl").write_text(CARD)
+    return tmp_path
+
+
+def test_expressions_and_sums(decided):
+    lines = [*(f"output {{}} = {each}" for each in EXPRESSIONS), *(f"collect {each}" for each in COLLECTS)]
+    model = rulec.loads(INPUTS + "\n".join(line.format(f"v{at}") for at, line in enumerate(lines)))
+    wanted = EXPRESSIONS | COLLECTS
+    assert dict(zip(wanted, decided(model, CELLS).values(), strict=True)) == wanted
+    assert rulec.loads(str(model)) == model
+
+
+def test_collect_all_keeps_repeats_and_gives_records(decided):
+    found = decided(rulec.loads(INPUTS + LISTS), CELLS)
+    assert {
+        name: [json.loads(each) if isinstance(each, str) else each for each in own] for name, own in found.items()
+    } == LISTED
+
+
+def test_a_used_model_decides_or_refuses_for_its_caller(decided, folder):
+    cells = {"applicant.age": [17.0, 30.0, 16.0, 30.0], "grade": ["a", "b", "a", "c"]}
+    assert decided(rulec.loads(CALLER, folder=folder), cells) == {
+        "risk.points": [620, 560, None, None],
+        "risk.share": [0.111, 0.5, None, None],
+        "risk.bad": [False, True, None, None],
+    }
+
+
+@pytest.mark.parametrize("kind", ["tree", "forest", "knn", "rules"])
+def test_any_model_can_be_used(decided, tmp_path, kind):
+    used = rulec.learn(ROOT / "examples" / "penguins.csv", model=kind, **({"trees": 3} if kind == "forest" else {}))
+    used.save(tmp_path / "used")
+    text = 'rulec 3 use "used" as m output label = m.species output share = probability(m, "Gentoo")'
+    cells = {"island": ["Biscoe", "Dream", None], "sex": ["male", None, "female"], "year": [2007.0] * 3}
+    cells |= {"bill_length_mm": [50.0, 36.0, None], "bill_depth_mm": [15.0, 18.0, 19.0]}
+    cells |= {"flipper_length_mm": [220.0, 185.0, 195.0], "body_mass_g": [5500.0, 3400.0, None]}
+    found = decided(rulec.loads(text, folder=tmp_path), cells)
+    assert found["label"] == used.predict(cells).tolist()
+    assert found["share"] == pytest.approx(used.predict_proba(cells)[:, list(used.classes).index("Gentoo")].tolist())
+
+
+def test_paths_are_read_from_nested_rows(folder):
+    model = rulec.loads(CALLER, folder=folder)
+    assert model.decide({"applicant": {"age": 30}, "grade": "A"}) == {
+        "risk": {"points": 620, "share": 0.111, "bad": False}
+    }
+    with pytest.raises(rulec.NoDecision) as refusal:
+        model.decide({"applicant": None, "grade": "a"})
+    assert list(refusal.value.problems) == ["card.adult"]
+
+
+def test_the_fingerprint_covers_what_is_used(folder):
+    before = rulec.loads(CALLER, folder=folder).fingerprint
+    (folder / "models" / "card.dsl").write_text(CARD.replace("-40", "-41"))
+    assert rulec.loads(CALLER, folder=folder).fingerprint != before
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('use "../card.dsl" as c output x = 1', "in the folder of the file"),
+        ('use "/card.dsl" as c output x = 1', "in the folder of the file"),
+        ('use "none.dsl" as c output x = 1', "There is no file"),
+        ('use "loop.dsl" as c output x = 1', "uses itself"),
+        ('use "models/card.dsl" as c with agee = 1 output x = 1', "Did you mean 'age'"),
+        ('use "models/card.dsl" as c with age = "old" output x = 1', "but text here"),
+        ('input age: text use "models/card.dsl" as c output x = 1', "but text here"),
+        ('use "models/card.dsl" as c output x = probability(c, "maybe")', "not a class"),
+        ("input a: number output x = a = missing", "is missing"),
+        ("input a: number output x = -a ^ 2", "two ways"),
+        ("input a: number output x = a ^ 2 ^ 3", "two ways"),
+        ("input a: number output x = a ?? 1 + 2", "parentheses"),
+        ('input a: number output x = a & "s"', "needs text"),
+        ('input a: number output x = (if a > 1 then 1 else "s")', "of one type"),
+        ("input a: number input a.b: number output x = 1", "cannot also hold"),
+        ("input if: number output x = 1", "backticks"),
+        ('let v0 = "a"' + "".join(f" output v{at + 1} = v{at} & v{at}" for at in range(10)), "1,000 pieces"),
+    ],
+)
+def test_mistakes(folder, text, message):
+    (folder / "loop.dsl").write_text('rulec 3 use "loop.dsl" as again output x = 1')
+    with pytest.raises(rulec.RulecError, match=message):
+        rulec.loads(f"rulec 3 {text}", folder=folder)
+
+
+def test_text_with_no_folder_uses_no_file(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    with pytest.raises(rulec.RulecError, match="folder"):
+        rulec.loads(CALLER)
+
+
+@pytest.mark.parametrize("line", ["let a = x > 1", "let a = x ^ 2", "output a = x", "collect sum a: if x > 1 then 1"])
+def test_an_earlier_version_does_not_have_them(line):
+    with pytest.raises(rulec.RulecError, match="part of version 3"):
+        rulec.loads(f"rulec 2 input x: number {line} decide b: otherwise 1")
