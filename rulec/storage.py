@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path, PureWindowsPath
@@ -40,13 +40,15 @@ def parse_model_file(content: bytes | str, origin: str, opener: Opener | None = 
     return parse_rules(content, origin, opener or opener_in(Path(origin).parent))
 
 
-def opener_in(folder: FilePath) -> Opener:
-    """Finds the files that a rule file in this folder uses."""
-    return partial(_used_model, Path(folder), (), count(1))
+def opener_in(folder: FilePath, note: Callable[[Path], object] = id) -> Opener:
+    """Finds the files that a rule file in this folder uses. `note` is told of each before it is looked for."""
+    return partial(_used_model, Path(folder), (), count(1), note)
 
 
-def _used_model(folder: Path, callers: tuple[Path, ...], uses: Iterator[int], name: str) -> AnyModel:
-    path = folder / name
+def _used_model(
+    folder: Path, callers: tuple[Path, ...], uses: Iterator[int], note: Callable[[Path], object], name: str
+) -> AnyModel:
+    note(path := folder / name)
     try:
         real = path.resolve()
     except (OSError, RuntimeError, ValueError):
@@ -59,7 +61,8 @@ def _used_model(folder: Path, callers: tuple[Path, ...], uses: Iterator[int], na
         raise RulecError(f"A file may lead to at most {MAX_USES} `use` lines, at most {MAX_USE_DEPTH} deep.")
     if not real.is_file():
         raise RulecError(f"There is no file {path}.")
-    return parse_model_file(read_model_file(path), str(path), partial(_used_model, path.parent, (*callers, real), uses))
+    opener = partial(_used_model, path.parent, (*callers, real), uses, note)
+    return parse_model_file(read_model_file(path), str(path), opener)
 
 
 def used_files(model: AnyModel, folder: FilePath) -> list[Path]:

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from pydantic_core import from_json
 
-from rulec.data.cells import Unreadable, text_of
+from rulec.data.cells import Unreadable, text_of, trim
 from rulec.data.frames import Frame
 from rulec.data.json_lines import typed_column
 from rulec.data.log_format import LOG_KEY, LOG_VERSION, starts_as_log
@@ -99,7 +99,7 @@ def _parents(path: str) -> list[str]:
 
 
 def _column(rows: Rows, name: str, spellings: Mapping[str, list[str]]) -> list[Any]:
-    """A row that lacks this very key has the cell of the one key like it, or None under a null parent."""
+    """A row that lacks this very key has the cell of the one key like it, or None under a blank parent."""
     alike = set(spellings[name_key(name)]) - {name}
     parents = {key for parent in _parents(name) for key in spellings.get(name_key(parent), ())}
     if not alike and not parents:
@@ -108,6 +108,6 @@ def _column(rows: Rows, name: str, spellings: Mapping[str, list[str]]) -> list[A
     def otherwise(row: dict[str, Any]) -> Any:
         if found := row.keys() & alike:
             return _ABSENT if len(found) > 1 else row[found.pop()]
-        return None if any(row[key] is None for key in row.keys() & parents) else _ABSENT
+        return _ABSENT if all(trim(text_of(row[key])) for key in row.keys() & parents) else None
 
     return [row[name] if name in row else otherwise(row) for row in rows]

@@ -317,19 +317,27 @@ def texts_named(steps: Sequence[Step], inputs: Iterable[Input]) -> dict[str, set
     return found
 
 
-def inputs_behind(steps: Iterable[Step]) -> dict[str, set[str]]:
-    """By requirement, and by each problem of a used model, the inputs on which it depends."""
+def input_sources(steps: Iterable[Step]) -> Callable[[Iterable[str]], set[str]]:
+    """From names to the inputs on which their values depend."""
     sources: dict[str, set[str]] = {}
-    found: dict[str, set[str]] = {}
+
+    def behind(names: Iterable[str]) -> set[str]:
+        return {source for name in set(names) for source in sources.get(name, (name,))}
+
     for step in steps:
-        read = {source for name in set(names_read(step)) for source in sources.get(name, (name,))}
+        read = behind(names_read(step))
         sources |= {column.name: read for column in columns_written(step)}
-        found |= {step.name: read} if isinstance(step, Requirement) else {}
+    return behind
+
+
+def inputs_behind(steps: Sequence[Step]) -> dict[str, set[str]]:
+    """By requirement, and by each problem of a used model, the inputs on which it depends."""
+    behind, found = input_sources(steps), dict[str, set[str]]()
+    for step in steps:
+        found |= {step.name: behind(names_read(step))} if isinstance(step, Requirement) else {}
         if isinstance(step, Use):
             # The model minds the cells that it reads for itself.
-            given = {
-                source for _, each in step.given for name in names_in(each) for source in sources.get(name, (name,))
-            }
+            given = behind(name for _, each in step.given for name in names_in(each))
             passed = {unreadable(each.name): {each.name} for each in step.passed}
             found |= dict.fromkeys(step.problems.values(), given) | passed
     return found

@@ -1,26 +1,37 @@
 """The OpenAPI document of one model."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
 from types import NoneType
 from typing import Any
 
-from rulec.backends.output_types import OutputType, output_types
+from rulec.backends.output_types import OutputType, nested_types
+from rulec.ir.outputs import nested
 from rulec.ir.program import Lookup
 from rulec.ir.schema import Input
 from rulec.ir.steps import Collect, listings_of
 from rulec.limits import MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, MAX_REQUEST_ROWS
 from rulec.serve.answers import Answerer
+from rulec.serve.problems import allowed_values
 
 Schema = dict[str, Any]
 
 _TEXT = {"type": "string"}
-_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", NoneType: "null"}
 _INPUTS: dict[str, Schema] = {
     "number": {"type": "number"},
     "boolean": {"type": "boolean"},
     "date": {"type": "string", "format": "date"},
     # Not `date-time`, which must have an offset.
     "timestamp": {"type": "string", "description": "ISO 8601, with or without an offset."},
+}
+_OUTPUTS: dict[type, Schema] = {
+    bool: _INPUTS["boolean"],
+    int: {"type": "integer"},
+    float: _INPUTS["number"],
+    str: _TEXT,
+    date: _INPUTS["date"],
+    datetime: {"type": "string", "description": "ISO 8601, with no offset."},
+    NoneType: {"type": "null"},
 }
 _REFUSALS = {
     "400": f"The body is not rows in JSON, repeats a key, or is nested over {MAX_REQUEST_DEPTH} deep.",
@@ -66,8 +77,8 @@ def _schemas(answerer: Answerer) -> Schema:
     state = {"fingerprint": _TEXT, "reload_error": _TEXT}
     health = {"status": _listed(_TEXT, ("ok", "degraded")), **state, "log_error": _TEXT}
     return {
-        "Row": _object({each.name: _input(each) for each in program.inputs}),
-        "Outputs": _object({name: _output(each) for name, each in output_types(program).items()}),
+        "Row": _row(program.inputs),
+        "Outputs": _output(nested_types(program)),
         "Decision": _object(
             head | {"outputs": _named("Outputs"), "reasons": _array(_TEXT), "rules": _object(_rules(answerer))}
         ),
@@ -78,15 +89,30 @@ def _schemas(answerer: Answerer) -> Schema:
     }
 
 
-def _input(column: Input) -> Schema:
+def _row(inputs: tuple[Input, ...]) -> Schema:
+    columns = {each.name: each for each in inputs}
+    # A parent that is itself an input cannot be an object, so its fields go by their whole names.
+    paths = {
+        each.name: each.path
+        for each in inputs
+        if each.path and not any(".".join(each.path[:end]) in columns for end in range(1, len(each.path)))
+    }
+    return _object({key: _input(each) for key, each in nested(columns, paths).items()})
+
+
+def _input(column: Input | Mapping[str, Any]) -> Schema:
+    if isinstance(column, Mapping):
+        return _or_null(_object({key: _input(each) for key, each in column.items()}))
     schema = _INPUTS.get(column.type, _TEXT)
-    if column.is_closed:
-        return _or_null(_listed(schema, column.values))
+    if (allowed := allowed_values(column)) is not None:
+        return _or_null(schema | {"enum": list(allowed)})
     return _or_null(schema | ({"examples": list(column.values)} if column.values else {}))
 
 
-def _output(output: OutputType) -> Schema:
-    schema = _array(_TEXT) if output.held_as is list else _listed({"type": _TYPES[output.held_as]}, output.values)
+def _output(output: OutputType | Mapping[str, Any]) -> Schema:
+    if isinstance(output, Mapping):
+        return _object({key: _output(each) for key, each in output.items()})
+    schema = _array(_output(output.item)) if output.item else _listed(_OUTPUTS[output.held_as], output.values)
     return _or_null(schema) if output.may_be_missing else schema
 
 

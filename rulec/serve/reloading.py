@@ -1,18 +1,20 @@
-"""The model in force, which a changed file replaces only if it is sound."""
+"""The model in force, which a change to its file, or to one that it uses, replaces only if all are sound."""
 
 import logging
 import os
 import threading
 import time
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rulec.api.loading import load
+from rulec.api.loading import load, model_in
 from rulec.api.model import Model
 from rulec.errors import RulecError, counted, quoted
 from rulec.files import FilePath, refuse_url
 from rulec.serve.answers import Answerer
+from rulec.storage import opener_in, read_model_file, used_files
 
 POLL_SECONDS = 0.25
 _logger = logging.getLogger("rulec.serve")
@@ -36,8 +38,9 @@ class Live:
         refuse_url(source)
         # Not resolved, since a release is often made by pointing a link elsewhere.
         self._path = Path(source).absolute()
-        self._tried = self._seen = _stamps([self._path])
-        self.current = _vetted(load(source), str(source))
+        self._seen: _Stamps = {}
+        self.current = _vetted(Path(source), self._seen)
+        self._tried = self._seen
 
     def watch(self) -> None:
         """Starts to, unless this process already does. Not every host of an application says when it starts."""
@@ -48,17 +51,20 @@ class Live:
     def poll(self) -> None:
         """A file must stand still from one poll to the next, since half a file may well load."""
         assert self._path is not None
-        before, self._seen = self._seen, _stamps(self._tried)
+        before, self._seen = self._seen, _stamps(self._seen)
         if self._seen != before or self._seen == self._tried:
             return
+        read: _Stamps = {}
         try:
-            new, why = _vetted(load(self._path), str(self._path)), None
+            new, why = _vetted(self._path, read), None
         except RulecError as error:
             new, why = self.current, str(error)
         except Exception:
             _logger.exception("Loading %s failed.", self._path)
             new, why = self.current, "The file cannot be loaded. The server's own output has the cause."
-        if _stamps(self._seen) != self._seen:
+        self._seen = _stamps(read)
+        # One changed meanwhile, or is newly used and has yet to stand still.
+        if self._seen != read or not read.items() <= before.items():
             return
         if why:
             _logger.warning("Still serving %s. %s", new.fingerprint, why)
@@ -78,27 +84,40 @@ def _keep_polling(reference: "weakref.ref[Live]") -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _stamps(paths: Any) -> _Stamps:
+def _stamps(paths: Iterable[Path]) -> _Stamps:
     stamps: _Stamps = {}
     for path in paths:
         try:
             status = path.stat()
             stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        except OSError:
+        except (OSError, ValueError):
             stamps[path] = None
     return stamps
 
 
-def _vetted(model: Model, name: str) -> Answerer:
+def _vetted(path: Path, read: _Stamps) -> Answerer:
+    """`read` gains each file that was looked for, even if this fails, since mending any of them may mend the whole."""
+
+    def note(file: Path) -> None:
+        read.setdefault(file := file.absolute(), _stamps([file])[file])
+
+    note(path)
+    model = model_in(read_model_file(path), str(path), opener_in(path.parent, note))
     if not model.outputs:
-        raise RulecError(f"{name} has no outputs.")
+        raise RulecError(f"{path} has no outputs.")
+    for used in dict.fromkeys(used_files(model._ir, path.parent)):
+        _require_sound(load(used), used)
+    _require_sound(model, path)
+    return Answerer(model)
+
+
+def _require_sound(model: Model, name: Path) -> None:
     if model.kind == "rules":
         if failed := [each["name"] for each in model.test()["tests"] if not each["passed"]]:
             raise RulecError(f"{name} fails {counted(len(failed), 'test')}, first {quoted(failed[0])}. Run rulec test.")
         if errors := [each for each in model.check()["diagnostics"] if each["severity"] == "error"]:
             first = f"line {errors[0]['start']['line']}: {errors[0]['message']}"
             raise RulecError(f"{name} fails rulec check with {counted(len(errors), 'error')}, first on {first}")
-    return Answerer(model)
 
 
 def _without_paths(message: str, path: Path) -> str:

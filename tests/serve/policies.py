@@ -31,6 +31,39 @@ decide decision:
 """
 ROW = {"age": 22, "income": 1000, "job": "nurse", "member": "no"}
 
+# It uses CARD, as card.dsl.
+NESTED = """rulec 3
+input applicant.age: number
+input loan.amount: number
+input loan.start: date
+input job: text
+
+use "card.dsl" as card with age = applicant.age
+
+output offer.amount = loan.amount * 2
+output offer.ends = loan.start
+output points = card.points
+
+collect sum fee:
+    rule large: if loan.amount > 100 then 15
+
+collect all check.name, check.team:
+    rule low: if card.points < 120 then "low score", "credit"
+"""
+NESTED_ROW = {
+    "applicant": {"age": 22},
+    "loan": {"amount": 500, "start": "2026-03-31"},
+    "income": 1000,
+    "job": "nurse",
+    "member": "no",
+}
+
+
+def nested_in(folder):
+    (folder / "card.dsl").write_text(CARD)
+    (path := folder / "policy.dsl").write_text(NESTED)
+    return path
+
 
 def limit_of(limit):
     """A policy whose versions give ROW different answers."""

@@ -14,7 +14,7 @@ from starlette.testclient import TestClient
 import rulec
 from rulec.limits import MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, MAX_REQUEST_ROWS
 from tests.released.test_released import HERE, SAVED
-from tests.serve.policies import CARD, ROW, client_of
+from tests.serve.policies import CARD, NESTED_ROW, ROW, client_of, nested_in
 
 MODEL = rulec.loads(CARD)
 
@@ -23,6 +23,11 @@ MODEL = rulec.loads(CARD)
 def client():
     with client_of(token="") as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def nesting(tmp_path_factory):
+    return client_of(nested_in(tmp_path_factory.mktemp("nested")), token="")
 
 
 def faults(reply):
@@ -143,6 +148,48 @@ def test_the_openapi_document_is_of_this_model(client):
     assert fits(document, "Decision", reply) and fits(document, "Health", client.get("/health").json())
     assert not fits(document, "Outputs", reply["outputs"] | {"decision": "decline"})
     assert fits(document, "NoDecision", client.post("/decide", json={}).json())
+
+
+def test_paths_records_and_dates_are_answered_and_described(nesting):
+    document, reply = nesting.get("/openapi.json").json(), nesting.post("/decide", json=NESTED_ROW).json()
+    assert reply["outputs"] == {
+        "offer": {"amount": 1000, "ends": "2026-03-31"},
+        "points": 100,
+        "fee": 15,
+        "check": [{"name": "low score", "team": "credit"}],
+    }
+    for row in (NESTED_ROW, NESTED_ROW | {"loan": None, "income": 9000}):
+        assert fits(document, "Row", row) and fits(document, "Decision", nesting.post("/decide", json=row).json())
+    for wrong in ({"loan": {"amount": 1}}, {"applicant": {"age": "x"}}, {"job": "chef"}):
+        assert not fits(document, "Row", NESTED_ROW | wrong)
+    for wrong in ({"check": ["low score"]}, {"check": [{"name": "low score"}]}, {"offer": {"amount": 1}}):
+        assert not fits(document, "Outputs", reply["outputs"] | wrong)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected", "words"),
+    [
+        ({"applicant": {"age": 9}}, [("applicant.age", "card.adult")], "In 'card': The row breaks"),
+        ({"applicant": 5}, [("applicant.age", "unreadable applicant.age")], "a finite number"),
+        ({"loan": {"amount": 1}}, [("loan.start", "absent loan.start")], "send null"),
+        ({"job": "chef"}, [("job", "unreadable job")], "one of clerk, nurse"),
+        ({"member": True}, [("member", "unreadable member")], "is boolean"),
+        ({"applicant": {"Age": 1, "AGE": 2}}, [("applicant.age", "unreadable applicant.age")], "both"),
+    ],
+)
+def test_problems_of_paths_and_used_models_name_the_callers_fields(nesting, cells, expected, words):
+    reply = nesting.post("/decide", json=NESTED_ROW | cells).json()
+    assert faults(reply) == expected and words in reply["problems"][0]["message"]
+
+
+def test_a_used_models_problem_names_only_the_fields_behind_it(tmp_path):
+    path = nested_in(tmp_path)
+    path.with_name("card.dsl").write_text(CARD.replace("age >= 18", "income > 0"))
+    path.write_text(path.read_text().replace("with age", "with job = lower(job) & job, age"))
+    assert faults(client_of(path).post("/decide", json=NESTED_ROW | {"income": 0}).json()) == [
+        ("job", "unreadable card.job"),
+        ("income", "card.adult"),
+    ]
 
 
 @pytest.mark.parametrize("name", [name for name in SAVED if name.endswith(".json")])

@@ -10,7 +10,7 @@ import pytest
 
 import rulec
 from rulec.serve.answers import Answerer
-from tests.serve.policies import CARD, ROW, client_of, entries, limit_of
+from tests.serve.policies import CARD, NESTED_ROW, ROW, client_of, entries, limit_of, nested_in
 
 TRAFFIC = [
     ROW,
@@ -107,6 +107,23 @@ def test_a_replay_gives_what_was_answered(log, rulec_command):
     (packed := Path("log.gz")).write_bytes(gzip.compress(log.read_bytes()))
     with pytest.warns(rulec.RulecWarning):
         assert list(rulec.loads(CARD).decide_all(packed)["decision"]) == [each["decision"] or None for each in outputs]
+
+
+@pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+@pytest.mark.parametrize("count", [1, 2, None])
+def test_so_does_one_of_nested_rows(log, count):
+    loans = [None, NESTED_ROW["loan"], " ", 5, [], {}, {"amount": 7}, {"AMOUNT": 8, "start": None}]
+    rows = [NESTED_ROW | {"loan": loan} for loan in loans]
+    rows += [NESTED_ROW | {"loan.amount": 9}, NESTED_ROW | {"loan": {"start": None}, "loan.amount": 3}]
+    rows += [NESTED_ROW | cells for cells in ({"member": True}, {"job": "chef"}, {"applicant": {"age": 9}})]
+    replies = client_of(path := nested_in(log.parent), log=log).post("/decide", json=rows[:count]).json()
+    replayed = rulec.load(path).decide_all(log)
+    pairs = [
+        tuple(None if each != each else each for each in pair)
+        for pair in zip(replayed["points"], replayed["offer.amount"], strict=True)
+    ]
+    outputs = (each.get("outputs") for each in replies)
+    assert pairs == [(each["points"], each["offer"]["amount"]) if each else (None, None) for each in outputs]
 
 
 def test_yesterday_is_replayed_on_tomorrows_rules(log, rulec_command):

@@ -78,6 +78,26 @@ def test_a_link_may_be_pointed_elsewhere(path):
     assert limit(live) == 6
 
 
+def test_a_used_file_is_watched_and_vetted_too(path):
+    def after_writing(name, text):
+        (path.parent / name).write_text(text)
+        for _ in range(3):
+            live.poll()
+        return limit(live), live.fault
+
+    caller = 'rulec 3\nuse "{}" as used\noutput limit = used.limit\n'
+    (path.parent / "caller.dsl").write_text(caller.format(path.name))
+    live = Live(path.parent / "caller.dsl")
+    assert after_writing(path.name, limit_of(6)) == (6, None)
+    failing = "limits.dsl fails 1 test, first 'child'. Run rulec test."
+    assert after_writing(path.name, limit_of(7).replace("18", "8")) == (6, failing)
+    absent = "The file does not load, at 2:5: There is no file new.dsl."
+    assert after_writing("caller.dsl", caller.format("new.dsl")) == (6, absent)
+    assert after_writing("new.dsl", "if")[1].startswith("The file does not load, at 2:5: new.dsl:1:")
+    assert after_writing("new.dsl", limit_of(8)) == (8, None)
+    assert limit(pickle.loads(pickle.dumps(live))) == 8
+
+
 def test_the_shadow_is_reloaded_too(path, log):
     client = client_of(limit_of(1), log=log, shadow=path)
     path.write_text(limit_of(6))
