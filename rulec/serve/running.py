@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import socket
 import threading
@@ -38,13 +39,32 @@ def run(application: ASGIApp, host: str, port: int, workers: int, announce: Call
     options: dict[str, Any] = {"log_config": _LOGGING, "log_level": "warning", "access_log": False}
     # httptools is quicker than h11, but would hold a header of any size in memory.
     options |= {"http": "h11", "ws": "none", "proxy_headers": False, "server_header": False}
-    config = uvicorn.Config(partial(_started, application), factory=True, workers=workers, **options)
+    # A worker that is silent for this long is killed, with its requests. Parsing a large model can take many seconds.
+    options["timeout_worker_healthcheck"] = 60
+    config = uvicorn.Config(_Factory(application), factory=True, workers=workers, **options)
     with _listener(host, port, config.backlog) as listener:
         announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         if workers == 1:
             uvicorn.Server(config).run([listener])
         else:
             Multiprocess(config, [listener]).run()
+
+
+class _Factory:
+    """A worker compiles its model only when this is called, and so after it has begun to show signs of life."""
+
+    def __init__(self, application: ASGIApp) -> None:
+        self._application = application
+
+    def __call__(self) -> ASGIApp:
+        return _started(self._application)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial, (_unpickled, pickle.dumps(self._application))
+
+
+def _unpickled(pickled: bytes) -> ASGIApp:
+    return _started(pickle.loads(pickled))
 
 
 def _listener(host: str, port: int, backlog: int) -> socket.socket:

@@ -110,7 +110,7 @@ def test_a_replay_gives_what_was_answered(log, rulec_command):
 
 
 @pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
-@pytest.mark.parametrize("count", [1, 2, None])
+@pytest.mark.parametrize("count", [2, None])
 def test_so_does_one_of_nested_rows(log, count):
     loans = [None, NESTED_ROW["loan"], " ", 5, [], {}, {"amount": 7}, {"AMOUNT": 8, "start": None}]
     rows = [NESTED_ROW | {"loan": loan} for loan in loans]

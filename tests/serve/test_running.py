@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import resource
 import signal
 import socket
@@ -16,6 +17,7 @@ from pathlib import Path
 import pytest
 
 import rulec
+from rulec.serve import answers, running
 from tests.serve.policies import ROW, entries, limit_of
 
 
@@ -120,6 +122,15 @@ def test_workers_share_one_log(path, log, monkeypatch):
         assert sorted(each["id"] for each in entries(log)) == sorted(one["id"] for each in replies for one in each)
         process.kill()
         wait_for(is_closed)
+
+
+def test_a_worker_is_not_taken_for_dead_while_it_compiles_a_large_model(path, monkeypatch):
+    sent, compiled = pickle.dumps(running._Factory(rulec.serve.app(path))), []
+    monkeypatch.setattr(answers.Answerer, "answer", lambda *_: compiled.append(True))
+    monkeypatch.setattr(running, "_started", lambda application: application)
+    factory = pickle.loads(sent)
+    assert not compiled
+    assert factory() and compiled
 
 
 @pytest.mark.parametrize("token", [None, " "])
