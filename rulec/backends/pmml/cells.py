@@ -3,13 +3,12 @@
 The engine parses numbers and booleans. The rest come as text, and derived fields read them as rulec does.
 """
 
-import string
 import sys
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element
 
 from rulec.backends.pmml.fields import Fields
-from rulec.backends.pmml.markup import DATA_TYPES, apply, field, joined, literal, looked_up, nothing, typed
+from rulec.backends.pmml.markup import DATA_TYPES, apply, field, joined, literal, looked_up, nothing, recased, typed
 from rulec.backends.xml_text import element
 from rulec.data.cells import STRICT_READERS, marker_values
 from rulec.data.spellings import WHITE_SPACE, Vocabulary, key_of
@@ -25,7 +24,14 @@ _PATTERNS = {
     "date": rf"{_DAY}(?:[T ](?:[01]?\d|2[0-3]):[0-5]\d[0-9:.+ ZUTCAPM-]*)?\z",
     "timestamp": rf"{_DAY}(?:{_CLOCK} ?(?:Z|UTC|[+-][01]\d(?::?[0-5]\d)?)?)?\z",
 }
-_PARTS = {"year": "(....)", "month": ".{5}(..)", "hour": ".{11}(..)", "minute": ".{14}(..)", "second": ".{16}:(..)"}
+_PARTS = {
+    "year": "(....)",
+    "month": ".{5}(..)",
+    "day": ".{8}(..)",
+    "hour": ".{11}(..)",
+    "minute": ".{14}(..)",
+    "second": ".{16}:(..)",
+}
 
 
 def data_field(column: Input, missing: Sequence[str]) -> Element:
@@ -33,7 +39,7 @@ def data_field(column: Input, missing: Sequence[str]) -> Element:
         return typed("DataField", column.name, "string")
     markers, read = missing_markers((*missing, *column.missing, *_USUAL)), STRICT_READERS[column.type]
     values = marker_values(column.type, markers)
-    absent = dict.fromkeys((*map(literal, values), *(each for each in markers if read(each) is None)))
+    absent = dict.fromkeys((*map(literal, values), *(each for each in markers if read(each) is None), " "))
     valid = [element("Value", value=literal(each)) for each in column.values if column.is_closed and each not in values]
     if column.type == "number" and not valid:
         most = literal(sys.float_info.max)
@@ -88,10 +94,7 @@ class Cells:
         return field(self._fields.define(f"{column.name} trimmed", "string", apply(trim, field(column.name))))
 
     def _key(self, text: Element) -> Element:
-        """`lowercase` would change more than ASCII, and in each locale's own way."""
-        body = _stripped(field("text"), _SPACE)
-        for letter in string.ascii_uppercase:
-            body = apply("replace", body, letter, letter.lower())
+        body = recased(_stripped(field("text"), _SPACE))
         return apply(self._fields.function("key", {"text": "string"}, "string", body), text)
 
     def _text(self, column: Input) -> list[Element]:

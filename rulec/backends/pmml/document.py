@@ -3,6 +3,7 @@
 Its scorecard is the model, or else its main list. The steps above that are derived fields, and those below it outputs.
 """
 
+import sys
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
@@ -10,7 +11,7 @@ from rulec.backends.pmml.cells import Cells, data_field
 from rulec.backends.pmml.conditions import Conditions, simple
 from rulec.backends.pmml.fields import Fields
 from rulec.backends.pmml.formulas import Formulas
-from rulec.backends.pmml.markup import DATA_TYPES, apply, field, literal, looked_up, nothing, refusal, typed
+from rulec.backends.pmml.markup import DATA_TYPES, apply, field, joined, literal, looked_up, nothing, refusal, typed
 from rulec.backends.pmml.scorecard import characteristics
 from rulec.backends.registry import ExportOptions
 from rulec.backends.size_limits import require_few_leaves
@@ -18,17 +19,24 @@ from rulec.backends.source_text import comment_text
 from rulec.backends.xml_text import element, xml_text
 from rulec.errors import quoted
 from rulec.ir.conditions import Precondition
-from rulec.ir.formulas import Constant
+from rulec.ir.formulas import Constant, Formula, Missing
 from rulec.ir.outputs import OutputColumn, has_probabilities, output_columns, reason_columns, step_columns
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.rules import Branch, Outcome, probabilities
 from rulec.ir.schema import Label, type_of
-from rulec.ir.steps import MOST_DOUBLINGS, Decision, Let, Odds, Requirement, Score, Step, columns_written
+from rulec.ir.steps import MOST_DOUBLINGS, Collect, Decision, Let, Odds, Requirement, Score, Step, Use, columns_written
 from rulec.limits import MAX_REASONS
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 # Each leaf is a rule that repeats its whole path.
 _MOST_LEAVES = 10_000
+# By kind of `collect`, how it combines two results, and the number that changes nothing.
+_AGGREGATIONS = {
+    "sum": ("+", 0.0),
+    "count": ("+", 0.0),
+    "min": ("min", sys.float_info.max),
+    "max": ("max", -sys.float_info.max),
+}
 
 
 def pmml_columns(program: Program, options: ExportOptions) -> list[OutputColumn]:
@@ -48,9 +56,21 @@ def emit_pmml(program: Program, options: ExportOptions) -> str:
     output = program.output
     if not isinstance(output, Lookup | Steps):
         raise refusal(f"a {program.kind} model", "Distil it into a list or a card with `rulec rules MODEL DATA`.")
-    if isinstance(output, Steps) and not (output.scorecard or output.decisions):
-        raise refusal("a file with no `decide` and no `score`")
+    if isinstance(output, Steps):
+        _require_held(output)
     return xml_text(_Document(program, pmml_columns(program, options)).written(output))
+
+
+def _require_held(steps: Steps) -> None:
+    for step in steps.steps:
+        if isinstance(step, Requirement):
+            raise refusal(f"`require {step.name}`")
+        if isinstance(step, Use):
+            raise refusal(f"{quoted(step.name)}, a `use` of another model")
+        if isinstance(step, Collect) and step.is_list:
+            raise refusal(f"`collect {'all ' if step.kind == 'all' else ''}{step.name}`, which gives a list")
+    if not (steps.scorecard or steps.decisions):
+        raise refusal("a file with no `decide` and no `score`")
 
 
 class _Document:
@@ -150,8 +170,8 @@ class _Document:
         elif isinstance(step, Decision):
             self._decision(step, is_model=is_model)
         else:
-            kind = "require" if isinstance(step, Requirement) else type(step).__name__.lower()
-            raise refusal(f"`{kind} {step.name}`")
+            assert isinstance(step, Collect)
+            self._hold(step.name, self._aggregate(step))
 
     def _output_for(self, kind: str, name: str) -> str | None:
         return next((each.name for each in self._columns if (each.kind, each.of) == (kind, name)), None)
@@ -183,6 +203,22 @@ class _Document:
             total = field(self._fields.define(name, "double", apply("+", total, points)))
         return total
 
+    def _aggregate(self, step: Collect) -> Element:
+        fields, (operator, idle), counts = self._fields, _AGGREGATIONS[step.kind], step.kind == "count"
+
+        def result(formula: Formula | None) -> Element:
+            return self._formulas.translated(formula or Missing("number"), quoted(step.name))
+
+        total, held = result(Constant(idle)), []
+        for branch in step.rules:
+            test = self._conditions.expression(branch.precondition)
+            held.append(field(fields.define(f"{step.name} {branch.name} holds", "boolean", test)))
+            term = apply("if", held[-1], 1.0 if counts else result(branch.results[0]), idle)
+            so_far = self._formulas.arithmetic(operator, total, term)
+            total = field(fields.define(f"{step.name} up to {branch.name}", "double", so_far))
+        default = result(step.default.results[0] if step.default else Constant(0.0) if counts else None)
+        return apply("if", joined("or", held), total, default) if held else default
+
     def _first_match(
         self, name: str, data_type: str, branches: Sequence[Branch], values: Sequence[str | float]
     ) -> Element:
@@ -196,7 +232,8 @@ class _Document:
         held = None
         if is_model:
             data_type = self._rule_set(step.branches)
-            if _is_labelled(step.branches) and steps.main and (output := self._output_for("value", steps.main)):
+            is_main = _is_labelled(step.branches) and step is steps.main_list
+            if is_main and steps.main and (output := self._output_for("value", steps.main)):
                 held = steps.main
                 fields.result(output, data_type, "predictedValue")
                 is_whole = data_type == "integer"

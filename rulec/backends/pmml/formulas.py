@@ -2,13 +2,25 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import reduce
 from xml.etree.ElementTree import Element
 
 from rulec.backends.pmml.cells import Cells
 from rulec.backends.pmml.fields import Fields
-from rulec.backends.pmml.markup import DATA_TYPES, Expression, apply, expression, field, joined, looked_up, refusal
-from rulec.ir.formulas import Constant, Formula, Operation, Reference, scale_of, type_of_formula
+from rulec.backends.pmml.markup import (
+    DATA_TYPES,
+    Expression,
+    apply,
+    expression,
+    field,
+    joined,
+    looked_up,
+    nothing,
+    recased,
+    refusal,
+)
+from rulec.ir.formulas import Constant, Formula, Missing, Operation, Reference, order_of, scale_of, type_of_formula
 from rulec.ir.schema import DAY_SECONDS, Input
 from rulec.ir.slack import MOST_SLACK, SLACK_SHARE, WHOLE_FROM
 
@@ -23,6 +35,7 @@ _COMPARISONS = {
 _ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply", "min": "min", "max": "max"}
 _SEARCHES = {"contains": ("(?:", ")"), "starts with": (r"\A(?:", ")"), "ends with": ("(?:", r")\z")}
 _PUNCTUATION = r"([!-/:-@\[-`{-~])"
+_A, _B = field("a"), field("b")
 _DAY = float(DAY_SECONDS)
 # 1970-01-01 was a Thursday.
 _DAYS_AFTER_MONDAY = 3.0
@@ -38,31 +51,42 @@ class Formulas:
             return expression(formula.value)
         if isinstance(formula, Reference):
             return self._fields[formula.name]
-        if not isinstance(formula, Operation):
-            raise refusal(f"the {type(formula).__name__.lower()} in {place}")
+        if isinstance(formula, Missing):
+            return nothing(DATA_TYPES[formula.type])
         name, operands = str(formula.operator), [self.translated(each, place) for each in formula.operands]
         types = [type_of_formula(each, self._columns) for each in formula.operands]
         if name in ("days", "weekday", *_COMPARISONS):
             pairs = zip(operands, types, strict=True)
-            operands = [self._arithmetic("*", each, _DAY) if own == "date" else each for each, own in pairs]
+            operands = [self.arithmetic("*", each, _DAY) if own == "date" else each for each, own in pairs]
         match name, formula.operands:
             case ("+" | "-" | "*" | "min" | "max", _) if set(types) == {"number"}:
-                return reduce(lambda left, right: self._arithmetic(name, left, right), operands)
+                return reduce(lambda left, right: self.arithmetic(name, left, right), operands)
             case "/", _:
                 return self._divided(*operands)
             case "negate", _:
-                return self._arithmetic("-", 0.0, operands[0])
+                return self.arithmetic("-", 0.0, operands[0])
             case "abs", _:
                 return self._guarded("abs", lambda a: apply("abs", a), *operands)
             case "floor", _:
                 return self._floor(operands[0])
+            case "ceil", _:
+                return self.arithmetic("-", 0.0, self._floor(self.arithmetic("-", 0.0, operands[0])))
+            case "^", _:
+                return self._guarded("power", self._power, *operands)
+            case "exp", _:
+                return self._guarded("exp", lambda a: self._finite(apply("exp", a)), *operands)
+            case "log", _:
+                return self._guarded(
+                    "log", lambda a: apply("if", apply("greaterThan", a, 0.0), apply("ln", a)), *operands
+                )
             case "round", (_, digits, _):
                 return self._guarded("round", self._rounded, operands[0], scale_of(digits), operands[2])
             case "slack", _:
-                share = apply("min", apply("*", field("a"), SLACK_SHARE), MOST_SLACK)
-                return self._call("slack", apply("if", apply("isMissing", field("a")), MOST_SLACK, share), *operands)
+                share = apply("min", apply("*", _A, SLACK_SHARE), MOST_SLACK)
+                body = apply("if", apply("isMissing", _A), MOST_SLACK, share)
+                return self._call("slack", "double", "double", body, *operands)
             case "timestamp", _:
-                return self._arithmetic("*", operands[0], _DAY)
+                return self.arithmetic("*", operands[0], _DAY)
             case "day", _:
                 return self._floor(self._divided(operands[0], _DAY))
             case "days", _:
@@ -70,46 +94,114 @@ class Formulas:
             case "hour", _:
                 return self._cycle(self._floor(self._divided(operands[0], 3600.0)), 24.0)
             case "weekday", _:
-                days = self._arithmetic("+", self._floor(self._divided(operands[0], _DAY)), _DAYS_AFTER_MONDAY)
-                return self._arithmetic("+", self._cycle(days, 7.0), 1.0)
-            case ("year" | "month", (Reference(column),)) if column in self._cells.written:
-                digits_in = self._cells.digits(column, name)
-                return apply("if", apply("isNotMissing", operands[0]), digits_in)
+                days = self.arithmetic("+", self._floor(self._divided(operands[0], _DAY)), _DAYS_AFTER_MONDAY)
+                return self.arithmetic("+", self._cycle(days, 7.0), 1.0)
+            case "year" | "month", (moment,):
+                return self._calendar(moment, name, f"`{name}` of a computed date, in {place}")
+            case "years", moments:
+                start, end = (self._day_number(each, f"`years` of a computed date, in {place}") for each in moments)
+                return self._guarded("years", self._years, start, end)
+            case "and" | "or", _:
+                return self._logic(name, operands)
+            case "not", _:
+                return self._strict("not", "boolean", "boolean", apply("not", _A), *operands)
+            case "is missing", _:
+                return apply("isMissing", *operands)
+            case "in", _:
+                subject = field(self._named(DATA_TYPES[types[0]], operands[0]))
+                return apply("if", apply("isNotMissing", subject), apply("isIn", subject, *operands[1:]))
+            case "if", _:
+                return apply("if", self._or_else("boolean", operands[0], False), *operands[1:])
+            case "??", _:
+                return self._or_else(DATA_TYPES[types[0]], *operands)
+            case "&", _:
+                return self._strict("join", "string", "string", apply("concat", _A, _B), *operands)
+            case "lower" | "upper", _:
+                return self._strict(name, "string", "string", recased(_A, upper=name == "upper"), *operands)
+            case "length", _:
+                # Java would count an emoji as two.
+                count = apply("stringLength", apply("replace", _A, "(?s).", "x"))
+                return self._strict(name, "string", "double", count, *operands)
             case "contains" | "starts with" | "ends with", _:
-                start, end = _SEARCHES[name]
-                pattern = apply("concat", start, apply("replace", field("b"), _PUNCTUATION, r"\\$1"), end)
-                return self._relation(name, "string", apply("matches", field("a"), pattern), operands)
-            case ("<" | "<=" | ">" | ">=", (Reference(left), Reference(right))) if types == ["ordered", "ordered"]:
-                places = {str(each): at for at, each in enumerate(self._columns[left].values)}
-                ranks = [looked_up(self._fields.holding[each], places, "double") for each in (left, right)]
+                before, after = _SEARCHES[name]
+                pattern = apply("concat", before, apply("replace", _B, _PUNCTUATION, r"\\$1"), after)
+                return self._strict(name, "string", "boolean", apply("matches", _A, pattern), *operands)
+            case _ if order := order_of(formula, self._columns):
+                places = {str(each): at for at, each in enumerate(order)}
+                ranks = [looked_up(self._named("string", each), places, "double") for each in operands]
                 return self._compared(name, "double", ranks)
             case _ if name in ("=", "!=") or (name in _COMPARISONS and DATA_TYPES[types[0]] == "double"):
                 return self._compared(name, DATA_TYPES[types[0]], operands)
         raise refusal(f"`{name}` as it is used in {place}")
 
+    def _named(self, data_type: str, value: Element) -> str:
+        return value.get("field") or self._fields.define("operand", data_type, value)
+
     def _compared(self, operator: str, data_type: str, operands: Sequence[Element]) -> Element:
         test = _COMPARISONS[operator]
-        return self._relation(f"{data_type} {test}", data_type, apply(test, field("a"), field("b")), operands)
+        return self._strict(f"{data_type} {test}", data_type, "boolean", apply(test, _A, _B), *operands)
 
-    def _relation(self, name: str, data_type: str, test: Element, operands: Sequence[Element]) -> Element:
-        parameters, body = dict.fromkeys("ab", data_type), _if_present(test, "ab")
-        return apply(self._fields.function(name.replace(" ", "_"), parameters, "boolean", body), *operands)
+    def _call(self, name: str, takes: str, gives: str, body: Element, *operands: Expression) -> Element:
+        """The body knows its operands as a, b and c."""
+        parameters = dict.fromkeys("abc"[: len(operands)], takes)
+        return apply(self._fields.function(name.replace(" ", "_"), parameters, gives, body), *operands)
 
-    def _call(self, name: str, body: Element, *operands: Expression) -> Element:
-        """Of numbers, which the body knows as a, b and c."""
-        parameters = dict.fromkeys("abc"[: len(operands)], "double")
-        return apply(self._fields.function(name, parameters, "double", body), *operands)
+    def _strict(self, name: str, takes: str, gives: str, body: Element, *operands: Expression) -> Element:
+        """Missing if an operand is."""
+        are_present = joined("and", (apply("isNotMissing", field(each)) for each in "abc"[: len(operands)]))
+        return self._call(name, takes, gives, apply("if", are_present, body), *operands)
 
     def _guarded(self, name: str, body: Callable[..., Element], *operands: Expression) -> Element:
-        names = "abc"[: len(operands)]
-        return self._call(name, _if_present(body(*map(field, names)), names), *operands)
+        return self._strict(name, "double", "double", body(*map(field, "abc"[: len(operands)])), *operands)
+
+    def _or_else(self, data_type: str, *operands: Expression) -> Element:
+        body = apply("if", apply("isMissing", _A), _B, _A)
+        return self._call(f"{data_type} or else", data_type, data_type, body, *operands)
+
+    def _logic(self, operator: str, operands: Sequence[Element]) -> Element:
+        """By halves, to keep the document shallow."""
+        if not (half := len(operands) // 2):
+            return operands[0]
+        # What is known if either is taken to be the value that settles nothing.
+        idle = operator == "and"
+        known = apply(operator, *(self._or_else("boolean", each, idle) for each in (_A, _B)))
+        is_settled = apply("not", known) if idle else known
+        are_present = apply("and", apply("isNotMissing", _A), apply("isNotMissing", _B))
+        body = apply("if", is_settled, not idle, apply("if", are_present, idle))
+        halves = (self._logic(operator, each) for each in (operands[:half], operands[half:]))
+        return self._call(operator, "boolean", "boolean", body, *halves)
+
+    def _power(self, base: Element, exponent: Element) -> Element:
+        is_real = apply("or", apply("greaterOrEqual", base, 0.0), apply("equal", apply("rint", exponent), exponent))
+        return apply("if", is_real, self._finite(apply("pow", base, exponent)))
+
+    def _calendar(self, moment: Formula, part: str, refused: str) -> Element:
+        """The year, month or day, which is read from an input's text."""
+        match moment:
+            case Constant(date() as day):
+                return expression(float(getattr(day, part)))
+            case Reference(name) if name in self._cells.written:
+                return apply("if", apply("isNotMissing", self._fields[name]), self._cells.digits(name, part))
+            case Operation("timestamp" | "day", (inner,)):
+                return self._calendar(inner, part, refused)
+        raise refusal(refused)
+
+    def _day_number(self, moment: Formula, refused: str) -> Element:
+        """Such as 20241231."""
+        parts = (self._calendar(moment, part, refused) for part in ("year", "month", "day"))
+        number = apply("+", apply("*", apply("+", apply("*", _A, 100.0), _B), 100.0), field("c"))
+        return self._strict("day number", "double", "double", number, *parts)
+
+    def _years(self, start: Element, end: Element) -> Element:
+        whole = self._floor(apply("/", apply("abs", apply("-", end, start)), 10_000.0))
+        return apply("if", apply("lessThan", end, start), apply("-", 0.0, whole), whole)
 
     def _finite(self, number: Element) -> Element:
         """Adding 0 turns -0 into 0."""
-        is_finite = apply("lessOrEqual", apply("abs", field("a")), sys.float_info.max)
-        return self._call("finite", apply("if", is_finite, apply("+", field("a"), 0.0)), number)
+        is_finite = apply("lessOrEqual", apply("abs", _A), sys.float_info.max)
+        return self._call("finite", "double", "double", apply("if", is_finite, apply("+", _A, 0.0)), number)
 
-    def _arithmetic(self, operator: str, *operands: Expression) -> Element:
+    def arithmetic(self, operator: str, *operands: Expression) -> Element:
         return self._guarded(_ARITHMETIC[operator], lambda a, b: self._finite(apply(operator, a, b)), *operands)
 
     def _divided(self, *operands: Expression) -> Element:
@@ -138,12 +230,8 @@ class Formulas:
         )
 
     def _days(self, end: Element, start: Element, *offsets: Element) -> Element:
-        seconds = self._arithmetic("-", end, start)
+        seconds = self.arithmetic("-", end, start)
         if offsets:
-            ahead = self._arithmetic("-", *offsets)
-            seconds = self._arithmetic("-", seconds, apply("if", apply("isMissing", ahead), 0.0, ahead))
+            ahead = self.arithmetic("-", *offsets)
+            seconds = self.arithmetic("-", seconds, self._or_else("double", ahead, 0.0))
         return self._divided(seconds, _DAY)
-
-
-def _if_present(value: Element, names: str) -> Element:
-    return apply("if", joined("and", (apply("isNotMissing", field(each)) for each in names)), value)

@@ -1,5 +1,6 @@
 """PMML's expressions and declarations, as elements."""
 
+import string
 from collections.abc import Iterable, Mapping
 from xml.etree.ElementTree import Element
 
@@ -51,6 +52,13 @@ def joined(function: str, operands: Iterable[Element]) -> Element:
     """`and` and `or` take two or more."""
     first, *rest = operands
     return apply(function, first, *rest) if rest else first
+
+
+def recased(text: Element, *, upper: bool = False) -> Element:
+    """`lowercase` and `uppercase` would change more than ASCII, and in each locale's own way."""
+    for letter in string.ascii_lowercase if upper else string.ascii_uppercase:
+        text = apply("replace", text, letter, letter.swapcase())
+    return text
 
 
 def nothing(data_type: str) -> Element:

@@ -116,7 +116,7 @@ def test_a_row_with_an_unreadable_cell_gets_no_decision():
 @needs_java
 def test_markers_are_missing():
     rules = 'input x: number input b: boolean missing "-9", "tbd" if x is missing and b is missing then 1 otherwise 0'
-    rows = [{"x": each, "b": each} for each in (None, "", "?", "NA", "NaN", "null", "tbd", "-9")]
+    rows = [{"x": each, "b": each} for each in (None, "", " ", "?", "NA", "NaN", "null", "tbd", "-9")]
     rows += [{"x": each, "b": None} for each in (-9, -9.0, "-9.00", float("nan"))]
     assert answers(exported(rules), rows, "prediction") == [[1]] * len(rows)
 
