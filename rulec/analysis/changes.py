@@ -18,7 +18,7 @@ from rulec.ir.conditions import Condition, Interval, Precondition
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.rules import OTHERWISE, Branch
 from rulec.ir.schema import Input, Target
-from rulec.ir.steps import Collect, Decision, Factor, Let, Requirement, Score, Use, listings_of
+from rulec.ir.steps import Collect, Decision, Factor, Let, Part, Requirement, Score, Use, listings_of
 from rulec.results import Change
 
 
@@ -33,6 +33,7 @@ class _Entry(NamedTuple):
     answer: tuple[bool, str]
 
 
+_KEYWORDS = {Requirement: "require", Decision: "decide", ValueList: "list", Example: "test"}
 _Change = tuple[str, str, Any, Any]
 # Unnamed rules are numbered afresh when one is put among them, so a rule's text outranks its name.
 _LIKENESSES: tuple[Callable[[_Entry], Hashable], ...] = (
@@ -88,30 +89,37 @@ def retitled_factors(old: Policy, new: Policy) -> dict[str, str]:
     return {name: added.pop(key) for key, name in lone(old, new) if key in added}
 
 
+def title_of(part: Part | Input, policy: Policy) -> str:
+    """The name of a change to it."""
+    keyword = _KEYWORDS.get(type(part), type(part).__name__.lower())
+    keyword = "output" if isinstance(part, Let) and part.is_output else keyword
+    return f"{keyword} {format_column(part.name, {} if isinstance(part, Example) else policy.written.references)}"
+
+
 def _headings(policy: Policy) -> dict[str, str]:
     """What each part says, besides its rules."""
     texts = {}
     for part in policy.parts:
-        name = format_column(part.name, policy.written.references)
+        title = title_of(part, policy)
         match part:
             case ValueList():
-                texts[f"list {name}"] = ", ".join(map(format_label, part.values))
+                texts[title] = ", ".join(map(format_label, part.values))
             case Let():
-                texts[f"{'output' if part.is_output else 'let'} {name}"] = format_formula(part.formula)
+                texts[title] = format_formula(part.formula)
             case Use():
-                texts[f"use {name}"] = f"{format_use(part)}, of fingerprint {part.fingerprint}"
+                texts[title] = f"{format_use(part)}, of fingerprint {part.fingerprint}"
             case Requirement():
-                texts[f"require {name}"] = format_precondition(part.precondition, policy.spellings)
+                texts[title] = format_precondition(part.precondition, policy.spellings)
             case Decision():
-                texts[f"decide {name}"] = format_heading(part).removeprefix("decide ")
+                texts[title] = format_heading(part).removeprefix("decide ")
             case Score():
-                texts[f"score {name}"] = format_start(part)
+                texts[title] = format_start(part)
                 texts |= {f"{part.name}.{each.name}": text for each in part.factors if (text := _factor_text(each))}
             case Collect():
-                texts[f"collect {name}"] = format_heading(part).removeprefix("collect ")
+                texts[title] = format_heading(part).removeprefix("collect ")
             case _:
                 assert_never(part)
-    return texts | {f"test {format_name(each.name)}": _test_text(each) for each in policy.tests}
+    return texts | {title_of(each, policy): _test_text(each) for each in policy.tests}
 
 
 def _factor_text(factor: Factor) -> str:
@@ -142,7 +150,7 @@ def _orders(policy: Policy) -> dict[Hashable, list[str]]:
     """Those that show: of the columns, of which problem is named, and of reasons that tie."""
     return {
         "outputs": list(policy.outputs),
-        "requirements": [f"require {format_name(each.name)}" for each in policy.requirements],
+        "requirements": [title_of(each, policy) for each in policy.requirements],
         **{(Score, step.name): list(listings_of(step)) for step in policy.steps if isinstance(step, Score)},
     }
 
@@ -231,7 +239,7 @@ def _settings_of(model: Policy) -> dict[str, str]:
     )
     return {
         "predict": _target(model.header.target),
-        **{f"input {format_name(column.name)}": _reading(column) for column in model.used_inputs},
+        **{title_of(column, model): _reading(column) for column in model.used_inputs},
         "missing": ", ".join(map(format_label, sorted(model.header.missing))) or "none",
         "percent": "as points" if model.header.percent_as_points else "as fractions",
         "rank": "none" if model.ranks is None else format_label(model.ranks),

@@ -4,27 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from rulec.analysis.changes import changes, retitled_factors
-from rulec.dsl.formatting import format_name
+from rulec.analysis.changes import changes, retitled_factors, title_of
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.rules import Branch
 from rulec.ir.schema import Input
 from rulec.ir.steps import (
+    Collect,
     Decision,
     Factor,
     Let,
     Listing,
-    Part,
     Requirement,
     Score,
     Step,
+    Use,
     columns_written,
     listings_of,
     names_read,
 )
 from rulec.results import Change
-
-_KEYWORDS = {"Let": "let", "Requirement": "require", "Decision": "decide", "ValueList": "list", "Example": "test"}
 
 
 class Rule(NamedTuple):
@@ -87,15 +85,10 @@ def edits_between(old: Policy, new: Policy) -> list[Edit]:
 
 def _named_parts(policy: Policy) -> Iterator[tuple[str, Subject]]:
     """By the names that `changes` gives them."""
-    yield from ((f"input {format_name(each.name)}", each) for each in policy.used_inputs)
-    for part in (*policy.parts, *policy.tests):
-        yield f"{_keyword(part)} {format_name(part.name)}", part
+    for part in (*policy.used_inputs, *policy.parts, *policy.tests):
+        yield title_of(part, policy), part
         if isinstance(part, Score):
             yield from listings_of(part).items()
-
-
-def _keyword(part: Part) -> str:
-    return _KEYWORDS.get(kind := type(part).__name__, kind.lower())
 
 
 def _rule_edits(
@@ -155,7 +148,7 @@ def undone(edit: Edit, old: Policy, new: Policy) -> Policy | None:
         ) is None:
             return None
         was, now = replace(score, factors=tuple(_swapped(score.factors, now, was))), score
-    elif not (isinstance(was or now, Requirement) or (was and now and isinstance(now, Let | Listing))):
+    elif not (isinstance(was or now, Requirement) or (was and now and isinstance(now, Let | Listing | Use))):
         return None
     inputs = {each.name: each for each in (*old.header.inputs, *new.header.inputs)}
     policy = replace(new, parts=tuple(_swapped(parts, now, was))).with_header(inputs=tuple(inputs.values()))
@@ -168,7 +161,9 @@ def _swapped(items: Sequence[Any], out: object, back: object) -> list[Any]:
 
 
 def _gives(listing: Listing) -> list[str]:
-    return [each.type for each in listing.outputs] if isinstance(listing, Decision) else [type(listing).__name__]
+    if isinstance(listing, Collect):
+        return [listing.kind, *(each.type for each in listing.fields)]
+    return [each.type for each in listing.outputs] if isinstance(listing, Decision) else []
 
 
 def _is_sound(policy: Policy, *sources: Policy) -> bool:

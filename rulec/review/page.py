@@ -1,9 +1,12 @@
 """One self-contained page, on which a policy can be read, tried and signed."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any
+
+from markupsafe import Markup
 
 from rulec.analysis.diagnostics import plain_value
 from rulec.backends.source_text import comment_lines_of
@@ -12,16 +15,16 @@ from rulec.display.description import size_of
 from rulec.errors import RulecError
 from rulec.evaluate.examples import run_examples
 from rulec.ir.models import AnyModel
-from rulec.ir.policy import Policy, ValueList
+from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch, Outcome, key_of
 from rulec.ir.schema import Input
-from rulec.ir.steps import Factor, Let, listings_of
+from rulec.ir.steps import Factor, Use, listings_of
 from rulec.ir.syntax import HEAD, Note, StatementKey, Written
 from rulec.lowering import lower
 from rulec.report.markup import pages
 from rulec.review.edits import Edit, Rule, Subject, edits_between, is_numbered
 from rulec.review.picture import REQUIREMENTS, feeders, picture
-from rulec.review.trial import trial, why_no_trial
+from rulec.review.trial import holds_rows, trial, why_no_trial
 from rulec.review.words import Words, accepted, joined, plain, spaced, value_words
 
 
@@ -40,7 +43,7 @@ def review_page(
         raise RulecError(
             f"A {model.kind} model has no rules to count or to compare. Use report, or turn it into rules."
         )
-    words, no_trial = policy and Words(policy), why_no_trial(program)
+    words, no_trial = Words(policy) if policy else None, why_no_trial(program)
     name_of = words.name if words else spaced
     subject = policy.main if policy else model.header.target and model.header.target.name
     # Users' names cannot serve as ids, so each thing that is linked to or lit gets a number.
@@ -52,9 +55,9 @@ def review_page(
         "header": model.header,
         "inputs": program.inputs,
         # A neighbours model's lists are made of its rows.
-        "shows_values": model.kind != "knn",
+        "shows_values": not holds_rows(program),
         "classes": program.classes,
-        "trial": None if no_trial else trial(model, program, name_of),
+        "trial": None if no_trial else trial(model, program, words),
         "no_trial": no_trial,
         "policy": policy,
         "words": words,
@@ -62,11 +65,13 @@ def review_page(
         "anchor": lambda *key: f"at{numbers[key]}",
         "counts": None,
         "comparison": None,
+        "used_as": None,
     }
     if policy:
         context |= _policy_context(policy, source, target)
         if against:
             context["comparison"] = _comparison(against, policy, source) | {"name": against_name}
+        context["used_rules"] = {use.name: _used_rules(use, context["anchor"]) for use in policy.uses}
     return pages().get_template("review/page.html.j2").render(context | _HELPERS)
 
 
@@ -75,7 +80,6 @@ def _policy_context(policy: Policy, source: Source | None, target: str | None) -
     branches = [branch for listing in policy.listings.values() for branch in listing.branches]
     context: dict[str, Any] = {
         "picture": picture(policy),
-        "definitions": [part for part in policy.parts if isinstance(part, Let | ValueList)],
         "feeders": feeders(policy),
         "tests": run,
         "untested": {(each["list"], each["rule"]) for each in run["unreached"]} if policy.tests else set(),
@@ -86,6 +90,16 @@ def _policy_context(policy: Policy, source: Source | None, target: str | None) -
 
         context["counts"] = count_rows(policy, source, target)
     return context
+
+
+def _used_rules(use: Use, anchor: Callable[..., str]) -> Markup | None:
+    """The tables of a used rule file. The files that it uses in turn are only described."""
+    if not isinstance(use.model, Policy):
+        return None
+    words = Words(use.model)
+    context = {"policy": use.model, "words": words, "name_of": words.name, "anchor": partial(anchor, "use", use.name)}
+    bare: dict[str, Any] = {"counts": None, "comparison": None, "untested": (), "feeders": None, "used_rules": {}}
+    return Markup(pages().get_template("review/rules.html.j2").render(context | bare | _HELPERS, used_as=use.name))
 
 
 def _comparison(old: Policy, new: Policy, source: Source | None) -> dict[str, Any]:
@@ -163,6 +177,7 @@ _HELPERS = {
     "plain": plain,
     "recorded_rows": _recorded_rows,
     "share_borne_out": _share_borne_out,
+    "size_of": size_of,
     "spaced": spaced,
     "value": value_words,
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 from rulec.ir.formulas import names_in
 from rulec.ir.policy import Policy, ValueList
-from rulec.ir.steps import Decision, Let, Requirement, Step, columns_written, names_read
+from rulec.ir.steps import Decision, Requirement, Step, Use, columns_written, names_read, outputs_of
 
 # More could not be read.
 _MOST_BOXES = 200
@@ -57,9 +57,10 @@ def picture(policy: Policy) -> dict[str, Any] | None:
     columns = _columns([each.name for each in policy.used_inputs], fed)
     for _ in range(4):
         _untangle(columns)
+    columns = list(filter(None, columns))
     top = min(box.y - box.height / 2 for column in columns for box in column) - 2
     steps = {step.name: step for step in policy.steps if not isinstance(step, Requirement)}
-    gap = min(max((_ROOM - len(columns) * _WIDTH) // (len(columns) - 1), _LEAST_GAP), _MOST_GAP)
+    gap = min(max((_ROOM - len(columns) * _WIDTH) // max(len(columns) - 1, 1), _LEAST_GAP), _MOST_GAP)
     boxes, lines = [], []
     for at, column in enumerate(columns):
         x = 2 + at * (_WIDTH + gap)
@@ -71,11 +72,12 @@ def picture(policy: Policy) -> dict[str, Any] | None:
                 lines.append({"path": path, "to": box.name, "ends": not is_lane})
             if not is_lane:
                 step = steps.get(box.name)
-                kind = "input" if box.name not in fed else "value" if isinstance(step, Let | None) else "output"
+                kind = "input" if box.name not in fed else "output" if step and outputs_of(step) else "value"
                 names = step.names if isinstance(step, Decision) else (box.name,)
                 kind = "main" if policy.main in names else kind
                 box_at = {"x": x, "y": y - box.height // 2, "width": _WIDTH, "height": box.height}
-                boxes.append({"name": box.name, "names": names, "kind": kind, **box_at})
+                shows = [column.name for _, column in step.results] if isinstance(step, Use) else names
+                boxes.append({"name": box.name, "names": names, "shows": shows, "kind": kind, **box_at})
     height = max(box.y + box.height / 2 for column in columns for box in column) - top + 2
     return {"boxes": boxes, "lines": lines, "width": len(columns) * (_WIDTH + gap) - gap + 4, "height": round(height)}
 

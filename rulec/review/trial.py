@@ -1,7 +1,6 @@
 """What the page needs to try a case: the model's JavaScript, and a field for each input."""
 
 from base64 import b64encode
-from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
@@ -10,33 +9,40 @@ from markupsafe import Markup
 from rulec.analysis.diagnostics import plain_value
 from rulec.backends.javascript.backend import emit_javascript
 from rulec.backends.module_context import only_output
-from rulec.dsl.formatting import format_name
+from rulec.dsl.formatting import format_column
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import has_probabilities
 from rulec.ir.policy import Policy
-from rulec.ir.program import Descend, Nearest, Program, Steps
+from rulec.ir.program import Descend, Nearest, Program, Steps, programs_in
 from rulec.ir.schema import Input
-from rulec.ir.steps import PROBLEM
+from rulec.ir.steps import PROBLEM, Collect
 from rulec.resources import read_resource
-from rulec.review.words import percentages_of, plain
+from rulec.review.words import Words, percentages_of, plain, spaced
 
 # More would make the page too slow to open.
 _MOST_LEAVES = 200_000
 
 
+def holds_rows(program: Program) -> bool:
+    return any(isinstance(each.decider, Nearest) for each in programs_in(program))
+
+
 def why_no_trial(program: Program) -> str | None:
-    if isinstance(program.decider, Nearest):
-        return "This model consists of the rows that it learned from, so it is kept out of this page."
-    if isinstance(program.decider, Descend) and program.decider.leaf_count > _MOST_LEAVES:
-        return "This model is too large to run in a page."
+    if holds_rows(program):
+        return "No case can be tried here, since that needs the rows from which a neighbours model learned."
+    if (
+        sum(each.decider.leaf_count for each in programs_in(program) if isinstance(each.decider, Descend))
+        > _MOST_LEAVES
+    ):
+        return "No case can be tried here, since the model is too large to run in a page."
     return None
 
 
-def trial(model: AnyModel, program: Program, name_of: Callable[[str], str]) -> dict[str, Any]:
-    outputs, main, on_the_way = [only_output(program)], None, list[str]()
+def trial(model: AnyModel, program: Program, words: Words | None) -> dict[str, Any]:
+    outputs, on_the_way, name_of = [only_output(program)], list[str](), words.name if words else spaced
     policy = model if isinstance(model, Policy) else None
     if policy:
-        outputs, main = [name for name in policy.outputs if name != PROBLEM or not policy.requirements], policy.main
+        outputs = [name for name in policy.outputs if name != PROBLEM or not policy.requirements]
     if policy and isinstance(steps := program.output, Steps):
         hidden = {*outputs, *policy.inline_formulas, *(each.name for each in policy.header.inputs)}
         on_the_way = [name for name in policy.columns if name not in hidden]
@@ -44,14 +50,31 @@ def trial(model: AnyModel, program: Program, name_of: Callable[[str], str]) -> d
     # The braces keep the page's names apart from the model's.
     script = f"{emit_javascript(program)}{{\n{read_resource('templates/review/trial.js')}}}\n"
     columns, percentages = (policy.columns, percentages_of(policy)) if policy else ({}, set())
+    spellings, uses = (policy.written.references, policy.uses) if policy else ({}, ())
+    collects = {step.name: step for step in policy.steps if isinstance(step, Collect)} if policy else {}
+
+    def about(name: str, column: Input | None) -> dict[str, Any]:
+        return {
+            "name": name,
+            "label": name_of(name),
+            "spelled": format_column(name, spellings),
+            "type": column and column.type,
+        }
+
+    def about_value(name: str) -> dict[str, Any]:
+        fields, is_list = (collects[name].fields, collects[name].is_list) if name in collects else ((), False)
+        keyed = [about(each.name, each) | {"key": each.path[-1]} for each in fields] if len(fields) > 1 else None
+        own = {"isOutput": name in outputs, "isPercent": name in percentages, "isList": is_list, "fields": keyed}
+        return about(name, fields[0] if len(fields) == 1 else columns.get(name)) | own
+
     facts = {
-        "inputs": [_about(each.name, each, name_of) for each in program.inputs],
-        "values": [
-            _about(name, columns.get(name), name_of) | {"isOutput": name in outputs, "isPercent": name in percentages}
-            for name in (*outputs, *on_the_way)
-        ],
-        "main": main or (None if policy else outputs[0]),
+        "inputs": [about(each.name, each) for each in program.inputs],
+        "values": list(map(about_value, (*outputs, *on_the_way))),
+        "main": policy.main if policy else outputs[0],
         "hasProblem": bool(policy and policy.requirements),
+        "problems": [(name, words.problem(name)) for use in uses for name in use.problems.values()] if words else [],
+        # Each used model, and its list if that is all that it has.
+        "uses": [(use.name, use.model.main if isinstance(use.model, Policy) else None) for use in uses],
         "chances": _chances(model, program),
         "tests": [each.name for each in policy.tests] if policy else [],
     }
@@ -61,10 +84,6 @@ def trial(model: AnyModel, program: Program, name_of: Callable[[str], str]) -> d
         "facts": facts,
         "fields": [_field(each, name_of(each.name)) for each in program.inputs],
     }
-
-
-def _about(name: str, column: Input | None, name_of: Callable[[str], str]) -> dict[str, Any]:
-    return {"name": name, "label": name_of(name), "spelled": format_name(name), "type": column and column.type}
 
 
 def _field(column: Input, label: str) -> dict[str, Any]:
@@ -84,6 +103,7 @@ def _chances(model: AnyModel, program: Program) -> list[int]:
     if isinstance(model, Policy):
         if model.positive is not None:
             return [model.classes.index(model.positive)]
-        if not any(each.counts or each.probability for each in model.outcomes):
+        outcomes = (each.outcome for each in model.main_list.branches) if model.main_list else ()
+        if not any(each and (each.counts or each.probability) for each in outcomes):
             return []
     return list(range(len(program.classes)))

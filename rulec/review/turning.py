@@ -15,8 +15,9 @@ from rulec.analysis.space import Box, BoxedList, Row, SolverList, Space, Undecid
 from rulec.analysis.witnesses import Witness, Witnesses
 from rulec.backends.python.row_function import decider_of
 from rulec.ir.policy import Example, Policy, ValueList
+from rulec.ir.program import programs_in
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Input, as_number, as_value, literal_type, type_of
+from rulec.ir.schema import Input, Value, as_number, as_value, literal_type, type_of
 from rulec.ir.steps import (
     Collect,
     Decision,
@@ -25,11 +26,13 @@ from rulec.ir.steps import (
     Listing,
     Requirement,
     Score,
+    Use,
     columns_written,
     listings_of,
     names_read,
 )
 from rulec.limits import MAX_REASONS
+from rulec.lowering import lower
 from rulec.report.markup import shown
 from rulec.review.edits import Edit, Rule, undone
 
@@ -86,13 +89,26 @@ def turning_cases(old: Policy, new: Policy, edits: Sequence[Edit]) -> dict[Edit,
     # In one list the solver alone knows which edit a difference is due to.
     search = _Search(old, new, not new.is_one_list and len(edits) * new.size <= _MOST_UNDONE)
     tries = min(_TRIES, max(_EFFORT // max(old.size + new.size, _LEAST_SIZE) // len(edits), 6))
-    return {edit: turn for edit in edits if (turn := search.turn(edit, tries))}
+    private = _neighbours_texts(old, new)
+    return {
+        edit: turn for edit in edits if (turn := search.turn(edit, tries)) and private.isdisjoint(turn.row.values())
+    }
+
+
+def _neighbours_texts(*policies: Policy) -> set[Value]:
+    """Those that only a used neighbours model lists. They are cells of its rows."""
+    used = (each for policy in policies for each in programs_in(lower(policy)) if each.kind == "knn")
+    listed = {value for each in used for column in each.inputs for value in column.values}
+    return listed.difference(value for policy in policies for test in policy.tests for _, value in test.given)
 
 
 def can_turn(edit: Edit) -> bool:
     if edit.subject is None:
         return edit.changes[0]["name"] == "missing"
-    if isinstance(edit.subject, Let | ValueList) and not (edit.old and edit.new):
+    subject = edit.subject
+    if not (edit.old and edit.new) and (
+        isinstance(subject, ValueList) or (isinstance(subject, Let) and not subject.is_output)
+    ):
         # It does nothing but through the rules that name it, and those have changed too.
         return False
     return not isinstance(edit.subject, Example) and edit.kinds != ["renamed"]
@@ -273,7 +289,7 @@ class _Search:
             )
             held = any(rule.branch.name in _as_list(each.rules[rule.within]) for each, rule in sides)
             return held and (regions is None or any(each.holds(pair.values) for each in regions))
-        if isinstance(subject, Factor):
+        if isinstance(subject, Factor | Use):
             return True
         names = [each.name for each in columns_written(subject)] if not isinstance(subject, Example) else []
         return any(was.values.get(name) != now.values.get(name) for name in names or [subject.name])
@@ -282,7 +298,7 @@ class _Search:
         subject = edit.subject
         if isinstance(subject, Rule):
             return subject.within in self._decisive
-        return not isinstance(subject, Decision | Score | Collect) or subject.name in self._decisive
+        return not isinstance(subject, Let | Decision | Score | Collect) or subject.name in self._decisive
 
     def _regions(self, edit: Edit) -> list[_Region] | None:
         """None where the solver cannot say."""
@@ -296,6 +312,8 @@ class _Search:
             if isinstance(rule := edit.subject, Rule) and (lists := self._lists_of(edit, rule)):
                 places = [each.at if isinstance(each, Rule) else None for each in (edit.old, edit.new)]
                 if isinstance(rule.listing, Collect):
+                    if not rule.branch.precondition:
+                        return None
                     alone = [
                         () if at is None else each.branches[at : at + 1] for each, at in zip(lists, places, strict=True)
                     ]

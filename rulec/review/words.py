@@ -1,20 +1,31 @@
 """Names, values, formulas and conditions in plain English, as HTML in which users' text is escaped."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, assert_never
+from typing import Any, assert_never, get_args
 
 from markupsafe import Markup, escape
 
 from rulec.dsl.dnf import to_dnf
 from rulec.ir.conditions import Condition, Interval, Membership, Precondition
-from rulec.ir.formulas import Constant, Formula, Missing, Operation, Reference, type_of_formula
+from rulec.ir.formulas import (
+    Constant,
+    Formula,
+    Logic,
+    Missing,
+    Operation,
+    Reference,
+    alternatives,
+    is_relation,
+    type_of_formula,
+)
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Input
-from rulec.ir.steps import Decision
+from rulec.ir.schema import Input, unreadable
+from rulec.ir.steps import Collect, Decision, Let
 from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, Written
 from rulec.report.markup import shown
 
@@ -51,6 +62,15 @@ _PHRASES = {
     "negate": "\N{MINUS SIGN}{0}",
     "abs": "{0} without its sign",
     "floor": "{0} rounded down",
+    "ceil": "{0} rounded up",
+    "^": "{0} to the power of {1}",
+    "log": "the natural logarithm of {0}",
+    "exp": "e to the power of {0}",
+    "lower": "{0} in small letters",
+    "upper": "{0} in capitals",
+    "length": "the number of characters in {0}",
+    "??": "{0}, or {1} if that is missing",
+    "years": "the whole years from {0} to {1}",
     "round": "{0} rounded to {1} decimal places",
     "days": "the days from {1} to {0}",
     "year": "the year of {0}",
@@ -87,6 +107,8 @@ def value_words(value: Any, digits: str | None = None) -> Markup:
     """`digits` are those that its author typed."""
     if isinstance(value, tuple | list):
         return joined(map(value_words, value), "and") or Markup("<i>none</i>")
+    if isinstance(value, Mapping):
+        return Markup("({})").format(Markup(", ").join(map(value_words, value.values())))
     if value is None:
         return Markup("<i>missing</i>")
     return Markup("<q>{}</q>" if isinstance(value, str) else "<data>{}</data>").format(digits or plain(value))
@@ -115,15 +137,30 @@ def accepted(column: Input, with_values: bool = True) -> Markup:
 
 
 def percentages_of(policy: Policy) -> set[str]:
-    """The outputs whose results are written as percentages."""
-    return {
+    """The values that are written as percentages, and the used models' probabilities."""
+    results: list[tuple[str, Formula | None]] = []
+    for step in policy.parts:
+        if isinstance(step, Let):
+            results.append((step.name, step.formula))
+        elif isinstance(step, Decision) or (isinstance(step, Collect) and step.kind in ("sum", "min", "max")):
+            names = step.names if isinstance(step, Decision) else (step.name,)
+            results += (pair for branch in step.branches for pair in zip(names, branch.results, strict=True))
+    return {column.name for use in policy.uses for _, column in use.probabilities} | {
         name
-        for step in policy.steps
-        if isinstance(step, Decision)
-        for branch in step.branches
-        for name, result in zip(step.names, branch.results, strict=True)
-        if isinstance(result, Constant) and (result.digits or "").endswith("%")
+        for name, result in results
+        for each in alternatives(result)
+        if isinstance(each, Constant) and (each.digits or "").endswith("%")
     }
+
+
+def _labels(policy: Policy) -> dict[str, str]:
+    """With spaces for underscores and for the dots of paths, unless that would make two names alike."""
+    names = (*policy.columns, *policy.outputs, *policy.paths, *(part.name for part in policy.parts))
+    labels = {name: " ".join(map(spaced, policy.paths.get(name, [name]))) for name in names}
+    for use in policy.uses:
+        labels |= {each.name: f"chance of {plain(label)} by {spaced(use.name)}" for label, each in use.probabilities}
+    uses = Counter(labels.values())
+    return {name: label if uses[label] == 1 else shown(name) for name, label in labels.items()}
 
 
 def _percentage(share: Any) -> str:
@@ -132,11 +169,22 @@ def _percentage(share: Any) -> str:
 
 class Words:
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._percentages = policy, percentages_of(policy)
+        self._policy, self._percentages, self._labels = policy, percentages_of(policy), _labels(policy)
 
     def name(self, name: str) -> str:
-        """With spaces for underscores, unless that would make two names alike."""
-        return shown(name) if spaced(name) in self._policy.columns else spaced(name)
+        return self._labels.get(name) or spaced(name)
+
+    def problem(self, problem: str) -> str:
+        """Why a case gets no decision."""
+        marker, uses = unreadable(""), self._policy.uses
+        for use in (use for use in uses if problem not in {unreadable(each.name) for each in use.passed}):
+            for own in (own for own, here in use.problems.items() if here == problem):
+                if own.startswith(marker):
+                    return f"{spaced(use.name)} cannot read the value that it is given for {spaced(own[len(marker) :])}"
+                return f"it does not meet the requirement “{spaced(own)}” of {spaced(use.name)}"
+        if problem in {each.name for each in self._policy.requirements}:
+            return f"it does not meet the requirement “{spaced(problem)}”"
+        return f"{self.name(problem[len(marker) :])} cannot be read"
 
     def answer(self, name: str, value: Any) -> Markup:
         """What a name has on one row, without the dust that doubles leave."""
@@ -152,6 +200,11 @@ class Words:
             return [[self._condition(each, self._digits(each, written)) for each in term] for term in precondition]
         return [list(map(self._expression, _operands(term, And))) for term in _operands(expression, Or)]
 
+    def headings(self, listing: Decision | Collect) -> list[str]:
+        """Of its results."""
+        names = map(spaced, listing.keys) if isinstance(listing, Collect) else map(self.name, listing.names)
+        return list(names) if len(listing.branches[0].results) > 1 else ["Then"]
+
     def results(self, branch: Branch) -> list[Markup]:
         first = branch.results[0]
         if branch.outcome and len(branch.results) == 1 and isinstance(first, Constant):
@@ -160,21 +213,25 @@ class Words:
 
     def formula(self, formula: Formula | None) -> Markup:
         match formula:
-            case None:
+            case None | Missing():
                 return value_words(None)
             case Constant(value, digits):
                 return value_words(value, digits)
             case Reference(name):
                 return Markup("<var>{}</var>").format(self.name(name))
-            case Missing():
-                return Markup("missing")
             case Operation() if rounding := _multiple(formula):
                 return Markup("{} rounded down to a multiple of {}").format(*map(self._operand, rounding))
             case Operation(operator, operands) if operator in _SIGNS:
                 (sign, binding), (left, right) = _SIGNS[operator], operands
                 return Markup("{} {} {}").format(self._operand(left, binding), sign, self._operand(right, binding + 1))
-            case Operation(operator, operands) if operator in _RELATIONS or operator in _ORDERS:
-                return self._relation(formula, holds=True)
+            case Operation() if _is_test(formula):
+                return Markup("whether {}").format(self._claim(formula, holds=True))
+            case Operation("&"):
+                return Markup(" <em>followed by</em> ").join(map(self._operand, _joined_texts(formula)))
+            case Operation("if", (test, then, otherwise)):
+                rest = self.formula(otherwise) if _is_a(otherwise, "if") else self._operand(otherwise, 1)
+                choice = Markup("{} <em>if</em> {}, <em>otherwise</em> {}")
+                return choice.format(self._operand(then, 1), self._claim(test, holds=True), rest)
             case Operation("min" | "max" as operator, operands):
                 which = ("smaller", "smallest") if operator == "min" else ("larger", "largest")
                 return Markup("the {} of {}").format(
@@ -191,12 +248,49 @@ class Words:
         text = self.formula(formula)
         return text if is_bare and not _multiple(formula) else Markup("({})").format(text)
 
+    def _subject(self, formula: Formula) -> Markup:
+        """Of a test. In brackets where it is a clause of its own."""
+        return self._operand(formula) if _is_test(formula) or _is_a(formula, "if", "??") else self.formula(formula)
+
+    def _claim(self, test: Formula, holds: bool) -> Markup:
+        """That a test holds, or that it fails. Neither is so of one that is unknown."""
+        match test:
+            case Operation("not", (operand,)):
+                return self._claim(operand, not holds)
+            case Operation("and" | "or" as operator, operands):
+                word = "and" if (operator == "and") == holds else "or"
+                return Markup(f" <em>{word}</em> ").join(self._clause(each, holds) for each in operands)
+            case Operation("is missing", (operand,)):
+                return Markup("{} is {}").format(self._subject(operand), "missing" if holds else "not missing")
+            case Operation("in", (subject, *listed), named):
+                return self._among(self._subject(subject), list(map(self.formula, listed)), not holds, named)
+            case Operation(operator) if is_relation(operator):
+                return self._relation(test, holds)
+        return Markup("{} is {}").format(self._subject(test), value_words(holds))
+
+    def _clause(self, test: Formula, holds: bool) -> Markup:
+        """A claim that stands among others."""
+        if isinstance(test, Operation) and test.operator == "not":
+            return self._clause(test.operands[0], not holds)
+        return Markup("({})" if _is_a(test, "and", "or") else "{}").format(self._claim(test, holds))
+
+    def _among(self, subject: Markup, values: Sequence[Markup], negated: bool, named: str | None) -> Markup:
+        if named and len(values) > _SHORT_LIST:
+            return Markup("{} is {} the list <var>{}</var>").format(
+                subject, "not on" if negated else "on", self.name(named)
+            )
+        if negated and len(values) == 2:
+            return Markup("{} is neither {} nor {}").format(subject, *values)
+        verb = ("is none of" if len(values) > 1 else "is not") if negated else "is"
+        return Markup("{} {} {}").format(subject, verb, joined(values, "or"))
+
     def _relation(self, relation: Operation, holds: bool) -> Markup:
-        left, right = map(self.formula, relation.operands)
+        left, right = map(self._subject, relation.operands)
         if relation.operator in _RELATIONS:
             return Markup("{} {} {}").format(left, _RELATIONS[relation.operator][not holds], right)
         sign = relation.operator if holds else _OPPOSITES[relation.operator]
         kind = type_of_formula(relation.operands[0], self._policy.columns)
+        kind = "ordered" if kind == "text" else kind
         return Markup("{} is {}").format(left, _ordered(sign, kind, right))
 
     def _expression(self, expression: Expression) -> Markup:
@@ -219,23 +313,19 @@ class Words:
 
     def _condition(self, condition: Condition, digits: Sequence[str | None] = (), named: str | None = None) -> Markup:
         formula = self._policy.inline_formulas.get(condition.column, Reference(condition.column))
-        is_relation = isinstance(formula, Operation) and (formula.operator in _RELATIONS or formula.operator in _ORDERS)
-        if isinstance(formula, Operation) and is_relation and isinstance(condition, Membership):
-            return self._relation(formula, (True in condition.values) != condition.negated)
-        subject, typed = self.formula(formula), iter(digits)
+        if _is_test(formula) and isinstance(condition, Membership) and len(condition.values) == 1:
+            text = self._clause(formula, (True in condition.values) != condition.negated)
+            return text + (" (or that is not known)" if condition.or_missing else "")
+        subject, typed = self._subject(formula), iter(digits)
         values = [value_words(value, next(typed, None)) for value in condition.values]
         if isinstance(condition, Interval):
             text = Markup("{} is {}").format(subject, self._range(condition, values))
         elif not isinstance(condition, Membership):
             return Markup("{} is {}").format(subject, "missing" if condition.missing else "not missing")
-        elif named and len(values) > _SHORT_LIST:
-            among = "not on" if condition.negated else "on"
-            text = Markup("{} is {} the list <var>{}</var>").format(subject, among, self.name(named))
-        elif condition.negated and len(values) == 2:
-            text = Markup("{} is neither {} nor {}").format(subject, *values)
+        elif condition.negated and [*map(type, condition.values)] == [bool]:
+            text = self._among(subject, [value_words(not condition.values[0])], False, None)
         else:
-            verb = ("is none of" if len(values) > 1 else "is not") if condition.negated else "is"
-            text = Markup("{} {} {}").format(subject, verb, joined(values, "or"))
+            text = self._among(subject, values, condition.negated, named)
         return text + (" (or is missing)" if condition.or_missing else "")
 
     def _range(self, interval: Interval, values: Sequence[Markup]) -> Markup:
@@ -245,6 +335,20 @@ class Words:
             return Markup("from {} to {}").format(*values)
         kind = self._policy.columns[interval.column].type
         return Markup(" and ").join(_ordered(sign, kind, value) for sign, value in zip(signs, values, strict=True))
+
+
+def _is_a(formula: Formula, *operators: str) -> bool:
+    return isinstance(formula, Operation) and formula.operator in operators
+
+
+def _is_test(formula: Formula) -> bool:
+    return _is_a(formula, *_RELATIONS, *_ORDERS, *get_args(Logic))
+
+
+def _joined_texts(formula: Formula) -> list[Formula]:
+    if isinstance(formula, Operation) and formula.operator == "&":
+        return [each for operand in formula.operands for each in _joined_texts(operand)]
+    return [formula]
 
 
 def _multiple(formula: Formula) -> tuple[Formula, Formula] | None:

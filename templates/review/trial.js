@@ -7,7 +7,19 @@ const rules = new Map(all("[data-rule]").map((row) => [JSON.stringify(JSON.parse
 const requirements = new Map(all("[data-requirement]").map((row) => [JSON.parse(row.dataset.requirement), row]));
 const boxes = all("[data-shows]").map((box) => [box, JSON.parse(box.dataset.shows)]);
 const WANTED = { number: "a plain number, such as 1250.5", date: "a date, such as 2026-03-31", timestamp: "a date and a time, such as 2026-03-31 14:05" };
+const usedProblems = new Map(facts.problems);
 let lit = [];
+
+// By used model, the rules that held when it last ran.
+const heldInUsed = new Map();
+for (const [name, onlyList] of facts.uses) {
+  const [model] = _USED[name];
+  _USED[name][0] = (row) => {
+    const answer = model(row);
+    heldInUsed.set(name, typeof answer[2] === "string" ? [[onlyList, answer[2]]] : Object.entries(answer[2] ?? {}));
+    return answer;
+  };
+}
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -25,16 +37,20 @@ function moment(value, type) {
   return text.slice(0, type === "date" ? 10 : 19);
 }
 
-function inWords(value, { type, isPercent } = {}) {
+function inWords(value, about = {}) {
+  const { type, isPercent, fields } = about;
   if (value === null || value === undefined) return "missing";
+  if (Array.isArray(value)) return value.map((each) => inWords(each, about)).join("; ") || "none";
+  if (fields) return fields.map((field) => inWords(value[field.key], field)).join(", ");
   if (type === "date" || type === "timestamp") return moment(value, type).replace("T", " ");
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (Array.isArray(value)) return value.map((each) => inWords(each)).join("; ") || "none";
-  if (typeof value === "object") return Object.values(value).map((each) => inWords(each)).join(", ");
   if (typeof value !== "number") return String(value);
-  // Enough digits to show which side of a threshold it is on, and too few to show a double's dust.
-  const digits = Number.isInteger(value) ? {} : { maximumSignificantDigits: 10 };
-  return value.toLocaleString("en", { ...digits, style: isPercent ? "percent" : "decimal", useGrouping: Math.abs(value) >= 1e4 });
+  // A double's dust is not shown, and a fraction that goes on is marked as rounded.
+  const isShort = Number.isInteger(value) || Number(value.toPrecision(11)) === Number(value.toPrecision(14));
+  const digits = isShort ? 14 : isPercent ? 4 : Math.max(6, Math.trunc(value).toString().length + 2);
+  const style = { style: isPercent ? "percent" : "decimal", useGrouping: Math.abs(value) >= 1e4 };
+  const text = value.toLocaleString("en", Number.isInteger(value) ? style : { ...style, maximumSignificantDigits: digits });
+  return isShort ? text : `\u2248\u00a0${text}`;
 }
 
 // A loaded value counts as it was written until it is edited, since a field cannot hold every text.
@@ -62,7 +78,7 @@ function problemInWords(problem) {
   const field = fields.find(({ name }) => problem === `unreadable ${name}`);
   const row = requirements.get(problem);
   if (field) return `${field.label} cannot be read. ${field.control.options ? "Choose from its list." : WANTED[field.type] ? `Write ${WANTED[field.type]}.` : ""}`;
-  if (!row) return problem;
+  if (!row) return `${(usedProblems.get(problem) ?? problem).replace(/^it /, "It ")}.`;
   return element("span", "", "It does not meet ", linkTo(row), `: ${row.querySelector(".test-words").textContent.trim().replace(/\s+/g, " ")}.`);
 }
 
@@ -84,26 +100,31 @@ function update() {
   const isDecided = !problems.length;
   const said = new Map(facts.values.map((each) => [each.name, inWords(values[each.name], each)]));
   const entries = (wanted) => facts.values.filter(wanted).map(({ name, label }) => [label, said.get(name)]);
-  const held = fired.flatMap(([list, names]) => [names].flat().map((name) => rules.get(JSON.stringify([list, name])) ?? [])).flat();
+  const rowsOf = ([model, lists]) => lists.flatMap(([list, names]) => [names].flat().flatMap((name) => rules.get(JSON.stringify([model, list, name])) ?? []));
+  const held = [...heldInUsed, [null, fired]].flatMap(rowsOf);
   light(isDecided ? held : problems.flatMap((name) => requirements.get(name) ?? []));
   for (const { name, control } of fields) control.setAttribute("aria-invalid", unreadable.includes(`unreadable ${name}`));
   for (const [box, names] of boxes) {
-    const state = isDecided ? "met" : problems.some((name) => requirements.has(name)) ? "not met" : "";
+    const state = isDecided ? "met" : problems.some((name) => requirements.has(name) && !usedProblems.has(name)) ? "not met" : "";
     box.textContent = names[0] === "" ? state : isDecided ? names.map((name) => said.get(name)).join(", ") : "";
   }
 
   const [main] = entries(({ name }) => name === facts.main);
-  const others = () => pairs([...entries(({ name, isOutput }) => isOutput && name !== facts.main), ...chancesOf(row)]);
+  const others = isDecided ? [...chancesOf(row), ...entries(({ name, isOutput }) => isOutput && name !== facts.main)] : [];
   const headline = (name, text) => element("p", "headline", element("small", "", name), element("strong", "", text));
   byId("blank").hidden = !fields.length || fields.some((field) => cellOf(field) !== "");
   byId("verdict").className = isDecided ? "" : "refused";
   byId("answer").replaceChildren(
-    ...(isDecided ? [main ? headline(...main) : "", others()] : [headline("", "No decision"), listOf("ul", problems.map(problemInWords))]),
+    ...(isDecided ? [main ? headline(...main) : "", pairs(others.slice(0, 4))] : [headline("", "No decision"), listOf("ul", problems.map(problemInWords))]),
   );
 
+  // The band keeps its height, so that the fields stay where they are while one types. What it cuts short is listed below.
+  const isCut = others.length > 4 || all("#answer :is(dt, dd, strong)").some((each) => each.scrollWidth > each.clientWidth);
+  const results = isDecided && isCut ? [...(main ? [main] : []), ...others] : [];
   const why = isDecided && typeof reasons === "function" ? reasons(row) : [];
   const onTheWay = unreadable.length ? [] : entries(({ isOutput }) => !isOutput);
   const parts = [
+    ["All results", results, () => pairs(results)],
     ["Reasons for a lower score", why, () => listOf("ol", why)],
     ["Values on the way", onTheWay, () => pairs(onTheWay)],
     ["Rules that fired", isDecided ? held : [], () => listOf("ul", held.map(linkTo))],
@@ -129,8 +150,8 @@ function load(cells) {
 
 function literal(value, type) {
   if (value === null || value === undefined) return "missing";
+  if (Array.isArray(value)) return `(${value.map((each) => literal(each, type)).join(", ")})`;
   if (type === "date" || type === "timestamp") return moment(value, type);
-  if (Array.isArray(value)) return `(${value.map((each) => literal(each)).join(", ")})`;
   return typeof value === "string" ? JSON.stringify(value) : String(value);
 }
 
@@ -153,10 +174,18 @@ function asTest() {
     if (isUnreadable && type !== "text" && type !== "ordered") return { refusal: `A test cannot hold this ${label}. Correct it first.` };
     if (type === "timestamp" && !isMissing(offsetOf(field))) return { refusal: `A test cannot hold the time zone of ${label}.` };
     if (!isMissing(inputs[name]) || isUnreadable) given.push(`${spelled} = ${literal(isUnreadable ? cellOf(field) : inputs[name], type)}`);
+    // A marker of this file may be a value to a model that it uses.
+    else if (type === "number" && !isMissing(_numberIn(cellOf(field)))) given.push(`${spelled} = ${_numberIn(cellOf(field))}`);
   }
   const outputs = facts.values.filter(({ isOutput }) => isOutput);
-  const expected = outputs.map(({ name, spelled, type }) => `${spelled} = ${literal(problems.length ? null : values[name], type)}`);
+  const expected = outputs.flatMap((output) => {
+    const value = problems.length ? null : values[output.name];
+    if (output.isList && !value) return [];
+    const pairs = value && output.fields ? output.fields.map((field) => [field, value.map((each) => each[field.key])]) : [[output, value]];
+    return pairs.map(([{ spelled, type }, own]) => `${spelled} = ${literal(own, type)}`);
+  });
   if (facts.hasProblem && (problems.length || !outputs.length)) expected.splice(0, expected.length, `problem = ${literal(problems[0])}`);
+  if (!expected.length) return { refusal: "This case has no answer for a test to expect." };
   let number = 1;
   while (facts.tests.includes(`case_${number}`)) number++;
   facts.tests.push(`case_${number}`);

@@ -129,7 +129,7 @@ def test_it_fits_a_phone_and_prints_without_the_form(opened):
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
     page.locator("#changes button").click()
     assert page.evaluate("document.activeElement.id") == "try"
-    assert page.get_by_label("age", exact=True).input_value() == "18"
+    assert page.get_by_label("age", exact=True).input_value() == "20"
     page.emulate_media(media="print")
     assert not page.is_visible("#try") and page.is_visible("#approval") and page.is_visible("svg")
 
