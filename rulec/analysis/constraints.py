@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 
 from rulec.analysis.diagnostics import Diagnostic, shown_name
 from rulec.analysis.solver import Solver
@@ -57,10 +58,11 @@ class Constraints:
     def example(self, space: Space, found: Box, box: Box, others: Sequence[Box]) -> Witness | None:
         """A row that was run, and lies in `box` but none of the `others`. `found` is where the solver saw one."""
         pinned, whole = (self.only_inputs(space.row(found, whole=each)) for each in (False, True))
-        required = {each.name for each in self.requirements}
+        # Any other is one that is being asked about, or that nothing can meet.
+        allowed = {None, *(each.name for each in self.policy.requirements if each not in self.requirements)}
         for witness in self.witnesses.around(pinned, whole):
             point = space.point_of(witness.values)
-            if witness.problem not in required and not point & ~box and all(point & ~other for other in others):
+            if witness.problem in allowed and not point & ~box and all(point & ~other for other in others):
                 return witness
             if not self._searches:
                 return None
@@ -69,7 +71,7 @@ class Constraints:
 
     def example_row(self, space: Space, found: Box, box: Box, others: Sequence[Box]) -> Row | None:
         """As `example`, with only the inputs that matter, where that is known."""
-        if self.is_exact(space) and not self.requirements:
+        if self.is_exact(space) and not (self.requirements or self.policy.uses):
             return space.row(found)
         if (witness := self.example(space, found, box, others)) is None:
             return None
@@ -101,11 +103,9 @@ def _impossible(policy: Policy) -> Iterator[Condition]:
             ends = _RANGES.get(step.formula.operator)
         elif isinstance(step, Score):
             yield Presence(column=step.name, missing=True)
-            # Added in the same order as a row's points, so that rounding cannot take a score past these ends.
-            low = high = step.base
-            for factor in step.factors:
-                low, high = low + min(factor.points), high + max(factor.points)
-            ends = low, high
+            # As on paper, since that is how a score is compared.
+            points = [[Decimal(repr(each)) for each in own] for own in ([step.base], *(f.points for f in step.factors))]
+            ends = float(sum(map(min, points))), float(sum(map(max, points)))
         elif isinstance(step, Decision):
             for at, output in enumerate(step.outputs):
                 if output.values:

@@ -8,8 +8,7 @@ from rulec.analysis.constraints import Constraints
 from rulec.analysis.contest import Contest
 from rulec.analysis.diagnostics import Code, Diagnostic, format_row, named, shown_name
 from rulec.analysis.solver import Solver
-from rulec.analysis.space import BoxedList, SolverList, Undecided
-from rulec.data.cells import marker_values
+from rulec.analysis.space import BoxedList, SolverList, Undecided, hidden_values
 from rulec.dsl.dnf import to_dnf
 from rulec.dsl.formatting import format_label, format_name
 from rulec.errors import counted
@@ -116,8 +115,7 @@ class _RuleChecker:
             if not self.boxed.boxes((tuple(other for other in term if other.column == each.column),))
         )
         tests = [leaf for leaf in self._tests() if leaf.condition.column == column]
-        read = self.model.columns[column]
-        markers = marker_values(read.type, read.missing)
+        markers = hidden_values(self.model.columns[column])
         listed = (value for leaf in tests for value in leaf.condition.listed)
         hint = "Correct a value, or use `or` where `and` is not meant."
         if (marker := next((value for value in listed if value in markers), None)) is not None:

@@ -16,7 +16,7 @@ from rulec.data.cells import marker_values
 from rulec.dsl.printer import format_results
 from rulec.ir.conditions import Condition, Precondition, without_order
 from rulec.ir.rules import OTHERWISE, Branch, Outcome, key_of
-from rulec.ir.schema import ColumnType, Input, Schema, Value, literal_type
+from rulec.ir.schema import ALWAYS_MISSING, ColumnType, Input, Schema, Value, literal_type
 from rulec.ir.syntax import Span, Written
 
 Box = int
@@ -80,9 +80,16 @@ class SolverList:
 
 
 def solver_columns(header: Schema, computed: Mapping[str, Input]) -> dict[str, Input]:
-    """Each input has the file's markers as its own, since they do not apply to computed columns."""
-    inputs = (each.model_copy(update={"missing": (*header.missing, *each.missing)}) for each in header.inputs)
-    return {**computed, **{each.name: each for each in inputs}}
+    """Each input has all of its markers as its own. A computed column has none: there, "?" is text like any other."""
+    unmarked = {
+        name: each.model_copy(update={"missing": ()}) if each.missing else each for name, each in computed.items()
+    }
+    return unmarked | {each.name: each.with_markers((*ALWAYS_MISSING, *header.missing)) for each in header.inputs}
+
+
+def hidden_values(column: Input) -> list[Value]:
+    """Those that one of the `solver_columns` takes for missing."""
+    return marker_values(column.type, column.missing) if column.missing else []
 
 
 class Space:
@@ -98,7 +105,7 @@ class Space:
         # A first field of one bit keeps a box from being 0 where the lists test no column.
         self.everything, self.carry_bits, width = 0b01, 0b10, 2
         for key, values in named.items():
-            hidden = marker_values(key[1], [marker for each in readings[key] for marker in each.missing])
+            hidden = [value for each in readings[key] for value in hidden_values(each)]
             # A row with a value outside a closed list gets no decision, so there is nothing to say of it.
             closed = all(each.is_closed for each in readings[key])
             known = [value for each in readings[key] for value in each.values] if closed else values
@@ -202,7 +209,7 @@ def _key_of(column: Input) -> _Key:
 def _missing_mask(axis: Axis, column: Input) -> int:
     """All that is missing to a list which reads the column so."""
     outside = axis.full & ~axis.listing(column.values) if column.is_closed else 0
-    return axis.listing(marker_values(column.type, column.missing)) | axis.missing | outside
+    return axis.listing(hidden_values(column)) | axis.missing | outside
 
 
 def _named_values(models: Sequence[SolverList]) -> dict[_Key, list[Value]]:

@@ -39,6 +39,11 @@ def traced(policy: Policy) -> RowFunction:
     return row_function(*lower_stepwise(policy), list(names))
 
 
+def _with_used(policy: Policy) -> Iterator[Policy]:
+    yield policy
+    yield from (each for use in policy.uses if isinstance(use.model, Policy) for each in _with_used(use.model))
+
+
 class Witnesses:
     def __init__(self, policy: Policy, *others: Policy) -> None:
         """The rows also hold the inputs of the `others`."""
@@ -49,12 +54,13 @@ class Witnesses:
         self._own: dict[str, list[Value]] = {name: [*each.values] for name, each in self._inputs.items()}
         self._shared: dict[str, list[Value]] = {}
         self._given = [dict(test.given) for model in (policy, *others) for test in model.tests]
-        for model in (policy, *others):
-            for each in model.used_inputs:
+        models = [each for model in (policy, *others) for each in _with_used(model)]
+        for model in models:
+            for each in (each for each in model.used_inputs if each.name in self._inputs):
                 markers = (*model.header.missing, *each.missing)
                 if markers and each.type == self._inputs[each.name].type:
                     self._note(each.name, tuple(marker_values(each.type, markers)))
-        for step in (step for model in (policy, *others) for step in model.steps):
+        for step in (step for model in models for step in model.steps):
             for test in conditions_of(step):
                 self._note(test.column, test.values)
             for part in formula_parts([step]):
@@ -66,7 +72,9 @@ class Witnesses:
 
     def _note(self, column: str | None, values: tuple[Value, ...]) -> None:
         for value in values:
-            own = self._own.get(column or "")
+            # In a used file the same name may be another thing's.
+            is_input = column in self._inputs and literal_type(self._inputs[column].type) == type_of(value)
+            own = self._own[column] if column and is_input else None
             (self._shared.setdefault(type_of(value), []) if own is None else own).append(value)
 
     def run(self, row: Mapping[str, Any]) -> Witness:

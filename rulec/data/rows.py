@@ -61,6 +61,12 @@ def row_reader(program: Program, missing: object) -> RowReader:
     return read_row
 
 
+def cell_reader(column: Input, unreadable_as: object) -> Callable[[Any], Any]:
+    """For an input that has all of its markers as its own. A missing cell is None."""
+    read = _reader(column, (), None, None)
+    return lambda cell: unreadable_as if (value := read(cell)) is _UNREADABLE else value
+
+
 def no_decision(program: Program, problems: Sequence[str], row: Mapping[str, Any]) -> NoDecision:
     faults, paths = [], _paths(program)
     for problem in problems:

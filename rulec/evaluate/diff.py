@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.analysis.changes import changes, retitled_factors, with_main_name_of
-from rulec.analysis.equivalence import compare, rank_alike
+from rulec.analysis.equivalence import compare
+from rulec.analysis.meanings import rank_alike
 from rulec.analysis.reasons import compare_reasons
 from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs

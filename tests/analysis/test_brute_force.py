@@ -107,8 +107,12 @@ def test_diff_agrees_with_trying_every_row_and_its_examples_are_real():
         old, new = parse_rules(text_of(lines)), parse_rules(text_of(edited(world, lines)))
         report = compare(old, new)
         alike = all(label_of(old, row) == label_of(new, row) for row in world.rows)
-        assert report["verdict"] == ("same" if alike else "different"), seed
-        seen[alike] += 1
+        # A marker that only one file has is unreadable to the other, except in a column of its type or of text.
+        shared = {each.name for each in old.used_inputs} & {each.name for each in new.used_inputs}
+        markers = {*old.header.missing} ^ {*new.header.missing}
+        refused = any(shared - {"t", {"1.0": "n", "2020-01-03": "d"}.get(each)} for each in markers)
+        assert report["verdict"] == ("same" if alike and not refused else "different"), seed
+        seen[alike and not refused] += 1
         if not alike:
             example = report["example"]
             row = {
