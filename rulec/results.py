@@ -88,12 +88,27 @@ class ClassRecord(TypedDict):
     predicted: NotRequired[int]
 
 
+class Overlap(TypedDict):
+    name: str
+    rows: int
+
+
 class RuleRecord(TypedDict):
     name: str
     label: Label
     hits: int
     errors: NotRequired[int]
     rmse: NotRequired[float | None]
+    # The rows that meet it, whatever the other rules say, and the share of those that it is right about.
+    alone: NotRequired[int]
+    precision: NotRequired[float | None]
+    # The rows that would get another answer without it, and how many of those it is right about.
+    only: NotRequired[int]
+    only_caught: NotRequired[int]
+    # For a rule that flags, the value of those.
+    only_value: NotRequired[float]
+    # The rules that some of its rows meet too, the most first.
+    overlaps: NotRequired[list[Overlap]]
 
 
 class FactorLine(TypedDict):
@@ -173,6 +188,8 @@ class Evaluation(Scores):
     classes: NotRequired[list[ClassRecord]]
     confusion: NotRequired[list[list[int]]]
     rules: NotRequired[list[RuleRecord]]
+    # The rules of each `collect` beside the main output.
+    collected: NotRequired[list[RuleRecord]]
     score: NotRequired[CardRecord]
     by: NotRequired[Breakdown]
 
@@ -394,6 +411,31 @@ class Change(TypedDict):
     # Its text, its name or its place.
     old: str | int | None
     new: str | int | None
+
+
+class Alerts(TypedDict):
+    # The rows that are flagged, and those of them that are of the positive class. The shares are by weight.
+    alerts: int
+    caught: int
+    flagged: float
+    recall: float | None
+    precision: float | None
+    # The share of the positive rows' value.
+    value_caught: NotRequired[float | None]
+
+
+class AlertEffect(TypedDict):
+    """From `Model.effect`: what tuning did on the rows that were held out."""
+
+    alert_rate: float
+    # The positive class, and how many of the rows are of it.
+    label: Label
+    rows: int
+    positives: int
+    # The column whose sum was to be caught.
+    value: NotRequired[str]
+    old: Alerts
+    new: Alerts
 
 
 class RuleAnswer(TypedDict):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path, PureWindowsPath
@@ -70,6 +71,19 @@ def used_files(model: AnyModel, folder: FilePath) -> list[Path]:
     uses = model.uses if isinstance(model, Policy) else ()
     paths = [(Path(folder, use.file), use.model) for use in uses]
     return [each for path, used in paths for each in (path, *used_files(used, path.parent))]
+
+
+def require_uses_beside(policy: Policy, path: FilePath) -> None:
+    """Saved there, it must find the models that it uses now."""
+    folder = Path(path).parent
+    for use in policy.uses:
+        with suppress(RulecError):
+            if opener_in(folder)(use.file).fingerprint == use.fingerprint:
+                continue
+        raise RulecError(
+            f"The rules use {use.file}, and {folder / use.file} is not that model. "
+            "Copy it there first, or write the rules beside the old ones."
+        )
 
 
 def as_model_file(text: str, origin: str) -> bytes | str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from rulec.engine.predictions import Decided, Voted
     from rulec.engine.steps import Computed
     from rulec.ir.models import AnyModel
-    from rulec.results import Check, Description, Diff, Drift, Evaluation, Fidelity, TestRun
+    from rulec.results import AlertEffect, Check, Description, Diff, Drift, Evaluation, Fidelity, TestRun
 
 
 class Model:
@@ -38,6 +39,7 @@ class Model:
         self._ir, self._text, self._fidelity = model, text, fidelity
         # The rule file whose version it keeps.
         self._like = text
+        self._effect: AlertEffect | None = None
 
     @property
     def kind(self) -> str:
@@ -70,6 +72,11 @@ class Model:
     def fidelity(self) -> Fidelity | None:
         """For a model just learned from a teacher: what `rulec learn --teacher --json` reports as `fidelity`."""
         return None if self._fidelity is None else self._fidelity.copy()
+
+    @property
+    def effect(self) -> AlertEffect | None:
+        """For rules just refitted to an alert rate: their alerts on held-out rows, before and after."""
+        return deepcopy(self._effect)
 
     @property
     def fingerprint(self) -> str:
@@ -259,6 +266,10 @@ class Model:
         ignore: Sequence[str] = (),
         target: str | None = None,
         weight: str | None = None,
+        alert_rate: float | None = None,
+        value: str | None = None,
+        positive: Label | None = None,
+        protected: Sequence[str] = (),
     ) -> Model:
         """What `rulec refit` writes: the list with fresh facts. Rules change only on request, and `keep` rules never.
 
@@ -267,15 +278,22 @@ class Model:
             prune: Drop the conditions and rules that do not help on it.
             sort: Put the most accurate rules first.
             extend: Learn more rules for the rows left to `otherwise`.
-            ignore: Columns to keep out of those new rules.
+            ignore: Columns to keep out of new rules and conditions.
             target: As for `evaluate`.
             weight: The column that says how much each row counts.
+            alert_rate: Tune the rules to flag at most this share of the rows. The new model has the `effect`.
+            value: With it, the column whose sum is to be caught. Default: the file's `value`.
+            positive: With it, the class that counts as flagged. Default: the file's own, or else the rarer.
+            protected: With it, columns whose tests must not be added or moved.
         """
-        from rulec.learning.refit.refitting import refit_file
+        from rulec.evaluate.alert_refit import refitted
 
+        given = {"target": target, "weight": weight, "ignore": ignore, "protected": protected}
+        tuning = {"alert_rate": alert_rate, "value": value, "positive": positive}
         steps = {"prune": prune, "sort": sort, "extend": extend}
-        new = Model(refit_file(self._rules("refit"), opened_for(self._ir, data), target, weight, ignore, **steps)[0])
-        new._like = self._like
+        rules, summary = refitted(self._rules("refit"), opened_for(self._ir, data), given | tuning, steps)
+        new = Model(rules)
+        new._like, new._effect = self._like, summary.get("effect")
         return new
 
     def report(

@@ -2,17 +2,21 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from rulec.cli.terminal import harmless, show
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
+from rulec.ir.rules import OTHERWISE
 from rulec.ir.schema import Label
 from rulec.results import Catch, Gain, ValueCaught
 
 # With more classes than this, the matrix gives way to a list of its largest cells.
 _WIDEST_MATRIX = 30
 _NOTE_WIDTH, _LINE_WIDTH = 100, 64
+_MOST_OVERLAPS = 2
+_Cell = Callable[[Mapping[str, Any]], str | int]
 
 
 def aligned(lines: Iterable[tuple[str, str]]) -> str:
@@ -135,10 +139,41 @@ def line_heading(line: Mapping[str, Any]) -> str:
     )
 
 
-def _print_rules(report: Mapping[str, Any], heading: str, measure: Callable[[Mapping[str, Any]], str | int]) -> None:
-    if "rules" in report:
-        rows = [(rule["name"], label_text(rule["label"]), rule["hits"], measure(rule)) for rule in report["rules"]]
-        print_table(("rule", "predicts", "hits", heading), rows)
+def _print_rules(report: Mapping[str, Any], heading: str, measure: _Cell) -> None:
+    for rules in filter(None, (report.get("rules"), report.get("collected"))):
+        # Every rule of a `collect` is taken alone, and so is the one rule of a list.
+        is_list = rules[-1]["name"] == OTHERWISE or "alone" not in rules[-1]
+        columns: dict[str, _Cell] = {"rule": lambda rule: rule["name"]}
+        if is_list:
+            columns |= {
+                "predicts": lambda rule: label_text(rule["label"]),
+                "hits": itemgetter("hits"),
+                heading: measure,
+            }
+        else:
+            columns["gives"] = lambda rule: label_text(rule["label"])
+        shown = [key for key in _ALONE if any(key in rule for rule in rules) and (len(rules) > 2 or not is_list)]
+        rows = [
+            [*(cell(rule) for cell in columns.values()), *(_ALONE[key](rule) if key in rule else "" for key in shown)]
+            for rule in rules
+        ]
+        print_table([*columns, *(key.replace("_", " ") for key in shown)], rows)
+
+
+def _overlaps(rule: Mapping[str, Any]) -> str:
+    listed = [f"{each['name']} {each['rows'] / rule['alone']:.0%}" for each in rule["overlaps"][:_MOST_OVERLAPS]]
+    more = len(rule["overlaps"]) - len(listed)
+    return ", ".join(listed) + (f", +{more}" if more else "")
+
+
+_ALONE: dict[str, _Cell] = {
+    "alone": itemgetter("alone"),
+    "precision": lambda rule: number(rule["precision"], ".1%"),
+    "only": itemgetter("only"),
+    "only_caught": itemgetter("only_caught"),
+    "only_value": lambda rule: f"{rule['only_value']:,.0f}",
+    "overlaps": _overlaps,
+}
 
 
 def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:

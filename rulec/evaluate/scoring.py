@@ -20,9 +20,11 @@ from rulec.engine.interpreter import run_policy, run_program
 from rulec.engine.predictions import Decided
 from rulec.engine.steps import Computed
 from rulec.errors import RulecError
+from rulec.evaluate.alerts import as_one_list, is_judged_by_alerts
 from rulec.evaluate.feature_costs import feature_costs
 from rulec.evaluate.held_out import Predictions
 from rulec.evaluate.pricing import Pricing, read_values
+from rulec.evaluate.rules_alone import RulesAlone
 from rulec.evaluate.score_record import score_record
 from rulec.evaluate.scored_rows import scored_rows
 from rulec.evaluate.segments import by_segment, grouping_column
@@ -51,10 +53,13 @@ def score_model(
     pricing: Pricing = Pricing(),  # noqa: B008
 ) -> Evaluation:
     """What `rulec eval --json` reports."""
-    program, header = lower(model), model.header
     batches.first.require_rows()
+    written, answers = model, None
+    if isinstance(model, Policy) and is_judged_by_alerts(model, batches, target):
+        model, answers, positive = as_one_list(model, batches, target, positive)
+    program, header = lower(model), model.header
     inputs_of = input_reader(batches, program.inputs, header.missing)
-    answers = (_answers_if_any if by is not None else _answers)(model, batches, target)
+    answers = answers or (_answers_if_any if by is not None else _answers)(model, batches, target)
     if answers is None:
         assert by is not None
         if any(pricing):
@@ -64,14 +69,15 @@ def score_model(
     scores, paid = new_scores(answers.classes, pricing.costs(header, answers.classes)), RunningSum()
     lookup = program.output if isinstance(program.output, Lookup) else None
     records, prices = RuleRecords(lookup.outcomes if lookup else ()), _prices(model)
-    ranking = RankScores() if len(answers.classes) == 2 and has_probabilities(program) else None
+    # Alerts state no probabilities.
+    ranking = RankScores() if len(answers.classes) == 2 and has_probabilities(program) and model is written else None
     chosen = positive_of(model, answers.name, answers.classes, positive)
     value = pricing.column(header, batches.first, answers.name, answers.classes)
     if value is not None and chosen is None:
         chosen = rarer_of(sum((np.bincount(answers.read(each)[1], minlength=2) for each in batches), np.zeros(2)))
     done, apart = 0, _Apart(model if isinstance(model, Policy) and not lookup else None)
     unreadable = UnreadableRows()
-    card = score_record(model)
+    card, alone = score_record(model), RulesAlone(written, answers.classes, model is not written)
     for batch in batches:
         dataset = answers.dataset(batch, inputs_of(batch))
         if dataset.table.problems:
@@ -92,6 +98,7 @@ def score_model(
             records.add(dataset, result.decisions)
         if isinstance(result, Computed):
             apart.record(result, row_losses(dataset, predicted))
+        alone.add(result.table if isinstance(result, Computed) else dataset.table, dataset)
         if card and isinstance(result, Computed):
             card.add(result, dataset)
         if prices:
@@ -116,7 +123,7 @@ def score_model(
             | ({"errors": int(records.losses[at])} if model.classes else {"rmse": records.rmse(at)})
             for at, (name, outcome) in enumerate(zip(lookup.names, lookup.outcomes, strict=True))
         ]
-    return cast(Evaluation, report)
+    return cast(Evaluation, report | alone.report(report.get("rules", []), chosen))
 
 
 def _answers(model: AnyModel, batches: Batches, target: str | None) -> TargetColumn:

@@ -220,6 +220,23 @@ class Alerts:
     splits, tries = 2, 8  # The most rules that are added to meet it, and the candidates for each.
 
 
+class Tuning:
+    """Fitting written rules to an alert rate."""
+
+    held_out, least_rows = 0.25, 8  # The share of rows whose answers are kept back, and the fewest of each class.
+    enough = 0.95  # Rules that use this share of their budget stay as they are.
+    label_share = 0.25  # A row's risk is its true class by this share, and the teacher's probability by the rest.
+    edit_price, least_cases = 0.004, 1.0  # What an edit must gain: a share of what the rules catch, and so many cases.
+    cut_off_price = 1e-5  # The same share for a card, whose cut-off only has to be round where that costs nothing.
+    # In moves of a threshold. Dropping is the cheapest, or a rule would be narrowed to nothing in its place.
+    per_digit, per_value, new_condition, dropping = 0.4, 0.2, 1.5, 0.5
+    most_edits, most_excluded, value_rows = 3, 5, 10  # To a rule; values in a new test, and the rows that each needs.
+    threshold_cuts, new_cuts = 100, 12  # The quantiles that are tried.
+    least_lift = 1.5  # Spare budget goes only to rows that are this much riskier than the unflagged ones.
+    aims = (1.0, 0.98, 0.95, 0.9, 0.8, 0.6, 0.3)  # The shares of the budget that a ladder flagged by value tries.
+    price_steps, sweeps, filling_prices = 10, 3, (0.7, 0.0)  # The last are shares of the price that was found.
+
+
 class AutoGoal:
     """When `--goal auto` ranks."""
 

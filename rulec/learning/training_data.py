@@ -140,7 +140,7 @@ def read_training_data(source: Source, options: LearnOptions) -> Dataset:
     dataset = with_positive(with_calendar(replace(dataset, protected=groups_compared)), options.positive)
     dataset = with_value(dataset, value)
     if value is not None:
-        _note_values(dataset)
+        note_values(dataset)
     return with_monotone(dataset, {source.find(name): way for name, way in options.monotone.items()})
 
 
@@ -149,7 +149,7 @@ def with_value(dataset: Dataset, name: str | None) -> Dataset:
     return dataset if name is None else replace(dataset, value=name, values=dataset.table.columns[name].values)
 
 
-def _note_values(dataset: Dataset) -> None:
+def note_values(dataset: Dataset) -> None:
     assert dataset.values is not None
     name = quoted(dataset.value)
     if not dataset.stakes.any():

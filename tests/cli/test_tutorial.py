@@ -58,6 +58,12 @@ def test_the_scorecard_tutorial_runs_as_printed(rulec_command):
     assert "months_since_arrears = -9" in Path("card.dsl").read_text()
 
 
+def test_the_fraud_tutorial_runs_as_printed(rulec_command):
+    shutil.copy(ROOT / "examples" / "make_payments.py", ".")
+    assert follow("fraud-tutorial.md", Path("alerts.dsl"), rulec_command) == []
+    assert "very large" in Path("alerts.sql").read_text()
+
+
 @pytest.mark.parametrize("page", ["commands.md", "learning.md", "ranking.md", "workbench.md"])
 def test_a_worked_example_runs_as_printed(rulec_command, page):
     shutil.copytree(ROOT / "examples", "examples")
