@@ -2,8 +2,11 @@
 
 python benchmarks/serving.py [SECONDS] [REQUESTS]
 
-It needs Linux and wrk. Each server is one process, and is timed in three turns of SECONDS (5). Memory is then followed
-over REQUESTS (1,000,000). The model is the table of 20 rules in deciding.py.
+It needs Linux, wrk and two idle cores. Each server is one process. They take five turns of SECONDS (3) each, and a
+ratio is the median of the turns'. Memory is then followed over REQUESTS (1,000,000). Rows are drawn at random.
+
+The peers keep no log and check nothing. They have rulec's server, JSON libraries and lack of a router, so that none of
+these counts in its favour. The model is the table of 20 rules in deciding.py, and then examples/lending.dsl.
 """
 
 import json
@@ -16,43 +19,57 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
+import jiter
 import zen
 from deciding import JOBS, tables
-from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.routing import Route
+from pydantic_core import to_json
+from starlette.routing import Router
+from starlette.types import Receive, Scope, Send
 
+from rulec.serve.bodies import body_of
 from rulec.serve.running import run
 
 RULES, GRAPH = tables(20, narrow_first=True)
+LENDING = Path(__file__).parents[1] / "examples" / "lending.dsl"
+TURNS = 5
+_ROW = '{"age": %d, "income": %.4f, "job": "%s"}'
+_APPLICATION = (
+    '{"age": %d, "income": %.4f, "email": "%s@mail.example", "repayments": 200, "amount": 12000, "months": 48, '
+    '"employment": "employed", "grade": "B", "arrears": 0, "country": "DE", "customer_since": "2015-03-01", '
+    '"applied": "2026-03-02T14:05"}'
+)
 _SCRIPT = """
-local bodies, requests, at = {%s}, {}, 0
-init = function()
-  for i, body in ipairs(bodies) do requests[i] = wrk.format("POST", nil, {}, body) end
+local row, jobs = [[%s]], {%s}
+math.randomseed(os.time())
+request = function()
+  local body = row:format(math.random(18, 80), 1e4 + 8e4 * math.random(), jobs[math.random(#jobs)])
+  return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, body)
 end
-request = function() at = at %% #requests + 1; return requests[at] end
 """
+
+Server = tuple[int, str]
 
 
 def serve_peer(name: str) -> None:
-    """By the very function that runs `rulec serve`, and with no log."""
-    decision = zen.ZenEngine().create_decision(GRAPH)
+    evaluate = zen.ZenEngine().create_decision(GRAPH).evaluate
 
-    async def echo(request: Request) -> JSONResponse:
-        return JSONResponse(await request.json())
+    async def application(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await Router()(scope, receive, send)
+        row = jiter.from_json(await body_of({}, receive), cache_mode="keys")
+        body = to_json(row if name == "echo" else {"outputs": evaluate(row)["result"]})
+        headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        return await send({"type": "http.response.body", "body": body})
 
-    async def decide(request: Request) -> JSONResponse:
-        return JSONResponse({"outputs": decision.evaluate(await request.json())["result"]})
-
-    application = Starlette(routes=[Route("/decide", echo if name == "echo" else decide, methods=["POST"])])
     run(application, "127.0.0.1", 0, 1, lambda url: print(url, file=sys.stderr))
 
 
 @contextmanager
-def server(*arguments: str | Path) -> Iterator[tuple[int, str]]:
+def server(*arguments: str | Path) -> Iterator[Server]:
     environment = os.environ | {"RULEC_TOKEN": ""}
     with subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
@@ -80,40 +97,50 @@ def load(pid: int, url: str, script: Path, seconds: int) -> tuple[int, float, fl
     return count, rate, (processor_seconds(pid) - before) / count * 1e6
 
 
-def main(seconds: int = 5, requests: int = 1_000_000) -> None:
-    draw = random.Random(1)
-    rows = (
-        {"age": draw.randint(18, 80), "income": draw.uniform(1e4, 9e4), "job": draw.choice(JOBS)} for _ in range(500)
-    )
-    bodies = list(map(json.dumps, rows))
+def race(servers: dict[str, Server], script: Path, seconds: int) -> list[tuple[int, float, float]]:
+    """Prints each beside the others, and gives rulec's turns."""
+    turns = [{name: load(*each, script, seconds) for name, each in servers.items()} for _ in range(TURNS)]
+    for name in servers:
+        rate, cost = (median(turn[name][at] for turn in turns) for at in (1, 2))
+        print(f"  {name}: {rate:,.0f} requests a second, {cost:.0f} µs of processor each")
+    for peer in (name for name in servers if name != "rulec"):
+        ratios = [turn["rulec"][1] / turn[peer][1] for turn in turns]
+        print(f"  rulec / {peer}: {median(ratios):.2f} (from {min(ratios):.2f} to {max(ratios):.2f})")
+    return [turn["rulec"] for turn in turns]
+
+
+def require_same_answers(own: str, peer: str) -> None:
+    draw, post = random.Random(1), build_opener(ProxyHandler({})).open
+    for _ in range(100):
+        body = (_ROW % (draw.randint(18, 80), draw.uniform(1e4, 9e4), draw.choice(JOBS))).encode()
+        assert json.load(post(own, body))["outputs"] == json.load(post(peer, body))["outputs"]
+
+
+def main(seconds: int = 3, requests: int = 1_000_000) -> None:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
         rules, log, script = (Path(folder, name) for name in ("rules.dsl", "log.jsonl", "rows.lua"))
         rules.write_text(RULES)
-        script.write_text(_SCRIPT % ", ".join(f"[[{body}]]" for body in bodies))
+        jobs, serve = ", ".join(map(json.dumps, JOBS)), ("-m", "rulec", "serve", "--port", "0", "--log")
         servers = {name: running.enter_context(server(__file__, name)) for name in ("echo", "zen-engine")}
-        servers["rulec"] = running.enter_context(server("-m", "rulec", "serve", rules, "--port", "0", "--log", log))
-        post = build_opener(ProxyHandler({})).open
-        for body in bodies[:100]:
-            own, peer = (json.load(post(servers[name][1], body.encode())) for name in ("rulec", "zen-engine"))
-            assert own["outputs"] == peer["outputs"]
+        pid, url = servers["rulec"] = running.enter_context(server(*serve, log, rules))
+        require_same_answers(url, servers["zen-engine"][1])
 
-        turns = [{name: load(*each, script, seconds) for name, each in servers.items()} for _ in range(3)]
-        rates = {name: max(turn[name][1] for turn in turns) for name in servers}
-        costs = {name: min(turn[name][2] for turn in turns) for name in servers}
-        for name in servers:
-            print(
-                f"{name}: {rates[name]:,.0f} requests a second, {rates[name] / rates['echo']:.2f} of the echo; "
-                f"{costs[name]:.0f} µs of processor each, {costs['echo'] / costs[name]:.2f} of the echo's speed"
-            )
-
-        (pid, url), done = servers["rulec"], 0
-        print(f"Memory: {megabytes(pid):.1f} MB", end="", flush=True)
+        print("20 rules. The targets are 0.7 of the echo, and over 1 of zen-engine.")
+        script.write_text(_SCRIPT % (_ROW, jobs))
+        turns, done = race(servers, script, seconds), 0
+        print(f"  Memory: {megabytes(pid):.1f} MB", end="", flush=True)
         while done < requests:
-            done += load(pid, url, script, max(round(requests / 5 / rates["rulec"]), 1))[0]
+            done += load(pid, url, script, max(round(requests / 10 / turns[-1][1]), 1))[0]
             print(f", {megabytes(pid):.1f} after {done:,}", end="", flush=True)
         with log.open("rb") as lines:
-            assert sum(1 for _ in lines) >= done + sum(turn["rulec"][0] for turn in turns)
-        print(". Every answer is in the log.")
+            assert sum(1 for _ in lines) >= done + sum(turn[0] for turn in turns)
+        print(". The log has a line for each answer.")
+
+        print("The lending policy.")
+        script.write_text(_SCRIPT % (_APPLICATION, jobs))
+        with server(*serve, log, LENDING) as lending:
+            build_opener(ProxyHandler({})).open(lending[1].replace("decide", "health")).close()
+            race({"echo": servers["echo"], "rulec": lending}, script, seconds)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,11 @@ from pydantic_core import from_json
 from rulec.data.cells import Unreadable, text_of, trim
 from rulec.data.frames import Frame
 from rulec.data.json_lines import typed_column
-from rulec.data.log_format import LOG_KEY, LOG_VERSION, starts_as_log
+from rulec.data.log_format import ABSENT, LOG_KEY, LOG_VERSION, starts_as_log
 from rulec.errors import RulecError, counted, notify, quoted
 from rulec.ir.schema import name_key, unreadable
 from rulec.limits import MAX_COLUMNS, MAX_REQUEST_DEPTH
 
-# The server refuses a row that lacks an input, so an absent key must not pass for a missing value.
-_ABSENT = Unreadable("(absent)")
 # A caller can send any keys. Of those that are in under one row of a hundred, only this many become columns.
 _MOST_RARE = 50
 _STAMPS = {"log_id": "id", "log_time": "time"}
@@ -34,8 +32,10 @@ def read_decision_log(stream: IO[bytes], origin: str) -> Frame:
     counts, spellings = Counter(key for row in rows for key in row), dict[str, list[str]]()
     for key in counts:
         spellings.setdefault(name_key(key), []).append(key)
-    columns = {name: typed_column(cells) for name, cells in stamps.items() if name not in spellings}
-    columns |= {name: typed_column(_column(rows, name, spellings)) for name in _column_names(rows, counts, origin)}
+    # A key of the same name takes a stamp's place only if most rows have it.
+    columns = {name: typed_column(cells) for name, cells in stamps.items() if counts[name] * 2 <= len(rows)}
+    names = [name for name in _column_names(rows, counts, origin) if name_key(name) not in columns]
+    columns |= {name: typed_column(_column(rows, name, spellings)) for name in names}
     return Frame(list(columns), list(columns.values()), len(rows))
 
 
@@ -64,6 +64,9 @@ def _cells(entry: Mapping[str, Any]) -> dict[str, Any]:
     for name, cell in cells.items() if refused else ():
         if type(cell) is bool and name_key(unreadable(name)) in refused:
             cells[name] = Unreadable(text_of(cell))
+        # A dot in a name may or may not be a path. The server knew.
+        elif "." in name and name_key(f"absent {name}") in refused:
+            cells[name] = ABSENT
     return cells
 
 
@@ -103,11 +106,11 @@ def _column(rows: Rows, name: str, spellings: Mapping[str, list[str]]) -> list[A
     alike = set(spellings[name_key(name)]) - {name}
     parents = {key for parent in _parents(name) for key in spellings.get(name_key(parent), ())}
     if not alike and not parents:
-        return [row.get(name, _ABSENT) for row in rows]
+        return [row.get(name, ABSENT) for row in rows]
 
     def otherwise(row: dict[str, Any]) -> Any:
         if found := row.keys() & alike:
-            return _ABSENT if len(found) > 1 else row[found.pop()]
-        return _ABSENT if all(trim(text_of(row[key])) for key in row.keys() & parents) else None
+            return ABSENT if len(found) > 1 else row[found.pop()]
+        return ABSENT if all(trim(text_of(row[key])) for key in row.keys() & parents) else None
 
     return [row[name] if name in row else otherwise(row) for row in rows]

@@ -11,6 +11,7 @@ from rulec.data.columns import MANY_VALUES, ColumnReader
 from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs, read_weights, readable_rows
 from rulec.data.labels import are_quantities, encode_labels, label_type, merged_spellings
+from rulec.data.log_format import ABSENT
 from rulec.data.source import Source
 from rulec.data.survey import distinct_cells, input_reader
 from rulec.data.table import MISSING_CODE, Table
@@ -131,6 +132,9 @@ def optional_target(source: Source, header: Schema, classes: Sequence[Label], na
     if named is None:
         named = source.find(header.target.name) if header.target and source.has(header.target.name) else None
         if not named or not has_values(source, named, header):
+            return None
+        # In a decision log, a key that only some callers sent is no record of the truth.
+        if isinstance(cells := source.cells(named), list) and any(each is ABSENT for each in cells):
             return None
     return model_target(source, header, classes, named)
 

@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64decode
+from collections.abc import Mapping
 from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
@@ -25,9 +26,8 @@ def is_local(host: str | None) -> bool:
         return (host or "").lower().removesuffix(".") == "localhost"
 
 
-def admit(scope: Scope, token: bytes) -> None:
+def admit(scope: Scope, headers: Mapping[bytes, bytes], token: bytes) -> None:
     """Raises the refusal, if there is one."""
-    headers = dict(scope["headers"])
     if token:
         # A browser cannot be told to send a bearer token, but it can ask for a password. It then sends that unasked,
         # even for another site's form, so a password only reads.

@@ -10,8 +10,6 @@ from weakref import WeakKeyDictionary
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -22,6 +20,7 @@ from rulec.files import FilePath
 from rulec.serve.access import admit, token_in_force
 from rulec.serve.answers import Answer, Answerer
 from rulec.serve.bodies import Row, body_of, rows_in
+from rulec.serve.following import InForce
 from rulec.serve.log import DecisionLog
 from rulec.serve.openapi import openapi_document
 from rulec.serve.reloading import Live
@@ -30,8 +29,17 @@ from rulec.serve.reloading import Live
 _QUICK_BYTES = 2**13
 _READING = ("GET", "HEAD")
 # The page itself says that it may load nothing and send nothing. Only a header can keep it out of frames.
-_PAGE_HEADERS = {"Content-Security-Policy": "frame-ancestors 'none'", "Cache-Control": "no-store"}
+_PAGE_HEADERS = (
+    (b"content-type", b"text/html; charset=utf-8"),
+    (b"content-security-policy", b"frame-ancestors 'none'"),
+    (b"cache-control", b"no-store"),
+)
+_JSON_HEADERS = ((b"content-type", b"application/json"),)
 _logger = logging.getLogger("rulec.serve")
+
+Headers = Mapping[bytes, bytes]
+# The status, the body and the headers.
+Response = tuple[int, bytes, tuple[tuple[bytes, bytes], ...]]
 
 
 def app(
@@ -53,10 +61,10 @@ def app(
 
 
 class Service:
-    def __init__(self, live: Live, shadow: Live | None, log: DecisionLog | None, token: bytes) -> None:
+    def __init__(self, live: InForce, shadow: InForce | None, log: DecisionLog | None, token: bytes) -> None:
         self._live, self._shadow, self._log, self._token = live, shadow, log, token
-        self._pages = WeakKeyDictionary[Answerer, str]()
-        # Starlette's router and middleware would cost more than the decision does.
+        self._pages = WeakKeyDictionary[Answerer, bytes]()
+        # Starlette's router, requests and responses would cost more than the decision does.
         self._routes = {
             "/decide": (("POST",), self._decide),
             "/health": (_READING, self._health),
@@ -84,10 +92,13 @@ class Service:
                 raise HTTPException(404)
             if scope["method"] not in methods:
                 raise HTTPException(405, headers={"Allow": ", ".join(methods)})
-            response = await endpoint(Request(scope, receive))
+            status, body, headers = await endpoint(scope, dict(scope["headers"]), receive)
         except HTTPException as refusal:
-            response = _json({"error": refusal.detail}, refusal.status_code, refusal.headers)
-        return await response(scope, receive, send)
+            status, body, headers = _json({"error": refusal.detail}, refusal.status_code)
+            headers += tuple((key.lower().encode(), text.encode()) for key, text in (refusal.headers or {}).items())
+        length = b"content-length", b"%d" % len(body)
+        await send({"type": "http.response.start", "status": status, "headers": [length, *headers]})
+        return await send({"type": "http.response.body", "body": body})
 
     def watch(self) -> None:
         self._live.watch()
@@ -97,55 +108,49 @@ class Service:
     def __reduce__(self) -> tuple[type["Service"], tuple[Any, ...]]:
         return Service, (self._live, self._shadow, self._log, self._token)
 
-    async def _decide(self, request: Request) -> Response:
-        admit(request.scope, self._token)
-        body = await body_of(request)
+    async def _decide(self, scope: Scope, headers: Headers, receive: Receive) -> Response:
+        admit(scope, headers, self._token)
+        body = await body_of(headers, receive)
         return self._reply(body) if len(body) < _QUICK_BYTES else await run_in_threadpool(self._reply, body)
 
     def _reply(self, body: bytes) -> Response:
-        given, answerer = rows_in(body), self._live.current
-        rows = given if isinstance(given, list) else [given]
-        replies = [{"id": os.urandom(16).hex(), **answerer.answer(row)} for row in rows]
-        if isinstance(given, list):
-            response = _json(replies)
-        else:
-            response = _json(replies[0], 422 if "problems" in replies[0] else 200)
-        if self._log and rows and not self._log.append(self._lines(rows, replies)):
+        given, answerer, shadow = rows_in(body), self._live.current, self._shadow and self._shadow.current
+        replies, lines, now = [], [], datetime.now(UTC)
+        for row in given if isinstance(given, list) else (given,):
+            replies.append(reply := {"id": os.urandom(16).hex(), **answerer.answer(row)})
+            if self._log:
+                entry = {LOG_KEY: LOG_VERSION, "time": now, **reply, "row": row}
+                if shadow:
+                    entry["shadow"] = _shadow_answer(shadow, row)
+                lines.append(_encoded(entry) + b"\n")
+        response = _json(replies) if isinstance(given, list) else _json(reply, 422 if "problems" in reply else 200)
+        if self._log and lines and not self._log.append(b"".join(lines)):
             raise HTTPException(503, "The decision could not be logged, and so is not given.")
         return response
 
-    def _lines(self, rows: list[Row], replies: list[Answer]) -> bytes:
-        now, shadow, lines = datetime.now(UTC), self._shadow and self._shadow.current, []
-        for row, reply in zip(rows, replies, strict=True):
-            entry = {LOG_KEY: LOG_VERSION, "time": now, **reply, "row": row}
-            if shadow:
-                entry["shadow"] = _shadow_answer(shadow, row)
-            lines.append(_encoded(entry))
-        return b"\n".join(lines) + b"\n"
-
-    async def _health(self, request: Request) -> Response:
+    async def _health(self, scope: Scope, headers: Headers, receive: Receive) -> Response:
         """Status 200 even when degraded: a restart would lose the last sound model, and mend no disk."""
         health = _state(self._live) | ({"shadow": _state(self._shadow)} if self._shadow else {})
         health |= {"log_error": self._log.fault} if self._log and self._log.fault else {}
         status = {"status": "degraded" if "reload_error" in health or "log_error" in health else "ok"}
         # Probes have no token, and often call by address.
-        if self._token and "authorization" not in request.headers:
+        if self._token and b"authorization" not in headers:
             return _json(status)
-        admit(request.scope, self._token)
+        admit(scope, headers, self._token)
         return _json(status | health)
 
-    async def _openapi(self, request: Request) -> Response:
-        admit(request.scope, self._token)
-        return _json(openapi_document(self._live.current, bool(self._token), _root(request.scope)))
+    async def _openapi(self, scope: Scope, headers: Headers, receive: Receive) -> Response:
+        admit(scope, headers, self._token)
+        return _json(openapi_document(self._live.current, bool(self._token), _root(scope)))
 
-    async def _page(self, request: Request) -> Response:
-        admit(request.scope, self._token)
+    async def _page(self, scope: Scope, headers: Headers, receive: Receive) -> Response:
+        admit(scope, headers, self._token)
         if (answerer := self._live.current) not in self._pages:
-            self._pages[answerer] = await run_in_threadpool(answerer.model.review)
-        return Response(self._pages[answerer], headers=_PAGE_HEADERS, media_type="text/html")
+            self._pages[answerer] = (await run_in_threadpool(answerer.model.review)).encode()
+        return 200, self._pages[answerer], _PAGE_HEADERS
 
 
-def _state(live: Live) -> dict[str, Any]:
+def _state(live: InForce) -> dict[str, Any]:
     return {"fingerprint": live.current.fingerprint} | ({"reload_error": live.fault} if live.fault else {})
 
 
@@ -162,8 +167,8 @@ def _encoded(value: object) -> bytes:
     return to_json(value, inf_nan_mode="strings")
 
 
-def _json(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(_encoded(value), status, headers, "application/json")
+def _json(value: object, status: int = 200) -> Response:
+    return status, _encoded(value), _JSON_HEADERS
 
 
 def _root(scope: Scope) -> str:

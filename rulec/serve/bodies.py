@@ -1,11 +1,12 @@
 """A request's body as rows, within the stated limits."""
 
 from codecs import BOM_UTF8
+from collections.abc import Mapping
 from typing import Any
 
 import jiter
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.types import Receive
 
 from rulec.errors import shortened
 from rulec.limits import MAX_REQUEST_BYTES, MAX_REQUEST_DEPTH, MAX_REQUEST_ROWS
@@ -16,13 +17,13 @@ _TOO_LARGE = f"The body is larger than the limit, {MAX_REQUEST_BYTES >> 20} MB."
 _TOO_DEEP = f"The body is nested deeper than the limit, {MAX_REQUEST_DEPTH} levels."
 
 
-async def body_of(request: Request) -> bytes:
-    declared = next((value for name, value in request.scope["headers"] if name == b"content-length"), b"")
+async def body_of(headers: Mapping[bytes, bytes], receive: Receive) -> bytes:
+    declared = headers.get(b"content-length", b"")
     if declared.isdigit() and float(declared) > MAX_REQUEST_BYTES:
         raise HTTPException(413, _TOO_LARGE)
     body = bytearray()
     while True:
-        message = await request.receive()
+        message = await receive()
         if message["type"] == "http.disconnect":
             raise HTTPException(400, "The body is cut short.")
         body += message.get("body", b"")

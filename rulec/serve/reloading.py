@@ -13,10 +13,14 @@ from rulec.api.loading import load, model_in
 from rulec.api.model import Model
 from rulec.errors import RulecError, counted, quoted
 from rulec.files import FilePath, refuse_url
+from rulec.ir.policy import Policy
 from rulec.serve.answers import Answerer
+from rulec.serve.following import follower_of
 from rulec.storage import opener_in, read_model_file, used_files
 
 POLL_SECONDS = 0.25
+# A file that has lost outputs or tests may be the first half of one whose writer has stalled.
+SHRUNK_SECONDS = 3
 _logger = logging.getLogger("rulec.serve")
 
 # By file: what changes when it does, or None if it is not there.
@@ -62,6 +66,8 @@ class Live:
         except Exception:
             _logger.exception("Loading %s failed.", self._path)
             new, why = self.current, "The file cannot be loaded. The server's own output has the cause."
+        if _has_less(new.model, self.current.model):
+            time.sleep(SHRUNK_SECONDS)
         self._seen = _stamps(read)
         # One changed meanwhile, or is newly used and has yet to stand still.
         if self._seen != read or not read.items() <= before.items():
@@ -72,9 +78,14 @@ class Live:
             _logger.info("%s is now served as %s.", self._path, new.fingerprint)
         self.current, self.fault, self._tried = new, why and _without_paths(why, self._path), self._seen
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """A new worker starts with the version in force, even while the file is faulty."""
-        return vars(self) | {"_watcher": None}
+        return follower_of(self)
+
+
+def _has_less(new: Model, old: Model) -> bool:
+    tests = [len(each._ir.tests) if isinstance(each._ir, Policy) else 0 for each in (new, old)]
+    return len(new.outputs) < len(old.outputs) or tests[0] < tests[1]
 
 
 def _keep_polling(reference: "weakref.ref[Live]") -> None:

@@ -9,6 +9,7 @@ import socket
 import threading
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import uvicorn
@@ -18,6 +19,8 @@ from uvicorn.supervisors import Multiprocess
 from rulec.errors import RulecError, quoted
 from rulec.serve.access import TOKEN_VARIABLE, is_local, token_in_force
 
+# For requests under way when it is told to stop. A caller that stalls would keep it up for ever.
+STOP_SECONDS = 8
 _LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -40,7 +43,7 @@ def run(application: ASGIApp, host: str, port: int, workers: int, announce: Call
     # httptools is quicker than h11, but would hold a header of any size in memory.
     options |= {"http": "h11", "ws": "none", "proxy_headers": False, "server_header": False}
     # A worker that is silent for this long is killed, with its requests. Parsing a large model can take many seconds.
-    options["timeout_worker_healthcheck"] = 60
+    options |= {"timeout_worker_healthcheck": 60, "timeout_graceful_shutdown": STOP_SECONDS}
     config = uvicorn.Config(_Factory(application), factory=True, workers=workers, **options)
     with _listener(host, port, config.backlog) as listener:
         announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
@@ -60,7 +63,7 @@ class _Factory:
         return _started(self._application)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial, (_unpickled, pickle.dumps(self._application))
+        return partial, (_unpickled, bytes(ForkingPickler.dumps(self._application)))
 
 
 def _unpickled(pickled: bytes) -> ASGIApp:

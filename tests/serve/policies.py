@@ -1,6 +1,7 @@
 """Rules and rows for the server's tests, and a client that needs no socket."""
 
 import json
+import time
 
 from starlette.testclient import TestClient
 
@@ -80,6 +81,13 @@ test child:
 
 def client_of(model=CARD, base_url="http://localhost", **options):
     return TestClient(rulec.serve.app(rulec.loads(model) if isinstance(model, str) else model, **options), base_url)
+
+
+def wait_for(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def entries(log):

@@ -164,3 +164,23 @@ def test_one_callers_keys_do_not_spoil_the_log(log):
     client_of(limit_of(5), log=log).post("/decide", json=[{"age": 30}] * 200 + [junk])
     with pytest.warns(rulec.RulecWarning, match="rare keys"):
         assert list(rulec.loads(limit_of(5)).predict(log)) == [5] * 200 + [0]
+
+
+@pytest.mark.parametrize("stray", ["pending", "yes"])
+def test_nor_does_a_key_named_as_the_target_or_a_stamp(log, rulec_command, stray):
+    Path("old.dsl").write_text(rules := 'predict ok: one of "no", "yes"\nif age > 20 then "yes"\notherwise "no"\n')
+    Path("new.dsl").write_text(rules.replace("20", "40"))
+    rows = [{"age": 30}] * 9 + [{"age": 30, "ok": stray, "log_id": 1, "LOG_TIME": 2}]
+    replies = client_of(rules, log=log).post("/decide", json=rows).json()
+    assert rulec.read(log).cells("log_id").to_pylist() == [each["id"] for each in replies]
+    _, out, err = rulec_command("diff", "old.dsl", "new.dsl", log, "--json")
+    assert (json.loads(out)["data"]["flipped"], err) == (10, "")
+    assert rulec_command("drift", "old.dsl", log, "--reference", log).status == 0
+
+
+def test_a_nested_key_is_not_replayed_as_a_name_with_a_dot(log):
+    model = rulec.loads("if `sepal.length` > 5 then 1 otherwise 0")
+    replies = client_of(model, log=log).post("/decide", json=[{"sepal.length": 6}, {"sepal": {"length": 6}}]).json()
+    assert ["outputs" in each for each in replies] == [True, False]
+    with pytest.warns(rulec.RulecWarning):
+        assert [each == 1 for each in model.decide_all(log)["prediction"]] == [True, False]

@@ -1,12 +1,14 @@
 import pickle
 import time
+from multiprocessing.reduction import ForkingPickler
+from types import SimpleNamespace
 
 import pytest
 
 import rulec
 from rulec.serve import reloading
 from rulec.serve.reloading import Live
-from tests.serve.policies import ROW, client_of, entries, limit_of
+from tests.serve.policies import ROW, client_of, entries, limit_of, wait_for
 
 FAULTY = {
     "does not load, at 4:": limit_of(6).replace(">= 18", ">="),
@@ -21,6 +23,7 @@ FAULTY = {
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr(reloading, "POLL_SECONDS", 0.005)
+    monkeypatch.setattr(reloading, "SHRUNK_SECONDS", 0)
     (path := tmp_path / "limits.dsl").write_text(limit_of(5))
     return path
 
@@ -31,6 +34,10 @@ def health_once(client, holds):
         assert time.monotonic() < deadline, health
         time.sleep(0.01)
     return health
+
+
+def in_a_worker(live):
+    return pickle.loads(ForkingPickler.dumps(live))
 
 
 def limit(live):
@@ -64,7 +71,37 @@ def test_a_file_that_is_still_being_written_waits(path):
     live.poll()
     assert limit(live) == 5 and live.fault
     # As a worker that starts now gets it.
-    assert limit(pickle.loads(pickle.dumps(live))) == 5
+    assert limit(in_a_worker(live)) == 5
+
+
+def test_a_valid_first_half_waits_longer(path, monkeypatch):
+    live, text = Live(path), limit_of(6).replace("18", "8")
+    path.write_text(text.partition("test")[0])
+    # The rest comes during that wait, which is the only one of no length.
+    clock = SimpleNamespace(sleep=lambda seconds: time.sleep(seconds) if seconds else path.write_text(text))
+    with monkeypatch.context() as patch:
+        patch.setattr(reloading, "time", clock)
+        for _ in range(3):
+            live.poll()
+            assert limit(live) == 5
+    assert "fails 1 test" in live.fault
+    # It is taken if no more comes.
+    path.write_text(text.partition("test")[0])
+    live.poll()
+    live.poll()
+    assert limit(live) == 6
+
+
+def test_a_worker_that_was_slow_to_start_gets_the_last_sound_version(path):
+    live = Live(path)
+    sent = ForkingPickler.dumps(live)
+    for text in (limit_of(6), "if"):
+        path.write_text(text)
+        live.poll()
+        live.poll()
+    worker = pickle.loads(sent)
+    wait_for(lambda: worker.fault)
+    assert (limit(worker), worker.fault) == (6, live.fault)
 
 
 def test_a_link_may_be_pointed_elsewhere(path):
@@ -95,7 +132,7 @@ def test_a_used_file_is_watched_and_vetted_too(path):
     assert after_writing("caller.dsl", caller.format("new.dsl")) == (6, absent)
     assert after_writing("new.dsl", "if")[1].startswith("The file does not load, at 2:5: new.dsl:1:")
     assert after_writing("new.dsl", limit_of(8)) == (8, None)
-    assert limit(pickle.loads(pickle.dumps(live))) == 8
+    assert limit(in_a_worker(live)) == 8
 
 
 def test_the_shadow_is_reloaded_too(path, log):

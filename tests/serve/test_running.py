@@ -18,12 +18,12 @@ import pytest
 
 import rulec
 from rulec.serve import answers, running
-from tests.serve.policies import ROW, entries, limit_of
+from tests.serve.policies import ROW, entries, limit_of, wait_for
 
 
 @contextmanager
-def serving(path, *flags):
-    command = [sys.executable, "-m", "rulec", "serve", path, "--port", "0", *flags]
+def serving(path, *flags, program=("-m", "rulec"), is_quiet=True):
+    command = [sys.executable, *program, "serve", path, "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
             line = process.stderr.readline()
@@ -32,7 +32,7 @@ def serving(path, *flags):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-        assert "Traceback" not in process.stderr.read()
+        assert not is_quiet or "Traceback" not in process.stderr.read()
 
 
 def ask(port, path, value=None, **headers):
@@ -40,13 +40,6 @@ def ask(port, path, value=None, **headers):
         connection.request("GET" if value is None else "POST", path, value and json.dumps(value), headers)
         response = connection.getresponse()
         return response.status, json.load(response)
-
-
-def wait_for(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -120,8 +113,22 @@ def test_workers_share_one_log(path, log, monkeypatch):
         assert ask(port, "/decide", ROW)[0] == 401
         replies = list(pool.map(lambda _: ask(port, "/decide", rows, **token)[1], range(60)))
         assert sorted(each["id"] for each in entries(log)) == sorted(one["id"] for each in replies for one in each)
+        path.write_text(limit_of(6))
+        wait_for(lambda: all(ask(port, "/decide", ROW, **token)[1]["outputs"] == {"limit": 6} for _ in range(10)))
         process.kill()
         wait_for(is_closed)
+
+
+def test_a_stalled_caller_does_not_keep_it_from_stopping(path):
+    code = "from rulec.serve import running; running.STOP_SECONDS = 0.1; from rulec.__main__ import main; main()"
+    with (
+        serving(path, program=("-c", code), is_quiet=False) as (process, port),
+        socket.create_connection(("127.0.0.1", port)) as raw,
+    ):
+        raw.sendall(b"POST /decide HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")
+        assert raw.recv(12) == b"HTTP/1.1 100"
+        process.terminate()
+        assert process.wait(30) == -signal.SIGTERM
 
 
 def test_a_worker_is_not_taken_for_dead_while_it_compiles_a_large_model(path, monkeypatch):

@@ -24,6 +24,6 @@ def serve(
 
     refuse_open_door(host)
     service = Service.of(model_file, log, shadow)
-    # Here too, so that a worker that replaces another starts with the version in force.
+    # Workers do not: they follow this process.
     service.watch()
     run(service, host, port, workers, lambda url: say(f"Serving {model_file} at {url}"))
