@@ -8,7 +8,7 @@ _MODULES = {
     "errors": ("ExportMismatch", "NoDecision", "RulecError", "RulecWarning"),
     "workers": ("using",),
     "api.model": ("Model",),
-    "api.loading": ("from_lightgbm", "from_sklearn", "from_table", "from_xgboost", "load", "loads", "read"),
+    "api.loading": ("from_dmn", "from_lightgbm", "from_sklearn", "from_table", "from_xgboost", "load", "loads", "read"),
     "api.fitting": ("cross_validate", "learn", "screen", "tune"),
     "api.exporting": ("export",),
 }

@@ -9,6 +9,7 @@ from rulec.api.exporting import export as export
 from rulec.api.fitting import cross_validate as cross_validate
 from rulec.api.fitting import screen as screen
 from rulec.api.fitting import tune as tune
+from rulec.api.loading import from_dmn as from_dmn
 from rulec.api.loading import from_lightgbm as from_lightgbm
 from rulec.api.loading import from_sklearn as from_sklearn
 from rulec.api.loading import from_table as from_table

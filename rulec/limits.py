@@ -34,5 +34,10 @@ MAX_MISTAKES = 50
 MAX_USES, MAX_USE_DEPTH = 100, 8
 MAX_REASONS = 100
 MAX_TABLE_CELLS = 2_000_000
+MAX_DMN_BYTES = 16 * 2**20
+# With a DMN model's calls and types written out: the parts of one expression, and all the parts that are handled.
+MAX_DMN_EXPRESSION, MAX_DMN_STEPS = 20_000, 1_000_000
+# Pairs of rules in one table that may break its hit policy.
+MAX_DMN_OVERLAPS = 200
 # Of a request to the server. Its depth counts arrays and objects inside one another.
 MAX_REQUEST_BYTES, MAX_REQUEST_ROWS, MAX_REQUEST_DEPTH = 4 * 2**20, 10_000, 32

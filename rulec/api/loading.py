@@ -105,6 +105,17 @@ def from_table(
     return Model(read_tables(file_content(path), str(path), options))
 
 
+def from_dmn(path: FilePath) -> Model:
+    """The decisions of a DMN model as rules, as `rulec import` reads them.
+
+    Args:
+        path: A file of DMN 1.1 to 1.5.
+    """
+    from rulec.importers.dmn.reading import read_dmn
+
+    return Model(read_dmn(file_content(path), str(path)))
+
+
 def from_lightgbm(
     booster: Any, data: Data | None = None, *, target: str = "target", classes: Sequence[Label] | None = None
 ) -> Model:

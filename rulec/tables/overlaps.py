@@ -44,7 +44,7 @@ def check_hit_policy(model: Policy, listing: Listing, policy: Cell, places: Sequ
         return []
     notices = []
     try:
-        search = _Search(model, listing)
+        search = OverlapSearch(model, listing)
         for earlier, later in search.pairs(policy.text):
             if (row := search.row_in(earlier, later)) is not None:
                 first, second = (format_results(listing.branches[each.rule]) for each in (earlier, later))
@@ -67,7 +67,7 @@ def check_hit_policy(model: Policy, listing: Listing, policy: Cell, places: Sequ
     return notices[:1]
 
 
-class _Search:
+class OverlapSearch:
     def __init__(self, model: Policy, listing: Listing) -> None:
         self._rules = [_without_days(each, model.inline_formulas) for each in listing.branches if each.precondition]
         self._relations = {

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.api.loading import from_booster, from_table
+from rulec.api.loading import from_booster, from_dmn, from_table
 from rulec.cli.arguments import Output, cli_option, given_flags, optional_data, reads_data
 from rulec.cli.outputs import Force, GuardedOutput
 from rulec.cli.terminal import say
@@ -15,13 +15,14 @@ from rulec.errors import RulecError, counted, quoted
 from rulec.ir.schema import ALWAYS_MISSING, Label
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
+_DMN_SUFFIXES = (".dmn", ".xml")
 _TABLE_OPTIONS = {"sheet", "separator", "encoding"}
 
 
 @reads_data
 def import_model(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A decision table (.xlsx or .csv), or a LightGBM or XGBoost file.")
+        str, typer.Argument(metavar="FILE", help="A table (.xlsx or .csv), or a DMN, LightGBM or XGBoost file.")
     ],
     output: Output = None,
     force: Force = False,
@@ -32,7 +33,7 @@ def import_model(
     classes: Annotated[str | None, cli_option("Labels for its classes 0, 1 and so on.", metavar="A,B")] = None,
     **options: Any,
 ) -> None:
-    """Convert a decision table into rules, or a LightGBM or XGBoost model into one of rulec's."""
+    """Convert a decision table or a DMN model into rules, or a LightGBM or XGBoost model into one of rulec's."""
     from rulec.display.description import size_of
 
     if output and PurePath(output).suffix.lower() in _TABLE_SUFFIXES:
@@ -43,6 +44,10 @@ def import_model(
         if (data, target, classes) != (None, None, None) or not _TABLE_OPTIONS.issuperset(reading):
             raise RulecError("A decision table takes no option but -o, --sheet, --separator and --encoding.")
         imported = from_table(file, **reading)
+    elif PurePath(file).suffix.lower() in _DMN_SUFFIXES:
+        if (data, target, classes) != (None, None, None) or given_flags(ReadOptions, options):
+            raise RulecError("A DMN model takes no option but -o.")
+        imported = from_dmn(file)
     else:
         labels = None if classes is None else _labels(classes)
         imported = from_booster(file, optional_data(data, options), "target" if target is None else target, labels)

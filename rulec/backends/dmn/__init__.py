@@ -1,0 +1,1 @@
+"""Writes a rule file as a DMN model."""

@@ -1,0 +1,1 @@
+"""Turns a DMN model into a rule file."""

@@ -1,0 +1,130 @@
+"""Reads the XML of a DMN file, and the types that it defines."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError
+
+from rulec.backends.dmn.marks import marked
+from rulec.errors import RulecError, quoted
+from rulec.importers.dmn.feel import compound, plain_name
+from rulec.importers.dmn.values import refusal
+from rulec.ir.schema import ColumnType
+from rulec.limits import MAX_DMN_BYTES
+
+_MODEL = re.compile(r"\{https?://www\.omg\.org/spec/DMN/\d{8}/(?:MODEL/?|dmn(?:11)?\.xsd)\}(?=definitions\Z)")
+_TYPES: Mapping[str, ColumnType] = {
+    **dict.fromkeys(("number", "integer", "long", "double", "decimal"), "number"),
+    **dict.fromkeys(("date and time", "dateTime"), "timestamp"),
+    "string": "text",
+    "boolean": "boolean",
+    "date": "date",
+}
+_EXPRESSIONS = (
+    *("literalExpression", "decisionTable", "context", "invocation", "functionDefinition", "list", "relation"),
+    *("conditional", "filter", "for", "some", "every"),
+)
+
+
+class DataType(NamedTuple):
+    """With none of these set, it is any type."""
+
+    kind: ColumnType | None = None
+    fields: Mapping[str, "DataType"] = {}
+    is_list: bool = False
+    # Unary tests, each of which a value must pass.
+    allowed: tuple[str, ...] = ()
+    # Why no rule file holds it.
+    unheld: str = ""
+    # Of a field that an export had to rename.
+    own_name: str = ""
+
+
+class Document:
+    """Its DMN elements have no namespace, so that all versions read alike."""
+
+    def __init__(self, content: bytes, origin: str) -> None:
+        self.root = root = _root(content, origin)
+        self._definitions = {name_in(each): each for each in root.findall("itemDefinition")}
+        self._types: dict[str, DataType] = {}
+        named = (each for each in root.iter() if each.tag in ("itemComponent", "output", "variable"))
+        self.fields = compound(map(name_in, named))
+        self.is_camunda = "camunda" in f"{root.get('namespace')} {root.get('exporter')}".lower()
+
+    def type_of(self, element: Element | None) -> DataType:
+        return self._named("" if element is None else element.get("typeRef", ""))
+
+    def _named(self, reference: str) -> DataType:
+        name = plain_name(reference)
+        if name not in self._definitions:
+            # In DMN 1.1 it has a namespace's prefix.
+            name = re.split("[:}]", name)[-1]
+        if name in self._definitions:
+            if name not in self._types:
+                self._types[name] = DataType(unheld=f"the type {quoted(name)}, which contains itself")
+                self._types[name] = self._defined(self._definitions[name])
+            return self._types[name]
+        if name in _TYPES or name in ("", "Any", "<Undefined>", "context"):
+            return DataType(_TYPES.get(name))
+        return DataType(is_list=True) if name == "list" else DataType(unheld=f"the type {quoted(name)}")
+
+    def _defined(self, definition: Element) -> DataType:
+        if definition.find("functionItem") is not None:
+            return DataType(unheld="a function's type")
+        base = self._named(definition.findtext("typeRef", ""))
+        fields = {name_in(each): self._defined(each) for each in definition.findall("itemComponent")}
+        is_list = definition.get("isCollection") in ("true", "1")
+        constraint = text_in(definition.find("typeConstraint"))
+        if is_list and (base.is_list or constraint):
+            return DataType(unheld="a list of lists" if base.is_list else "a constraint on a whole list")
+        allowed = (*base.allowed, *filter(None, (text_in(definition.find("allowedValues")), constraint)))
+        base = base._replace(own_name=mark[1][-1] if (mark := marked(definition)) else "")
+        return base._replace(fields=fields or base.fields, is_list=is_list or base.is_list, allowed=allowed)
+
+    def feel_in(self, element: Element) -> str:
+        language = element.get("expressionLanguage") or self.root.get("expressionLanguage") or "feel"
+        # Drools' B-FEEL has another meaning for null.
+        if not re.search(r"(?i)(?:^|/)feel(?:/|$)", language):
+            raise refusal(f"an expression in {quoted(language)}. Only FEEL is read")
+        return text_in(element)
+
+
+def _root(content: bytes, origin: str) -> Element:
+    from defusedxml import DefusedXmlException
+    from defusedxml.ElementTree import fromstring
+
+    if len(content) > MAX_DMN_BYTES:
+        raise RulecError(f"{origin} is larger than the limit for a DMN file, {MAX_DMN_BYTES // 2**20} MB.")
+    try:
+        root: Element = fromstring(content, forbid_dtd=True)
+    except DefusedXmlException:
+        raise RulecError(f"{origin} has a DOCTYPE, which DMN does not use and rulec does not read.") from None
+    except (ParseError, ValueError, LookupError) as error:
+        raise RulecError(f"{origin} is not XML that can be read: {error}.") from None
+    if not (namespace := _MODEL.match(root.tag)):
+        raise RulecError(f"{origin} is not a DMN model: its first element is {quoted(root.tag.rpartition('}')[2])}.")
+    for each in root.iter():
+        each.tag = each.tag.removeprefix(namespace[0])
+    return root
+
+
+def name_in(element: Element | None) -> str:
+    return "" if element is None else plain_name(element.get("name", ""))
+
+
+def text_in(element: Element | None) -> str:
+    return "" if element is None else element.findtext("text", "").strip()
+
+
+def expressions_in(element: Element) -> list[Element]:
+    return [each for each in element if each.tag in _EXPRESSIONS]
+
+
+def expression_in(element: Element | None) -> Element | None:
+    return None if element is None else next(iter(expressions_in(element)), None)
+
+
+def comments_in(element: Element) -> tuple[str, ...]:
+    """Of its description and its annotations."""
+    texts = [element.findtext("description", ""), *map(text_in, element.findall("annotationEntry"))]
+    return tuple(line.strip() for text in texts for line in text.splitlines() if line.strip())

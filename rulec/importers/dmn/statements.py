@@ -1,0 +1,68 @@
+"""Lists of rules, tests and comments as the text of a rule file."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rulec.dsl.formatting import format_formula, format_name
+from rulec.importers.dmn.logic import is_operation
+from rulec.importers.dmn.values import Item, Record, Term
+from rulec.ir.formulas import Constant, Formula, Reference
+from rulec.tables.sheets import Cell
+
+_COMMENT_WIDTH = 94
+
+
+@dataclass
+class Listing:
+    """A `decide` or a `collect`. Each rule's value is a Record by the names of its columns."""
+
+    heading: str
+    columns: Sequence[Reference]
+    rules: list[Item]
+    default: Term | None
+    place: str
+    comments: tuple[str, ...]
+    # U or A, where its rules must not overlap.
+    hit_policy: str = ""
+    # Of its `otherwise`.
+    last_comments: tuple[str, ...] = ()
+
+
+def commented(comments: Iterable[str]) -> str:
+    return "".join(f"# {line}\n" for each in comments for line in textwrap.wrap(each, _COMMENT_WIDTH))
+
+
+def listing_text(listing: Listing) -> Iterator[Cell]:
+    def results(value: Term) -> str:
+        assert isinstance(value, Record)
+        return ", ".join(format_formula(each) for each in value.fields.values() if isinstance(each, Formula))
+
+    yield Cell(commented(listing.comments) + listing.heading, listing.place)
+    for rule in listing.rules:
+        name = rule.name and f"rule {format_name(rule.name)}: "
+        text = f"{commented(rule.comments)}{name}if {test_text(rule.test)} then {results(rule.value)}\n"
+        yield Cell(text, f"{listing.place}, rule {rule.name}" if name else listing.place)
+    if listing.default is not None:
+        yield Cell(f"{commented(listing.last_comments)}otherwise {results(listing.default)}\n", listing.place)
+
+
+def test_text(test: Formula) -> str:
+    """With both ends of a range in one comparison."""
+    if is_operation(test, "or"):
+        return " or ".join(map(test_text, test.operands))
+    texts: list[str] = []
+    before = None
+    for each in test.operands if is_operation(test, "and") else (test,):
+        text = f"({test_text(each)})" if is_operation(each, "or") else format_formula(each)
+        if (
+            is_operation(before, ">", ">=")
+            and is_operation(each, "<", "<=")
+            and before.operands[0] == each.operands[0]
+            and isinstance(before.operands[1], Constant)
+        ):
+            text = f"{format_formula(before.operands[1])} {before.operator.replace('>', '<')} {text}"
+            texts.pop()
+        texts.append(text)
+        before = each
+    return " and ".join(texts)
