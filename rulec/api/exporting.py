@@ -17,7 +17,7 @@ from rulec.declarations import documents
 from rulec.errors import ExportMismatch, RulecError, counted, notify, quoted
 from rulec.files import FilePath
 from rulec.ir.policy import Policy
-from rulec.ir.program import Nearest, Program, Steps
+from rulec.ir.program import Nearest, Program, Steps, programs_in
 from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN
 from rulec.lowering import lower
 
@@ -39,6 +39,7 @@ def export(
     explain: bool = False,
     reasons: int | None = None,
     plain: bool = False,
+    nested: bool = False,
     expression: bool = False,
     verify: Data | None = None,
     verify_table: bool = False,
@@ -101,7 +102,7 @@ def export_and_report(
         report(verdict.summary)
         for gap in verdict.gaps:
             notify(gap)
-    if isinstance(program.decider, Nearest):
+    if any(isinstance(each.decider, Nearest) for each in programs_in(program)):
         notify(
             "A KNN model is its training rows, so this code contains every one of them. Share it as you would the data."
         )

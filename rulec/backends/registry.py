@@ -42,6 +42,7 @@ class ExportOptions(BaseModel):
     explain: bool = option(Option("Add the name of the deciding rule or leaf."), False)
     reasons: int | None = option(Option("Add the N factors of the score that cost the row most points.", "N"))
     plain: bool = option(Option("Write short, fast SQL for columns that already have their declared types."), False)
+    nested: bool = option(Option("Read a path such as loan.amount from a struct, not a flat column."), False)
     expression: bool = option(Option("Write only the SQL expression for the label."), False)
     verify_table: bool = option(Option("First run the SQL on rows of --table itself. Exit 1 if it differs."), False)
     connect: str | None = option(Option("The server, or SQLite or DuckDB file, on which to verify.", "URL"), repr=False)
@@ -53,8 +54,8 @@ class ExportOptions(BaseModel):
     def refuse_sql_options(self) -> None:
         if self.dialect is not None or self.table is not None:
             raise RulecError("--dialect and --table go only with --to sql. A module is given its rows.")
-        if self.plain:
-            raise RulecError("--plain goes only with --to sql.")
+        if self.plain or self.nested:
+            raise RulecError(f"{'--plain' if self.plain else '--nested'} goes only with --to sql.")
         if self.expression or self.connect is not None:
             raise RulecError(f"{'--expression' if self.expression else '--connect'} goes only with --to sql.")
 

@@ -8,7 +8,7 @@ import numpy as np
 from rulec.backends.registry import DEFAULT_TABLE, ExportOptions, Run
 from rulec.backends.sql.backend import as_run, brief
 from rulec.backends.sql.dialect import dialect_named
-from rulec.backends.sql.query import output_names
+from rulec.backends.sql.query import field_of, output_names
 from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.data.inputs import read_inputs
 from rulec.data.source import Source
@@ -58,17 +58,22 @@ def _sample(code: str, program: Program, options: ExportOptions) -> tuple[Source
         own = list(cursor.description)
         place_of = {column[0]: at for at, column in enumerate(own)}
         empty = Source(origin, place_of, np.arange(0))
-        inputs = [each.name for each in program.inputs]
-        places = [place_of[empty.find(name, inputs)] for name in inputs]
+        paths = [each.path if options.nested and each.path else (each.name,) for each in program.inputs]
+        places = [place_of[empty.find(path[0], [each[0] for each in paths])] for path in paths]
         if not options.expression:
             _require_new(origin, place_of, output_names(program, options), exact=dialect.folds_case == "none")
         try:
             cursor.execute(f"{query}\nLIMIT 0")
             # By place, since two outputs may differ only in letter case.
             names = [f"c{at}" for at in range(len(cursor.description))]
-            wanted = [database.fetched(own[at][1]).format(names[at]) for at in places]
-            wanted += names[-len(output_names(program, options)) :]
             sample = f"rulec_sample({', '.join(names)}) AS (\n{query}\nLIMIT {SAMPLE_ROWS})"
+            fields = [field_of(names[at], path[1:], dialect) for at, path in zip(places, paths, strict=True)]
+            types = [own[at][1] for at in places]
+            if options.nested and fields:
+                cursor.execute(f"WITH {sample}\nSELECT {', '.join(fields)} FROM rulec_sample LIMIT 0")
+                types = [column[1] for column in cursor.description]
+            wanted = [database.fetched(kind).format(field) for kind, field in zip(types, fields, strict=True)]
+            wanted += names[-len(output_names(program, options)) :]
             cursor.execute(f"WITH {sample}\nSELECT {', '.join(wanted)} FROM rulec_sample")
             rows = cursor.fetchall()
         except database.error as error:

@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 
 import rulec
+from rulec.backends.sql.dialects import DIALECTS
 from tests.backends.test_policies import plain, run_on
 from tests.samples import ROOT
 
@@ -87,11 +88,15 @@ output risk.bad = card.bad = "yes"
 """
 
 
-@pytest.fixture(params=["engine", "decide", "python", "javascript"])
+TARGETS = ["engine", "decide", "python", "javascript", *DIALECTS[:5], *(f"{each} plain" for each in DIALECTS)]
+
+
+@pytest.fixture(params=TARGETS)
 def decided(request):
     """From a model and columns to its output columns, as a table would hold them."""
-    if request.param == "javascript":
-        request.getfixturevalue("node")
+    target, *form = request.param.split()
+    if needed := {"spark": "spark", "javascript": "node"}.get(target):
+        request.getfixturevalue(needed)
 
     def decide(model, row):
         try:
@@ -100,6 +105,7 @@ def decided(request):
             return dict.fromkeys(model.outputs)
 
     def columns(model, cells):
+        options = dict.fromkeys(form, True) | ({"nested": True} if target == "bigquery" else {})
         if request.param == "engine":
             found = {name: plain(column) for name, column in model.decide_all(cells).items()}
         else:
@@ -107,11 +113,12 @@ def decided(request):
             results = (
                 [decide(model, row) for row in rows]
                 if request.param == "decide"
-                else run_on(request.param, model, cells)
+                else run_on(target, model, cells, **options)
             )
             found = {name: [row[name] for row in results] for name in model.outputs}
         return {name: [str(each) if isinstance(each, date) else each for each in own] for name, own in found.items()}
 
+    columns.target = target
     return columns
 
 
@@ -151,17 +158,44 @@ def test_a_used_model_decides_or_refuses_for_its_caller(decided, folder):
     }
 
 
-@pytest.mark.parametrize("kind", ["tree", "forest", "knn", "rules"])
-def test_any_model_can_be_used(decided, tmp_path, kind):
-    used = rulec.learn(ROOT / "examples" / "penguins.csv", model=kind, **({"trees": 3} if kind == "forest" else {}))
-    used.save(tmp_path / "used")
-    text = 'rulec 3 use "used" as m output label = m.species output share = probability(m, "Gentoo")'
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    folder, penguins = tmp_path_factory.mktemp("models"), ROOT / "examples" / "penguins.csv"
+    kinds = {"tree": {}, "forest": {"trees": 3}, "rules": {}, "knn": {}}
+    models = {kind: rulec.learn(penguins, model=kind, **options) for kind, options in kinds.items()}
+    for kind, model in models.items():
+        model.save(folder / kind)
+    return folder, models
+
+
+def test_any_model_can_be_used(decided, learned):
+    folder, models = learned
+    kinds = [kind for kind in models if kind != "knn" or decided.target not in DIALECTS[5:]]
+    line = 'use "{0}" as {0} output {0}_label = {0}.species output {0}_share = probability({0}, "Gentoo")'
     cells = {"island": ["Biscoe", "Dream", None], "sex": ["male", None, "female"], "year": [2007.0] * 3}
     cells |= {"bill_length_mm": [50.0, 36.0, None], "bill_depth_mm": [15.0, 18.0, 19.0]}
     cells |= {"flipper_length_mm": [220.0, 185.0, 195.0], "body_mass_g": [5500.0, 3400.0, None]}
-    found = decided(rulec.loads(text, folder=tmp_path), cells)
-    assert found["label"] == used.predict(cells).tolist()
-    assert found["share"] == pytest.approx(used.predict_proba(cells)[:, list(used.classes).index("Gentoo")].tolist())
+    found = decided(rulec.loads("rulec 3 " + " ".join(map(line.format, kinds)), folder=folder), cells)
+    for kind, used in ((kind, models[kind]) for kind in kinds):
+        assert found[f"{kind}_label"] == used.predict(cells).tolist()
+        shares = used.predict_proba(cells)[:, list(used.classes).index("Gentoo")]
+        assert found[f"{kind}_share"] == pytest.approx(shares.tolist())
+
+
+def test_a_used_model_reads_given_text_in_its_own_spelling(decided, folder):
+    text = 'rulec 3 input t: text use "models/card.dsl" as card with age = 30, grade = upper(t) output p = card.points'
+    assert decided(rulec.loads(text, folder=folder), {"t": ["a", "b", "c", None]}) == {"p": [620, 560, None, 560]}
+
+
+@pytest.mark.parametrize("form", [{}, {"plain": True}])
+def test_nested_sql_reads_structs(dialect, folder, form):
+    model = rulec.loads(CALLER.replace("applicant.age", "applicant.born.age"), folder=folder)
+    cells = {"applicant.born.age": [17.0, 16.0], "grade": ["a", "a"]}
+    if dialect == "mysql":
+        with pytest.raises(rulec.RulecError, match="reads structs"):
+            rulec.export(model, dialect=dialect, nested=True, **form)
+    else:
+        assert [row["risk.points"] for row in run_on(dialect, model, cells, nested=True, **form)] == [620, None]
 
 
 def test_paths_are_read_from_nested_rows(folder):

@@ -1,7 +1,7 @@
 """The SQL target: its options, and how to run a query on a real engine."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, ResultRows, Run
@@ -11,6 +11,7 @@ from rulec.backends.sql.query import emit_sql, output_names
 from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.errors import ExportMismatch, RulecError
 from rulec.ir.program import Program, Steps
+from rulec.ir.schema import Path
 
 _RENAMED = "A temporary table has no schema, so the query was run with the table's name unqualified."
 _TRANSLATED = (
@@ -29,6 +30,8 @@ def _check(options: ExportOptions, verifying: bool) -> None:
     dialect = dialect_named(options.dialect)
     if not (options.plain or dialect.macros):
         raise RulecError(f"{dialect.title} has only the plain form, for columns of the declared types. Add --plain.")
+    if options.nested and not dialect.has_structs:
+        raise RulecError(f"--nested reads structs, which {dialect.title} lacks. Give each path a column, in a view.")
     if options.verify_table and dialect.open_own is None:
         raise RulecError(
             f"--verify-table cannot reach {dialect.title}. Save some rows to a file, and use --verify DATA."
@@ -57,8 +60,10 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     with dialect.connect(options.connect) as connection:
         runner = connection.stand_in or f"{dialect.title} {connection.version}"
         wanted = table_parts(options.table, dialect)
+        table = _with_timestamps(rows, program) if options.plain else rows
+        table = _with_structs(table, program) if options.nested else table
         try:
-            stored = connection.load(wanted, _with_timestamps(rows, program) if options.plain else rows)
+            stored = connection.load(wanted, table)
         except connection.error as error:
             raise RulecError(f"{runner} would not store the rows in a temporary table: {brief(error)}") from None
         if options.expression:
@@ -75,7 +80,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
             f"The export lost or repeated rows in {runner}: {rows.num_rows:,} became {len(results):,}."
         )
     # In the plain form some engines also give the steps' columns.
-    first = -len(output_names(program, options)) if options.plain else rows.num_columns
+    first = -len(output_names(program, options)) if options.plain else table.num_columns
     outputs, gaps = [row[first:] for row in results], [_RENAMED] * (stored != wanted) + [_TYPED] * options.plain
     gaps += [_TRANSLATED.format(dialect.title)] * bool(connection.stand_in)
     return as_run(outputs, runner, program, options, gaps)._replace(rows=rows)
@@ -103,6 +108,22 @@ def _with_timestamps(rows: Any, program: Program) -> Any:
     for name in (each.name for each in program.inputs if each.type == "timestamp"):
         rows = rows.set_column(rows.column_names.index(name), name, rows[name].cast("timestamp[us]"))
     return rows
+
+
+def _with_structs(rows: Any, program: Program) -> Any:
+    """Verification holds each path as a column."""
+    import pyarrow as pa
+
+    def gathered(columns: Mapping[Path, Any]) -> dict[str, Any]:
+        found = {}
+        for name in dict.fromkeys(path[0] for path in columns):
+            own = {path[1:]: cells for path, cells in columns.items() if path[0] == name}
+            fields = {} if () in own else gathered(own)
+            found[name] = pa.StructArray.from_arrays(fields.values(), names=list(fields)) if fields else own[()]
+        return found
+
+    paths = {each.name: each.path for each in program.inputs}
+    return pa.table(gathered({paths.get(name) or (name,): rows[name].combine_chunks() for name in rows.column_names}))
 
 
 def brief(error: Exception) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from string import ascii_lowercase, ascii_uppercase
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
@@ -71,6 +72,12 @@ class Dialect:
     # What the engine takes for the start of a variable anywhere in a query, even between quotes.
     variable_sign: str | None = None
 
+    # Whether a column's name may hold a dot, and whether a column may have fields.
+    dots_in_names: bool = True
+    has_structs: bool = False
+
+    # Whether a test is a value, and a boolean a test.
+    has_booleans: bool = True
     true: str = "TRUE"
     false: str = "FALSE"
     # What a stored boolean reads as in a text input.
@@ -144,10 +151,12 @@ class Dialect:
     # Whether one pair of backticks may hold a table's whole path.
     quotes_paths: bool = False
 
-    # Patterns: of a text column as it is compared, a test that is not true, and the floor of a double.
+    # Patterns: of a text column as it is compared, a test that is not true, and functions of a double.
     text: str = "{}"
     fails: str = "({}) IS NOT TRUE"
     floor: str = "floor({})"
+    ceil: str = "ceil({})"
+    log: str = "ln({})"
     # Whether least() and greatest() pass over a NULL.
     skips_nulls: bool = True
     # {0} is searched for {1}.
@@ -157,6 +166,15 @@ class Dialect:
     # For an engine whose searches never find empty text.
     is_empty: str = ""
     substring: str = "substr({}, {}, {})"
+    # Patterns: of two texts as one, or NULL if either is; a change of ASCII letters alone; and a count of code points.
+    joined: str = "({} || {})"
+    lower: str = f"translate({{}}, '{ascii_uppercase}', '{ascii_lowercase}')"
+    upper: str = f"translate({{}}, '{ascii_lowercase}', '{ascii_uppercase}')"
+    length: str = "length({})"
+    # Patterns: of text as a JSON string, a double with every digit that it needs, and a date or timestamp as ISO text.
+    json_string: str = "CAST(to_json({}) AS text)"
+    number_text: str = "CAST({} AS text)"
+    moment_text: str = "CAST({} AS text)"
     # One item of a text in which `end` follows each, or NULL past the last. `place` counts from 1, and `offset` from 0.
     item: str = "NULLIF(split_part({}, {end}, {place}), '')"
     # For an engine that cannot split text: each item is a JSON string, and a comma follows it.
@@ -173,6 +191,7 @@ class Dialect:
     seconds_between: str = "extract(epoch FROM {0}) - extract(epoch FROM {1})"
     year: str = "extract(year FROM {})"
     month: str = "extract(month FROM {})"
+    day_of_month: str = "extract(day FROM {})"
     hour: str = "extract(hour FROM {})"
     # Monday is 1.
     weekday: str = "extract(isodow FROM {})"

@@ -5,7 +5,15 @@ from functools import partial
 
 from rulec.backends.sql.cases import remarks
 from rulec.backends.sql.cells import Cells
-from rulec.backends.sql.quoting import SOURCE, WORKING_PREFIX, distinct_names, join_operands, macros_of, quote_name
+from rulec.backends.sql.quoting import (
+    SOURCE,
+    WORKING_PREFIX,
+    distinct_names,
+    join_operands,
+    macros_of,
+    quote_name,
+    table_columns,
+)
 from rulec.backends.sql.working import (
     MENTION,
     READING,
@@ -38,8 +46,9 @@ _TAKEN = "-- Fails if the table already has a column with one of these names, wh
 
 
 class Layouts:
-    def __init__(self, working: Working, cells: Cells) -> None:
+    def __init__(self, working: Working, cells: Cells, nested: bool) -> None:
         self._working, self._cells, self._dialect = working, cells, cells.dialect
+        self._columns = table_columns(cells.inputs.values(), nested)
         self._alias = WORKING_PREFIX + SOURCE if cells.dialect.aliases_table else SOURCE
 
     def query(self, values: Mapping[str, str], table: str, *, hides: bool) -> str:
@@ -117,9 +126,7 @@ class Layouts:
     def _nested(self, outputs: Mapping[str, str], source: str) -> str:
         """SQLite has no lateral join. The steps are a subquery, which has one value, so JSON carries several out."""
         dialect, working, rows = self._dialect, self._working, [f"FROM {source}"]
-        for name in (
-            quote_name(each, dialect) for each in self._cells.inputs if each.lower() in dialect.hidden_columns
-        ):
+        for name in (quote_name(each, dialect) for each in self._columns if each.lower() in dialect.hidden_columns):
             rows.append(f"-- Fails if the table has no such column, where {dialect.title} would read the row's number.")
             rows.append(f"LEFT JOIN (SELECT NULL AS {name}) USING ({name})")
 
@@ -167,7 +174,7 @@ class Layouts:
         if not (self._dialect.fence and (layout.repeats or layout.rereads)):
             return ""
         sql = "\n".join(column.sql for column in step)
-        cells = (f"{SOURCE}.{quoted_column(name, self._dialect)}" for name in self._cells.inputs)
+        cells = (f"{SOURCE}.{quoted_column(name, self._dialect)}" for name in self._columns)
         outer = [*(each for each in cells if each in sql), *(MENTION + name for name in mentions_in(sql))]
         if sql.count(f"{SOURCE}.") + sql.count(MENTION) <= _MOST_MENTIONS or not outer:
             return ""

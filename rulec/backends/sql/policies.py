@@ -1,102 +1,66 @@
-"""A rule file or a single tree as named values, and each output as SQL on those."""
+"""A policy as named values, and each output as SQL on those."""
 
-import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain, count
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from rulec.backends.registry import ExportOptions
 from rulec.backends.source_text import comment_lines_of, comment_text
+from rulec.backends.sql.arithmetic import Term
 from rulec.backends.sql.cases import (
-    by_number,
     by_rule,
     case,
     first_match,
     precondition_lines,
     remarks,
-    require_joinable,
     rule_remarks,
     when,
 )
-from rulec.backends.sql.cells import Cells
-from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.formulas import Formulas, Term
-from rulec.backends.sql.quoting import concatenated, literal
-from rulec.backends.sql.trees import tree_cases
+from rulec.backends.sql.collecting import Collection, added_up
+from rulec.backends.sql.formulas import Formulas
+from rulec.backends.sql.lookups import lookup_outputs
+from rulec.backends.sql.quoting import literal
+from rulec.backends.sql.reading import Read, read_used
+from rulec.backends.sql.scores import odds_against, reason_values
 from rulec.backends.sql.unreadable import Unreadable
-from rulec.backends.sql.working import Kind, Working, indented
-from rulec.errors import RulecError, quoted
+from rulec.backends.sql.votes import vote_outputs
+from rulec.backends.sql.working import Kind, Working
 from rulec.ir.conditions import Condition, Membership, Presence, without_order
-from rulec.ir.formulas import Constant, Operation, Reference, is_relation
+from rulec.ir.formulas import Constant, Formula, Operation, Reference, is_relation
 from rulec.ir.outputs import OutputColumn, branch_probabilities, scorecard_of
-from rulec.ir.program import Descend, FirstMatch, Lookup, Program, Steps
-from rulec.ir.rules import OTHERWISE, Branch, probabilities
+from rulec.ir.program import Lookup, Program, Steps
+from rulec.ir.rules import Branch
 from rulec.ir.schema import Value
+from rulec.ir.schema import unreadable as unreadable_problem
 from rulec.ir.steps import (
-    MOST_DOUBLINGS,
     PROBLEM,
-    SEPARATOR,
     Collect,
     Decision,
     Factor,
     Let,
     Listing,
-    Odds,
     Part,
     Requirement,
     Score,
     Step,
     Use,
+    names_read,
 )
 from rulec.ir.syntax import HEAD
 
 # Whole points that add up to less than this are integers.
 _INTEGER_LIMIT = 2**31
-# Among more rules or leaves than this, the outputs find the deciding one by its number and not by its name.
-_MOST_NAMED = 32
 _UNNAMED = re.compile(r"r[0-9]+")
 _SEARCHES = {"contains": str.__contains__, "starts with": str.startswith, "ends with": str.endswith}
 
 
-def lookup_outputs(
-    program: Program, lookup: Lookup, cells: Cells, unreadable: Unreadable, working: Working, options: ExportOptions
-) -> list[str]:
-    dialect = cells.dialect
-    labels = [literal(each.label, dialect) for each in lookup.outcomes]
-    if not (options.proba or options.explain):
-        return [unreadable.withheld(_deciding_case(program, lookup, cells, labels))]
-    names = [literal(name, dialect) for name in lookup.names]
-    shares = zip(*(probabilities(each, program.classes) for each in lookup.outcomes if options.proba), strict=True)
-    columns = [
-        labels,
-        *([names] if options.explain else []),
-        *([literal(each, dialect) for each in own] for own in shares),
-    ]
-    if len(names) > _MOST_NAMED:
-        numbers = [str(at) for at in range(1, len(names) + 1)]
-        number = working.add("rule", _deciding_case(program, lookup, cells, numbers), kind="integer")
-        values = [by_number(number, column, dialect) for column in columns]
-    else:
-        rule = working.add("rule", _deciding_case(program, lookup, cells, names), kind="text")
-        values = [rule if column is names else by_rule(cells.text.format(rule), names, column) for column in columns]
-    pairs = zip(columns, values, strict=True)
-    return [unreadable.or_else(value) if column is names else unreadable.withheld(value) for column, value in pairs]
+class _Fault(NamedTuple):
+    """Why a row may get no decision."""
 
-
-def _deciding_case(program: Program, lookup: Lookup, cells: Cells, results: Sequence[str]) -> str:
-    dialect = cells.dialect
-    match lookup.of:
-        case Descend():
-            return next(tree_cases(lookup.of, [results], cells))
-        case FirstMatch(preconditions):
-            notes = [rule_remarks(name, program.comments, dialect, named=name != OTHERWISE) for name in lookup.names]
-            return first_match(
-                notes, [precondition_lines(each, cells.test, dialect) for each in preconditions], results
-            )
-        case _:
-            assert_never(lookup.of)
+    test: str
+    problem: str
+    notes: Sequence[str] = ()
 
 
 class PolicyValues:
@@ -104,29 +68,30 @@ class PolicyValues:
         self,
         program: Program,
         steps: Steps,
-        cells: Cells,
+        read: Read,
         unreadable: Unreadable,
         working: Working,
         options: ExportOptions,
     ) -> None:
-        self._unreadable = unreadable
+        self._read, self._unreadable, self._options, cells = read, unreadable, options, read.cells
         self._program, self._steps, self._cells, self._working = program, steps, cells, working
-        self._dialect, self._formulas = cells.dialect, Formulas(cells, steps.columns, working)
-        self._explain, self._reason_count = options.explain, options.reasons or 0
-        self._is_inlined = options.expression
+        self._dialect, self._formulas = cells.dialect, Formulas(cells, steps, working)
         self._slacks: dict[str, str] = {}
         # By `decide`, the name of the rule that held. By score, each factor's points.
         self._fired: dict[str, str] = {}
         self._points: dict[str, list[str]] = {}
-        self._broken: list[str] = []
+        self._faults: list[_Fault] = []
         self._problem = self._odds = ""
+        last_check = next((step for step in reversed(steps.steps) if isinstance(step, Requirement | Use)), None)
         for step in steps.steps:
             self._add(step)
+            if step is last_check:
+                self._add_problem()
 
     def output(self, column: OutputColumn) -> str:
         match column.kind:
             case "value":
-                if column.of == PROBLEM and self._problem:
+                if column.of == PROBLEM and self._steps.requirements:
                     return self._problem
                 value = self._formulas.computed[column.of].sql
             case "rule":
@@ -137,6 +102,8 @@ class PolicyValues:
                 return self._reasons[column.place]
             case _:
                 assert_never(column.kind)
+        if column.kind == "rule" and self._problem and not self._steps.requirements:
+            return f"coalesce({self._problem}, {value})"
         if column.kind == "rule":
             return self._unreadable.or_else(self._withheld(value) if self._problem else value)
         return self._withheld(value)
@@ -152,7 +119,7 @@ class PolicyValues:
     def _reasons(self) -> list[str]:
         score = scorecard_of(self._steps)
         tests = [self._line_tests(*each) for each in zip(score.factors, self._points[score.name], strict=True)]
-        return _reason_values(score, tests, self._reason_count, self._cells, self._working, self._withheld)
+        return reason_values(score, tests, self._options.reasons or 0, self._cells, self._working, self._withheld)
 
     def _line_tests(self, factor: Factor, points: str) -> list[str]:
         """For each line, a test that holds where a row has its points and its reason."""
@@ -167,25 +134,23 @@ class PolicyValues:
             case Let(is_inline=True):
                 self._formulas.inline[step.name] = step.formula
             case Let():
-                self._define(step.name, self._formulas.result(step.formula), self._about(step, "let"))
-                if self._is_inlined and isinstance(step.formula, Reference):
-                    self._formulas.collated.add(step.name)
+                about = self._about(step, "output" if step.is_output else "let")
+                self._define(step.name, self._formulas.result(step.formula), about)
+                self._note_collation(step.name, [step.formula])
             case Requirement():
                 test = precondition_lines(step.precondition, self._test, self._dialect)
-                self._broken += remarks(self._about(step), self._dialect)
-                self._broken.append(when(self._dialect.fails.format(test), self._literal(step.name)))
-                if step is self._steps.requirements[-1]:
-                    about = " require: the first one that the row breaks. Such a row gets no other output."
-                    problem = self._unreadable.or_else(case(self._broken))
-                    self._problem = self._working.add(PROBLEM, problem, [about], "text")
+                notes = remarks(self._about(step), self._dialect)
+                self._faults.append(_Fault(self._dialect.fails.format(test), step.name, notes))
             case Decision():
                 self._add_decision(step)
             case Score():
                 self._add_score(step)
-            case Collect(kind="labels"):
-                self._add_collection(step)
-            case Collect() | Use():
-                raise RulecError(f"SQL does not have {quoted(step.name)} yet.")
+            case Collect():
+                notes_of = [self._notes(step, branch) for branch in step.branches]
+                collection = Collection(step, self._tests(step.rules), notes_of, self._formulas, self._working)
+                self._define(step.name, collection.sql(self._steps.whole), self._about(step, "collect"))
+            case Use():
+                self._add_use(step)
             case _:
                 assert_never(step)
 
@@ -196,13 +161,9 @@ class PolicyValues:
         title = [f" {keyword} {comment_text(name or part.name)}"] if keyword else []
         return [*title, *comment_lines_of(part.written.comments.get(HEAD, ()))]
 
-    def _define(
-        self,
-        name: str,
-        sql: str,
-        comments: Sequence[str],
-    ) -> None:
-        column, is_whole = self._steps.columns.get(name), name in self._steps.whole
+    def _define(self, name: str, sql: str, comments: Sequence[str]) -> None:
+        column = self._steps.columns.get(name)
+        is_whole = column is not None and name in self._steps.whole
         mention = self._working.add(name, sql, comments, "integer" if is_whole else column.type if column else "text")
         self._formulas.computed[name] = Term(mention, not is_whole, (mention,))
 
@@ -211,7 +172,7 @@ class PolicyValues:
         if name in self._cells.inputs:
             return self._cells.test(condition)
         formula = self._formulas.inline.get(name, Reference(name))
-        if isinstance(formula, Operation) and is_relation(formula.operator):
+        if isinstance(formula, Operation) and is_relation(formula.operator) and len(condition.values) < 2:
             return self._relation(condition, formula)
         condition = without_order(condition, self._steps.columns[name].values)
         if name in self._steps.slacks and name not in self._slacks:
@@ -220,7 +181,7 @@ class PolicyValues:
 
     def _relation(self, condition: Condition, relation: Operation) -> str:
         """A test between two values, or its opposite."""
-        term = self._formulas.term(relation)
+        term = self._formulas.test(relation)
         unknown = " OR ".join(f"{each} IS NULL" for each in term.nullable) or "1 = 0"
         if isinstance(condition, Presence):
             return f"({unknown})" if condition.missing else f"NOT ({unknown})"
@@ -254,7 +215,7 @@ class PolicyValues:
     def _add_decision(self, step: Decision) -> None:
         outputs = [name for name in step.names if name in self._steps.outputs]
         about = self._about(step, "decide" if step.named else "", ", ".join(outputs))
-        is_alone = len(step.names) == 1 and not self._explain
+        is_alone = len(step.names) == 1 and not self._options.explain
         names = self._case(step, [self._literal(branch.name) for branch in step.branches])
         self._fired[step.name] = self._working.add(f"{step.name} rule", names, () if is_alone else about, "text")
         for at, name in enumerate(step.names):
@@ -264,8 +225,11 @@ class PolicyValues:
             ]
             sql = self._case(step, results) if is_alone else self._by_rule(step, results)
             self._define(name, sql, about if is_alone else ())
-            if self._is_inlined and any(isinstance(each, Reference) for each in formulas):
-                self._formulas.collated.add(name)
+            self._note_collation(name, formulas)
+
+    def _note_collation(self, name: str, formulas: Sequence[Formula | None]) -> None:
+        if self._options.expression and not all(isinstance(each, Constant | None) for each in formulas):
+            self._formulas.collated.add(name)
 
     def _are_integers(self, score: Score) -> bool:
         most = abs(score.base) + sum(max(map(abs, factor.points)) for factor in score.factors)
@@ -285,31 +249,49 @@ class PolicyValues:
             )
             for each in score.factors
         ]
-        total, size = spelled(score.base), self._dialect.max_chain
-        for start in range(0, len(points), size):
-            subtotal = self._working.add(f"{score.name} so far", total, kind=kind) if start else total
-            total = "\n  + ".join([subtotal, *points[start : start + size]])
+        total = added_up(score.name, [spelled(score.base), *points], kind, self._dialect, self._working)
         if score.name in self._steps.whole and not are_integers:
             total = f"CAST({total} AS {self._dialect.integer})"
         self._define(score.name, total, self._about(score, "score"))
 
-    def _add_collection(self, step: Collect) -> None:
-        tests, pieces = self._tests(step.branches), []
-        # By label, whether one of its rules so far held.
-        given: dict[str, str] = {}
-        for branch, label, test in zip(step.branches, step.labels, tests, strict=True):
-            arms = [when(given[label], "''")] if label in given else []
-            arms += [*self._notes(step, branch), when(test, self._literal(SEPARATOR + label)), "ELSE ''"]
-            pieces.append(case(arms))
-            given[label] = f"{given[label]} OR ({test})" if label in given else f"({test})"
-        every = "".join(SEPARATOR + label for label in given)
-        require_joinable(every, f"the labels of {quoted(step.name)}", self._dialect)
-        # The first label's separator is cut off.
-        longest = sum(len((SEPARATOR + label).encode()) for label in step.labels)
-        joined = indented(concatenated(pieces, self._dialect, "\n"), 2 if self._dialect.concat.isalpha() else 0)
-        labels = indented(f"\n{joined}", 2)
-        sql = self._dialect.substring.format(labels, len(SEPARATOR) + 1, longest)
-        self._define(step.name, sql, self._about(step, "collect"))
+    def _add_use(self, step: Use) -> None:
+        program, formulas, working = self._steps.programs[step.name], self._formulas, self._working
+        given, about = dict(step.given), self._about(step, "use")
+        with working.within(step.name):
+            values = {
+                each.name: working.add(each.name, formulas.result(given[each.name]), (), each.type)
+                for each in program.inputs
+                if each.name in given
+            }
+            read = read_used(program, self._read, values, working)
+            faults = [_Fault(test, unreadable_problem(name)) for name, test in read.unreadable.items()]
+            unchecked = Unreadable({}, self._dialect, working, "", inline=False)
+            if isinstance(output := program.output, Steps):
+                used = PolicyValues(program, output, read, unchecked, working, self._options)
+                faults += used._faults
+                formulas.computed |= {each.name: used._formulas.computed[name] for name, each in step.results}
+                formulas.collated |= {each.name for name, each in step.results if name in used._formulas.collated}
+                results = {each: used._probability(at) for at, (_, each) in enumerate(step.probabilities)}
+            else:
+                needed = {name for each in self._steps.steps for name in names_read(each)}
+                proba = any(each.name in needed for _, each in step.probabilities)
+                answers = (
+                    lookup_outputs(program, output, read.cells, unchecked, working, ExportOptions(proba=proba))
+                    if isinstance(output, Lookup)
+                    else vote_outputs(program, output, read.cells, working, proba)
+                )
+                results = dict(zip((each for _, each in (*step.results, *step.probabilities)), answers, strict=False))
+        for column, sql in results.items():
+            is_label = bool(column.values) and column.type == "number"
+            self._define(column.name, f"CAST({sql} AS {self._dialect.double})" if is_label else sql, about)
+        self._faults += (each._replace(problem=step.problems[each.problem]) for each in faults)
+
+    def _add_problem(self) -> None:
+        if not self._faults:
+            return
+        arms = [line for each in self._faults for line in (*each.notes, when(each.test, self._literal(each.problem)))]
+        about = " require: the first one that the row breaks. Such a row gets no other output."
+        self._problem = self._working.add(PROBLEM, self._unreadable.or_else(case(arms)), [about], "text")
 
     def _probability(self, place: int) -> str:
         score, decision, number = self._steps.scorecard, self._steps.main_list, self._literal
@@ -318,51 +300,10 @@ class PolicyValues:
             about = " The odds against {}, which is {} to 1 at {} points and doubles every {}."
             self._odds = self._odds or self._working.add(
                 "odds",
-                _odds_against(odds, self._formulas.computed[score.name].sql, self._dialect),
+                odds_against(odds, self._formulas.computed[score.name].sql, self._dialect),
                 [about.format(literal(odds.of, self._dialect), *stated)],
             )
             return f"{1 if self._program.classes[place] == odds.of else self._odds} / (1 + {self._odds})"
         assert decision is not None
         shares = (each[place] for each in branch_probabilities(decision, self._program.classes))
         return self._by_rule(decision, ["NULL" if share is None else number(share) for share in shares])
-
-
-def _odds_against(odds: Odds, points: str, dialect: Dialect) -> str:
-    at, step, most, ratio = (literal(each, dialect) for each in (odds.at, odds.doubled_by, MOST_DOUBLINGS, odds.ratio))
-    raised = dialect.greatest.format(f"({at} - {points}) / {step}, -{most}")
-    return f"power({literal(2.0, dialect)}, {dialect.least.format(f'{raised}, {most}')}) / {ratio}"
-
-
-def _reason_values(
-    score: Score,
-    tests: Sequence[list[str]],
-    wanted: int,
-    cells: Cells,
-    working: Working,
-    withheld: Callable[[str], str],
-) -> list[str]:
-    """The first `wanted` reasons. Every shortfall is known in advance, so they are sorted here and the query picks."""
-    dialect = cells.dialect
-    losses = {
-        (-short, at, test, reason)
-        for at, factor in enumerate(score.factors)
-        for short, test, reason in zip(factor.shortfalls, tests[at], factor.reasons, strict=True)
-        if reason
-    }
-    arms = [(f"WHEN {test} THEN", reason, f"/* {-loss:g} short */") for loss, _, test, reason in sorted(losses)]
-    if wanted == 1 and arms:
-        first = case([f"{test} {literal(name, dialect)} {note}" for test, name, note in arms])
-        return [working.add("reason", withheld(first), [" The reason: the factor that falls furthest short."], "text")]
-    taken = set("".join(name for _, name, _ in arms))
-    end = next(each for each in chain(";|", map(chr, count(0xA6))) if each not in taken and each.isprintable())
-
-    def item(name: str) -> str:
-        return json.dumps(name, ensure_ascii=False) + "," if dialect.lists_as_json else name + end
-
-    longest = "".join(max(map(item, filter(None, each.reasons)), key=len, default="") for each in score.factors)
-    require_joinable(f"[{longest}null]" if dialect.lists_as_json else longest, "the names of the factors", dialect)
-    pieces = [f"CASE {test} {literal(item(name), dialect)} ELSE '' END {note}" for test, name, note in arms]
-    about = " The reasons: the factors that fall short, furthest first."
-    joined = indented(concatenated(pieces or ["''"], dialect, "\n"), 2)
-    reasons = working.add("reasons", withheld(joined), [about], "text")
-    return [dialect.item.format(reasons, end=literal(end, dialect), place=at + 1, offset=at) for at in range(wanted)]

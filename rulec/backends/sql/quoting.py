@@ -14,7 +14,7 @@ from rulec.backends.registry import DEFAULT_TABLE
 from rulec.backends.source_text import templates
 from rulec.backends.sql.dialect import Dialect
 from rulec.errors import RulecError, quoted
-from rulec.ir.schema import Label, Value
+from rulec.ir.schema import Input, Label, Value
 
 # The alias of the scored table.
 SOURCE = "source"
@@ -180,6 +180,11 @@ def join_operands(parts: Sequence[str], joiner: str, dialect: Dialect) -> str:
     while len(parts) > size:
         parts = [f"({joiner.join(parts[start : start + size])})" for start in range(0, len(parts), size)]
     return joiner.join(parts)
+
+
+def table_columns(inputs: Iterable[Input], nested: bool) -> list[str]:
+    """Those that hold the inputs."""
+    return list(dict.fromkeys(each.path[0] if nested and each.path else each.name for each in inputs))
 
 
 def require_unused(working: Iterable[str], inputs: Iterable[str], dialect: Dialect) -> None:

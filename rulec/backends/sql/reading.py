@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
 from rulec.backends.source_text import comments_on, listed
@@ -10,11 +10,11 @@ from rulec.backends.sql.cases import case, when
 from rulec.backends.sql.cells import Cells
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import concatenated, literal, macros_of, operand
-from rulec.backends.sql.working import READING, TEXTS, Working, indented
+from rulec.backends.sql.working import CHECKS, READING, TEXTS, Working, indented
 from rulec.data.cells import STRICT_READERS, number_spellings, text_of
 from rulec.data.spellings import Vocabulary, key_of
 from rulec.ir.formulas import Reference
-from rulec.ir.program import Descend, FirstMatch, Nearest, Program, Steps
+from rulec.ir.program import Descend, FirstMatch, Nearest, Program, Steps, programs_in
 from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Input, Value, literal_type, missing_markers
 from rulec.ir.steps import conditions_of, formula_parts
 from rulec.ir.tested_text import boolean_refusals, mentioned_text
@@ -32,16 +32,57 @@ _UNREADABLE = "' unreadable '"
 _SOME_FLOAT = "' a number '"
 
 
+class Row(NamedTuple):
+    """What a model reads its inputs from."""
+
+    dialect: Dialect
+    # By input, SQL for its cell.
+    columns: Mapping[str, str]
+    # Whether the table's columns are trusted to have their inputs' types.
+    is_plain: bool
+    is_expression: bool
+    # The inputs that might well be stored as booleans.
+    flags: Container[str]
+    # The inputs that a caller computed, whose cells are in working columns of their own types.
+    given: frozenset[str] = frozenset()
+
+    @property
+    def checks(self) -> str:
+        """The group of the columns that test the table's own cells."""
+        return "" if self.is_expression else READING if self.is_plain else CHECKS
+
+
 class Read(NamedTuple):
+    row: Row
     cells: Cells
     # By input, a test that holds where its cell is unreadable.
     unreadable: dict[str, str]
 
 
-def read_typed(program: Program, dialect: Dialect, working: Working | None, columns: Mapping[str, str]) -> Read:
-    """For the plain form, which has only to take NaN for missing: in a step, or with no `working` at each use."""
+def read_row(program: Program, row: Row, working: Working) -> Read:
+    return (_read_typed if row.is_plain else _read_any)(program, row, working)
+
+
+def read_used(program: Program, caller: Read, given: Mapping[str, str], working: Working) -> Read:
+    """The inputs of a used model. Its tests can stand in any step, and none repeats the caller's."""
+    row = caller.row._replace(columns={**caller.row.columns, **given}, given=caller.row.given.union(given))
+    read, tests = read_row(program, row, working), {}
+    for name, test in read.unreadable.items():
+        if name not in row.given and row.checks:
+            if test == caller.unreadable.get(name):
+                continue
+            flag = working.shared(f"{name} unreadable", f"CASE WHEN {test} THEN 1 END", (), "integer", row.checks)
+            test = f"{flag} = 1"
+        tests[name] = test
+    return read._replace(unreadable=tests)
+
+
+def _read_typed(program: Program, row: Row, working: Working) -> Read:
+    """For the plain form, which has only to take NaN for missing: in a step, or in an expression at each use."""
+    dialect, columns = row.dialect, {each.name: row.columns[each.name] for each in program.inputs}
     values, infinities = dict(columns), dict[str, list[str]]()
-    for column in (each for each in program.inputs if each.type == "number" and dialect.infinity):
+    stored = [each for each in program.inputs if each.name not in row.given]
+    for column in (each for each in stored if each.type == "number" and dialect.infinity):
         name, markers = column.name, missing_markers((*program.header.missing, *column.missing))
         values[name] = dialect.without_nan.format(values[name])
         for text in _INFINITIES:
@@ -52,76 +93,85 @@ def read_typed(program: Program, dialect: Dialect, working: Working | None, colu
     cells, tests = Cells(program, dialect, values, are_read=False), {}
     for column in program.inputs:
         name = column.name
-        if column.is_closed:
+        if name in row.given and _is_text(column):
+            values[name], tests[name] = _Reader(program, row, working).read(column)
+        elif column.is_closed:
             respelled = Vocabulary.of(column, program.header.missing).respelled
             usual = [each for each in USUAL_MARKERS if respelled.get(each) == "" and _is_text(column)]
             absent = f"\n  AND lower({cells.compared(name)}) NOT IN {_texts(usual, dialect)}" if usual else ""
             tests[name] = cells.unlisted(name) + absent
         elif name in infinities:
             tests[name] = f"{columns[name]} IN ({', '.join(infinities[name])})"
-    if working and dialect.without_nan != "{}":
-        values |= {
-            name: working.add(name, sql, (), "number", READING) for name, sql in values.items() if sql != columns[name]
-        }
-    return Read(Cells(program, dialect, values, are_read=False), tests)
+    if not row.is_expression and dialect.without_nan != "{}":
+        changed = (each.name for each in stored if values[each.name] != columns[each.name])
+        values |= {name: working.shared(name, values[name], (), "number", READING) for name in changed}
+    tests = {name: test for name, test in tests.items() if test}
+    return Read(row, Cells(program, dialect, values, are_read=False), tests)
 
 
-def read_any(program: Program, dialect: Dialect, working: Working, columns: Mapping[str, str]) -> Read:
-    """Adds a column for each input, given SQL for its raw cell. It is NULL where the cell is unreadable."""
-    reader = _Reader(program, dialect, working)
-    read = {each.name: reader.read(each, columns[each.name]) for each in program.inputs}
+def _read_any(program: Program, row: Row, working: Working) -> Read:
+    """Adds a column for each input. It is NULL where the cell is unreadable."""
+    dialect, reader = row.dialect, _Reader(program, row, working)
+    read = {each.name: reader.read(each) for each in program.inputs}
     offsets = program.output.offsets if isinstance(program.output, Steps) else {}
     values = {name: value for name, (value, _) in read.items()}
-    values |= {offset: reader.offset(name, columns[name]) for name, offset in offsets.items() if name in columns}
+    values |= {offset: reader.offset(name) for name, offset in offsets.items() if name in read.keys() - row.given}
     cells, tests = Cells(program, dialect, values, are_read=True), dict[str, str]()
     for column in program.inputs:
         test = read[column.name][1]
         if column.is_closed and not _is_text(column):
-            test = f"{cells.unlisted(column.name)}\n  OR {test}"
+            test = "\n  OR ".join(filter(None, [cells.unlisted(column.name), test]))
         tests |= {column.name: test} if test else {}
-    return Read(cells, tests)
+    return Read(row, cells, tests)
 
 
 class _Reader:
-    def __init__(self, program: Program, dialect: Dialect, working: Working) -> None:
-        self._program, self._dialect, self._working, self._macros = program, dialect, working, macros_of(dialect)
-        self._mentioned, self._flags = mentioned_text(program), _flag_inputs(program)
+    def __init__(self, program: Program, row: Row, working: Working) -> None:
+        self._program, self._row, self._working, dialect = program, row, working, row.dialect
+        self._dialect, self._mentioned = dialect, mentioned_text(program)
+        self._macros = {} if row.is_plain else macros_of(dialect)
         self._refusals = boolean_refusals(program, dialect.boolean_texts)
         steps = program.output.steps if isinstance(program.output, Steps) else ()
         # The inputs whose very letters count: they are searched, compared with one another or given as results.
         self._spelled_out = {each.name for each in formula_parts(steps) if isinstance(each, Reference)}
         spaces = self._macros.get("white_space")
-        self._spaces = working.add("white space", spaces(), (), "text", TEXTS) if spaces else ""
+        self._spaces = working.shared("white space", spaces(), (), "text", TEXTS) if spaces else ""
 
-    def read(self, column: Input, cell: str) -> tuple[str, str]:
+    def read(self, column: Input) -> tuple[str, str]:
         """How the rules mention the input, and the test for an unreadable cell if there can be one."""
         name, kind, macros = column.name, literal_type(column.type), self._macros
-        comments = comments_on(self._program, ("input", name))
+        cell, comments = self._row.columns[name], comments_on(self._program, ("input", name))
+        is_given = name in self._row.given
+        if kind != "text" and is_given:
+            return cell, ""
         if kind != "text":
-            sql = macros["number"](cell, name in self._flags) if kind == "number" else macros[kind](cell)
-            value = self._working.add(name, sql, comments, kind, READING)
+            sql = macros["number"](cell, name in self._row.flags) if kind == "number" else macros[kind](cell)
+            value = self._working.shared(name, sql, comments, kind, READING)
             return value, f"{value} IS NULL\n  AND {self._is_present(column, cell)}"
         vocabulary = Vocabulary.of(column, self._program.header.missing)
-        sql = self._text(column, cell, vocabulary)
+        sql = f"trim({cell})" if is_given else self._text(column, cell, vocabulary)
         if vocabulary.respelled or vocabulary.is_closed:
-            text = self._working.add(f"{name} text", sql, (), kind, TEXTS)
+            text = self._working.shared(f"{name} text", sql, (), kind, "" if is_given else TEXTS)
+            text = self._dialect.text.format(text) if self._row.is_plain else text
             sql = self._respelled(column, cell, text, vocabulary)
-        value = self._working.add(name, sql, comments, kind, READING)
+        value = self._working.shared(name, sql, comments, kind, "" if is_given else READING)
         refuses = vocabulary.is_closed or None in vocabulary.respelled.values()
         tests = [f"{value} IS NULL AND {text} IS NOT NULL"] if refuses else []
+        if is_given:
+            return value, "".join(tests)
         tests += [macros["is_nested"](cell)] if "is_nested" in macros and not vocabulary.is_closed else []
         # Engines print floats in their own ways, and so could give other letters than the library.
         tests += [f"{value} = {_SOME_FLOAT}"] if name in self._spelled_out and not vocabulary.is_closed else []
         return value, "\n  OR ".join(tests)
 
-    def offset(self, name: str, cell: str) -> str:
-        dialect = self._dialect
-        zone = self._working.add(f"{name} zone", self._macros["zone"](cell), (), "text", TEXTS)
+    def offset(self, name: str) -> str:
+        dialect, cell = self._dialect, self._row.columns[name]
+        zone = self._working.shared(f"{name} zone", self._macros["zone"](cell), (), "text", TEXTS)
         minutes = concatenated([f"substr({zone}, 1, 1)", "'0'", f"substr(replace({zone}, ':', ''), 4, 2)"], dialect)
         seconds = f"CAST(substr({zone}, 1, 3) AS {dialect.integer}) * 3600\n+ CAST({minutes} AS {dialect.integer}) * 60"
         sql = case([when(f"{zone} IN ('Z', 'UTC')", "0"), when(f"{zone} <> ''", indented(seconds, 2))])
         about = " The seconds by which its clock is ahead of UTC, if it says."
-        return self._working.add(f"{name} offset", sql, [about], "integer", READING)
+        return self._working.shared(f"{name} offset", sql, [about], "integer", READING)
 
     def _is_present(self, column: Input, cell: str) -> str:
         """Of a cell that is no value of its type: whether it is not a way to say that there is none, either."""
@@ -162,7 +212,11 @@ class _Reader:
         if not table:
             return case(arms)
         letters = sorted({each for key in table if not key.isascii() for each in key if "a" <= each <= "z"})
-        key = macros["key"](text if column.name in self._refusals else given, text, self._spaces, letters)
+        key = (
+            macros["key"](text if column.name in self._refusals else given, text, self._spaces, letters)
+            if macros
+            else dialect.lower.format(text)
+        )
         pairs = [
             (literal(each, dialect), "NULL" if meaning is None else literal(meaning, dialect))
             for each, meaning in table.items()
@@ -174,7 +228,7 @@ class _Reader:
     def _among(self, text: str, values: Sequence[str]) -> str:
         dialect = self._dialect
         if len(values) > (dialect.longest_tree_list or len(values)):
-            return self._macros["among"](text, listed([literal(each, dialect) for each in values], "[]", 2, 2))
+            return macros_of(dialect)["among"](text, listed([literal(each, dialect) for each in values], "[]", 2, 2))
         return f"{text} IN {_texts(values, dialect)}"
 
 
@@ -198,8 +252,16 @@ def _texts(texts: Iterable[str], dialect: Dialect) -> str:
     return listed([literal(each, dialect) for each in texts], "()", 2, 2)
 
 
-def _flag_inputs(program: Program) -> set[str]:
+def flag_inputs(program: Program) -> set[str]:
     """Those that are compared only with numbers from 0 to 1, and so might well be stored as booleans."""
+    within: dict[str, bool] = {}
+    for name, value in (pair for each in programs_in(program) for pair in _values_tested(each)):
+        if isinstance(value, float) and math.isfinite(value):
+            within[name] = within.get(name, True) and 0 <= value <= 1
+    return {name for name, is_flag in within.items() if is_flag}
+
+
+def _values_tested(program: Program) -> Iterable[tuple[str, Value]]:
     values: Iterable[tuple[str, Value]]
     match decider := program.decider:
         case FirstMatch(preconditions):
@@ -217,11 +279,7 @@ def _flag_inputs(program: Program) -> set[str]:
             values = ((each.name, cell) for each, cells in columns for cell in cells)
         case _:
             assert_never(decider)
-    within: dict[str, bool] = {}
-    for name, value in values:
-        if isinstance(value, float) and math.isfinite(value):
-            within[name] = within.get(name, True) and 0 <= value <= 1
-    return {name for name, is_flag in within.items() if is_flag}
+    return values
 
 
 def _float_spellings(texts: Iterable[str], dialect: Dialect) -> list[tuple[str, str]] | None:

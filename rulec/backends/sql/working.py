@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -80,9 +81,25 @@ def substituted(sql: str, text_of: Callable[[str], str]) -> str:
 class Working:
     def __init__(self) -> None:
         self.columns: dict[str, Column] = {}
+        self._shared: dict[tuple[str, str], str] = {}
+        self._prefix = ""
+
+    @contextmanager
+    def within(self, use: str) -> Iterator[None]:
+        """The values that are added meanwhile are named after a used model."""
+        outer, self._prefix = self._prefix, f"{self._prefix}{use} "
+        yield
+        self._prefix = outer
+
+    def shared(self, hint: str, sql: str, comments: Sequence[str] = (), kind: Kind = "number", group: str = "") -> str:
+        """As `add`, but the same SQL gets just one column."""
+        if (sql, group) not in self._shared:
+            self._shared[sql, group] = self.add(hint, sql, comments, kind, group)
+        return self._shared[sql, group]
 
     def add(self, hint: str, sql: str, comments: Sequence[str] = (), kind: Kind = "number", group: str = "") -> str:
         """How later SQL mentions the value."""
+        hint, group = self._prefix + hint, self._prefix + group if group and group not in STAGES else group
         # Some engines ignore accents in names, and some take no letter beyond the first 65,536.
         letters = (each for each in unicodedata.normalize("NFKD", hint.lower()) if not unicodedata.combining(each))
         words = re.findall(r"[^\W_\U00010000-\U0010ffff]+", unicodedata.normalize("NFC", "".join(letters)).casefold())

@@ -56,6 +56,7 @@ DIALECT: Dialect = Dialect(
     infinity="'inf'::DOUBLE",
     without_nan="NULLIF({}, 'nan'::DOUBLE)",
     renames_twins=True,
+    has_structs=True,
     layout="chained",
     finite="CASE WHEN isfinite({0}) THEN {0} END",
     without="EXCLUDE",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from string import ascii_lowercase, ascii_uppercase
 from types import ModuleType
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -103,6 +104,11 @@ def settings_of(url: str) -> dict[str, Any]:
     return {"host": parts.hostname, "port": parts.port or 3306, "password": password.encode(), **names}
 
 
+def _replaced(old: str, new: str) -> str:
+    """There is no translate(), and lower() would change other letters too."""
+    return "replace(" * len(old) + "{}" + "".join(f", '{a}', '{b}')" for a, b in zip(old, new, strict=True))
+
+
 DIALECT: Dialect = Dialect(
     title="MySQL",
     macros=read_resource("templates/sql/mysql.sql.j2"),
@@ -127,6 +133,13 @@ DIALECT: Dialect = Dialect(
     days_between="datediff({0}, {1})",
     seconds_between="timestampdiff(SECOND, {1}, {0})",
     weekday="(weekday({}) + 1)",
+    joined="concat({}, {})",
+    lower=_replaced(ascii_uppercase, ascii_lowercase),
+    upper=_replaced(ascii_lowercase, ascii_uppercase),
+    length="char_length({})",
+    json_string="CONVERT(json_quote({}) USING utf8mb4) COLLATE utf8mb4_bin",
+    number_text="concat({})",
+    moment_text="concat({})",
     layout="json",
     name_quote="`",
     bare_name_quote="`",

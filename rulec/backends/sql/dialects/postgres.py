@@ -1,7 +1,8 @@
 """PostgreSQL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import count
 from types import ModuleType
 from typing import Any
 
@@ -38,24 +39,33 @@ def _connect(url: str | None) -> Iterator[Connection]:
         # For this transaction only. With this path no name can reach one of the server's own tables.
         run("SET LOCAL search_path = pg_temp, pg_catalog; SET LOCAL jit = off")
         table = quote_name(parts[-1], DIALECT)
-        types = (_TYPES[str(field.type).partition("(")[0]] for field in rows.schema)
-        columns = ", ".join(
-            f"{quote_name(name, DIALECT)} {kind}" for name, kind in zip(rows.column_names, types, strict=True)
-        )
-        run(f"CREATE TEMPORARY TABLE {table} ({columns})")
+        run(f"CREATE TEMPORARY TABLE {table} ({declared(rows.schema)})")
         with database.cursor().copy(f"COPY pg_temp.{table} FROM STDIN") as copy:
             for row in tuples_of(rows):
-                copy.write_row(row)
+                copy.write_row(_record(row))
         return parts[-1:]
+
+    def declared(fields: Any) -> str:
+        return ", ".join(f"{quote_name(each.name, DIALECT)} {type_of(each.type)}" for each in fields)
+
+    def type_of(kind: Any) -> str:
+        if not kind.num_fields:
+            return _TYPES[str(kind).partition("(")[0]]
+        run(f"CREATE TYPE {(name := f'pg_temp.rulec_struct_{next(numbers)}')} AS ({declared(kind)})")
+        return name
 
     def run(query: str) -> ResultRows:
         cursor = database.execute(query)
         return cursor.fetchall() if cursor.description else []
 
-    psycopg = import_driver("psycopg", "'psycopg[binary]'")
+    psycopg, numbers = import_driver("psycopg", "'psycopg[binary]'"), count()
     # Closing without a commit rolls everything back, as does a lost connection.
     with closing(_connected(psycopg, url or "")) as database:
         yield Connection(_version(database), psycopg.Error, load, run)
+
+
+def _record(cells: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(_record(each.values()) if isinstance(each, dict) else each for each in cells)
 
 
 @contextmanager
@@ -100,6 +110,11 @@ DIALECT: Dialect = Dialect(
     fence="OFFSET 0",
     contains="strpos({0}, {1}) > 0",
     ends_with="right({0}, length({1})) = {1}",
+    lower='lower({} COLLATE "C")',
+    upper='upper({} COLLATE "C")',
+    # A cast would follow DateStyle.
+    moment_text="(to_jsonb({}) #>> '{{}}')",
+    has_structs=True,
     layout="lateral",
     folds_case="none",
     max_name_bytes=63,

@@ -32,6 +32,10 @@ DIALECT: Dialect = Dialect(
     days_between="datediff(day, {1}, {0})",
     seconds_between="datediff(second, {1}, {0})",
     weekday="dayofweekiso({})",
+    json_string="to_json(to_variant({}))",
+    number_text="to_json(to_variant({}))",
+    # A cast would follow the session's format.
+    moment_text="to_char(CAST({} AS TIMESTAMP_NTZ), 'YYYY-MM-DD HH24:MI:SS')",
     layout="chained",
     without="EXCLUDE",
     upper_words=True,

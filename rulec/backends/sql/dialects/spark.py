@@ -60,6 +60,7 @@ DIALECT: Dialect = Dialect(
     max_steps=40,
     # Spark's own gives a BIGINT, which not every double fits.
     floor="CASE WHEN abs({0}) < 9e18 THEN CAST(floor({0}) AS DOUBLE) ELSE {0} END",
+    ceil="CASE WHEN abs({0}) < 9e18 THEN CAST(ceil({0}) AS DOUBLE) ELSE {0} END",
     starts_with="startswith({0}, {1})",
     ends_with="endswith({0}, {1})",
     timestamp_type="timestamp, read in the session's time zone",
@@ -69,6 +70,10 @@ DIALECT: Dialect = Dialect(
     midnight="CAST({} AS TIMESTAMP_NTZ)",
     seconds_between="CAST({0} - {1} AS BIGINT)",
     weekday="extract(dayofweek_iso FROM {})",
+    json_string="btrim(to_json(array({})), '[]')",
+    number_text="CAST({} AS STRING)",
+    moment_text="CAST({} AS STRING)",
+    has_structs=True,
     layout="chained",
     folds_steps=True,
     # NaN is greater than every number.

@@ -78,6 +78,12 @@ DIALECT: Dialect = Dialect(
     month="CAST(substr({}, 6, 2) AS INTEGER)",
     hour="CAST(substr({}, 12, 2) AS INTEGER)",
     weekday="((strftime('%w', substr({}, 1, 10)) + 6) % 7 + 1)",
+    day_of_month="CAST(substr({}, 9, 2) AS INTEGER)",
+    lower="lower({})",
+    upper="upper({})",
+    json_string="json_quote({})",
+    # Its own spelling has 15 digits.
+    number_text="iif(abs({0}) < 1e9 AND round({0} * 1e6) / 1e6 = {0}, CAST({0} AS text), printf('%!.18g', {0}))",
     layout="nested",
     finite="nullif(nullif({}, 9e999), -9e999)",
     # A size that has overflowed may have become NULL.

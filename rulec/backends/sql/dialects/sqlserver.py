@@ -26,6 +26,10 @@ def _for_duckdb(tree: Any) -> None:
 
     # It holds back half a surrogate pair until the other half comes.
     decoder = codecs.getincrementaldecoder("utf-16-le")()
+    for node in reversed(list(tree.find_all(exp.Add))):
+        left = node.this.this if isinstance(node.this, exp.Collate) else node.this
+        if isinstance(left, exp.Cast) and left.to.is_type("nvarchar"):
+            node.replace(exp.DPipe(this=node.this, expression=node.expression))
     for node in list(tree.dfs()):
         if isinstance(node, exp.Collate):
             # DuckDB has no collation of this name, and by itself compares as that one does.
@@ -34,6 +38,12 @@ def _for_duckdb(tree: Any) -> None:
             # sqlglot would write an inner join with no ON.
             node.set("cross_apply", None)
             node.parent.set("kind", "CROSS")
+        elif isinstance(node, exp.Anonymous) and node.name == "string_escape":
+            quoted = exp.Anonymous(this="to_json", expressions=[node.expressions[0]])
+            inside = [quoted, exp.Literal.string('^"(.*)"$'), exp.Literal.number(1)]
+            node.replace(exp.Anonymous(this="regexp_extract", expressions=inside))
+        elif isinstance(node, exp.Convert):
+            node.replace(exp.cast(node.expression, "text"))
         elif isinstance(node, exp.National):
             node.replace(exp.Literal.string(node.name))
         elif isinstance(node, exp.Anonymous) and node.name == "nchar":
@@ -71,6 +81,17 @@ DIALECT: Dialect = Dialect(
     hour="datepart(hour, {})",
     # That day was a Monday. datepart(weekday) would depend on the session's language.
     weekday="(datediff(day, CAST('0001-01-01' AS date), {}) % 7 + 1)",
+    day_of_month="day({})",
+    ceil="ceiling({})",
+    log="log({})",
+    # Shorter types are cut off at 4,000 characters.
+    joined="(CAST({} AS nvarchar(max)) + {})",
+    # len() passes over trailing spaces, and in other collations takes an emoji for two.
+    length="(len(CAST({} AS nvarchar(max)) COLLATE Latin1_General_100_CS_AS_SC + N'.') - 1)",
+    json_string="concat('\"', string_escape(CAST({} AS nvarchar(max)), 'json'), '\"')",
+    number_text="convert(nvarchar(max), {}, 3)",
+    moment_text="CAST(CAST({} AS datetime2) AS nvarchar(max))",
+    has_booleans=False,
     layout="lateral",
     # Double quotes would make text of a name wherever QUOTED_IDENTIFIER is off.
     name_quote="[]",
