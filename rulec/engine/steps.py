@@ -213,7 +213,7 @@ def run_steps(program: Program, steps: Steps, inputs: Table, run: Runner) -> Com
                 else:
                     columns[step.name] = aggregated(step, table)
             case Use():
-                used = run(steps.programs[step.name], _inputs_of(step, table))
+                used = run(steps.programs[step.name], inputs_of(step, table))
                 columns |= _results_of(step, used)
                 if own := used.problems:
                     is_new = (broken == MISSING_CODE) & ~own.missing()
@@ -229,7 +229,7 @@ def run_steps(program: Program, steps: Steps, inputs: Table, run: Runner) -> Com
     return Computed(program, steps, table, fired, lists, unreadable, None if problem.missing().all() else problem)
 
 
-def _inputs_of(step: Use, table: Table) -> Table:
+def inputs_of(step: Use, table: Table) -> Table:
     given, markers = dict(step.given), step.model.header.missing
     inputs = [each.with_markers(markers) for each in step.model.used_inputs if each.name in given]
     values = Table({each.name: evaluated(given[each.name], table) for each in inputs}, table.row_count)

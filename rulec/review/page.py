@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from itertools import count
-from typing import Any
+from itertools import count, groupby
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
@@ -15,17 +15,21 @@ from rulec.display.description import size_of
 from rulec.errors import RulecError
 from rulec.evaluate.examples import run_examples
 from rulec.ir.models import AnyModel
-from rulec.ir.policy import Policy
+from rulec.ir.policy import Policy, ValueList
 from rulec.ir.rules import Branch, Outcome, key_of
 from rulec.ir.schema import Input
-from rulec.ir.steps import Factor, Use, listings_of
+from rulec.ir.steps import Factor, Let, Requirement, Use, listings_of
 from rulec.ir.syntax import HEAD, Note, StatementKey, Written
 from rulec.lowering import lower
 from rulec.report.markup import pages
 from rulec.review.edits import Edit, Rule, Subject, edits_between, is_numbered
 from rulec.review.picture import REQUIREMENTS, feeders, picture
+from rulec.review.redline import redlined
 from rulec.review.trial import holds_rows, trial, why_no_trial
 from rulec.review.words import Words, accepted, joined, plain, spaced, value_words
+
+if TYPE_CHECKING:
+    from rulec.review.counts import Counts
 
 
 def review_page(
@@ -55,7 +59,7 @@ def review_page(
         "header": model.header,
         "inputs": program.inputs,
         # A neighbours model's lists are made of its rows.
-        "shows_values": not holds_rows(program),
+        "shows_values": not holds_rows(program) and not (against and holds_rows(lower(against))),
         "classes": program.classes,
         "trial": None if no_trial else trial(model, program, words),
         "no_trial": no_trial,
@@ -71,7 +75,8 @@ def review_page(
         context |= _policy_context(policy, source, target)
         if against:
             context["comparison"] = _comparison(against, policy, source) | {"name": against_name}
-        context["used_rules"] = {use.name: _used_rules(use, context["anchor"]) for use in policy.uses}
+        counts, anchor = context["counts"], context["anchor"]
+        context["used_rules"] = {use.name: _used_rules(use, counts, anchor) for use in policy.uses}
     return pages().get_template("review/page.html.j2").render(context | _HELPERS)
 
 
@@ -79,7 +84,7 @@ def _policy_context(policy: Policy, source: Source | None, target: str | None) -
     run = run_examples(policy)
     branches = [branch for listing in policy.listings.values() for branch in listing.branches]
     context: dict[str, Any] = {
-        "picture": picture(policy),
+        "picture": picture(policy, Words(policy).name),
         "feeders": feeders(policy),
         "tests": run,
         "untested": {(each["list"], each["rule"]) for each in run["unreached"]} if policy.tests else set(),
@@ -92,14 +97,23 @@ def _policy_context(policy: Policy, source: Source | None, target: str | None) -
     return context
 
 
-def _used_rules(use: Use, anchor: Callable[..., str]) -> Markup | None:
+def _used_rules(use: Use, counts: "Counts | None", anchor: Callable[..., str]) -> Markup | None:
     """The tables of a used rule file. The files that it uses in turn are only described."""
     if not isinstance(use.model, Policy):
         return None
     words = Words(use.model)
     context = {"policy": use.model, "words": words, "name_of": words.name, "anchor": partial(anchor, "use", use.name)}
-    bare: dict[str, Any] = {"counts": None, "comparison": None, "untested": (), "feeders": None, "used_rules": {}}
+    bare: dict[str, Any] = {"comparison": None, "untested": (), "feeders": None, "used_rules": {}}
+    stopped = {own: counts.stopped[here] for own, here in use.problems.items()} if counts else {}
+    bare["counts"] = counts and counts._replace(hits=counts.used[use.name], stopped=stopped, outcomes={})
     return Markup(pages().get_template("review/rules.html.j2").render(context | bare | _HELPERS, used_as=use.name))
+
+
+def _sections(policy: Policy) -> list[Any]:
+    """In the file's order, so that each name is explained above its uses. Definitions in a row are one list."""
+    parts = (each for each in policy.parts if not isinstance(each, Requirement))
+    runs = groupby(parts, lambda each: isinstance(each, Let | ValueList))
+    return [each for are_definitions, run in runs for each in ([list(run)] if are_definitions else run)]
 
 
 def _comparison(old: Policy, new: Policy, source: Source | None) -> dict[str, Any]:
@@ -176,6 +190,8 @@ _HELPERS = {
     "listings_of": listings_of,
     "plain": plain,
     "recorded_rows": _recorded_rows,
+    "redlined": redlined,
+    "sections_of": _sections,
     "share_borne_out": _share_borne_out,
     "size_of": size_of,
     "spaced": spaced,

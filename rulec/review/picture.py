@@ -1,6 +1,6 @@
 """What feeds what, laid out in columns from the inputs to the outputs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -13,7 +13,8 @@ from rulec.ir.steps import Decision, Requirement, Step, Use, columns_written, na
 _MOST_BOXES = 200
 # Stands for all the requirements. No name is empty.
 REQUIREMENTS = ""
-_WIDTH, _BETWEEN = 128, 7
+# A column is as wide as its longest name needs, within these bounds.
+_LEAST_WIDTH, _MOST_WIDTH, _LETTER, _PADDING, _BETWEEN = 120, 230, 7.4, 20, 7
 # The gaps between columns share what the boxes leave of this width.
 _ROOM, _LEAST_GAP, _MOST_GAP = 880, 44, 150
 _INPUT_HEIGHT, _STEP_HEIGHT, _LANE_HEIGHT = 24, 42, 8
@@ -50,7 +51,7 @@ def _names_behind(step: Step, policy: Policy) -> Iterable[str]:
         yield from names_in(policy.inline_formulas[name]) if name in policy.inline_formulas else (name,)
 
 
-def picture(policy: Policy) -> dict[str, Any] | None:
+def picture(policy: Policy, name_of: Callable[[str], str]) -> dict[str, Any] | None:
     fed = feeders(policy)
     if not fed or len(fed) + len(policy.used_inputs) > _MOST_BOXES:
         return None
@@ -60,26 +61,34 @@ def picture(policy: Policy) -> dict[str, Any] | None:
     columns = list(filter(None, columns))
     top = min(box.y - box.height / 2 for column in columns for box in column) - 2
     steps = {step.name: step for step in policy.steps if not isinstance(step, Requirement)}
-    gap = min(max((_ROOM - len(columns) * _WIDTH) // max(len(columns) - 1, 1), _LEAST_GAP), _MOST_GAP)
+    names = {name: step.names if isinstance(step, Decision) else (name,) for name, step in steps.items()}
+    labels = {each.name: name_of(each.name) for each in policy.used_inputs} | {REQUIREMENTS: "requirements"}
+    labels |= {name: ", ".join(map(name_of, own)) for name, own in names.items()}
+    widths = [_width([labels[box.name] for box in column if box.height != _LANE_HEIGHT]) for column in columns]
+    gap = min(max((_ROOM - sum(widths)) // max(len(columns) - 1, 1), _LEAST_GAP), _MOST_GAP)
     boxes, lines = [], []
-    for at, column in enumerate(columns):
-        x = 2 + at * (_WIDTH + gap)
+    for at, (column, width) in enumerate(zip(columns, widths, strict=True)):
+        x = 2 + sum(widths[:at]) + at * gap
         for box in column:
             y, is_lane = round(box.y - top), box.height == _LANE_HEIGHT
             for source in box.sources:
                 bend = f"M{x - gap} {round(source.y - top)}H{x - gap + 2}C{x - gap // 2} {round(source.y - top)} "
-                path = f"{bend}{x - gap // 2} {y} {x - 6} {y}H{x + _WIDTH if is_lane else x - 1}"
+                path = f"{bend}{x - gap // 2} {y} {x - 6} {y}H{x + width if is_lane else x - 1}"
                 lines.append({"path": path, "to": box.name, "ends": not is_lane})
             if not is_lane:
                 step = steps.get(box.name)
                 kind = "input" if box.name not in fed else "output" if step and outputs_of(step) else "value"
-                names = step.names if isinstance(step, Decision) else (box.name,)
-                kind = "main" if policy.main in names else kind
-                box_at = {"x": x, "y": y - box.height // 2, "width": _WIDTH, "height": box.height}
-                shows = [column.name for _, column in step.results] if isinstance(step, Use) else names
-                boxes.append({"name": box.name, "names": names, "shows": shows, "kind": kind, **box_at})
+                own = names.get(box.name, (box.name,))
+                kind = "main" if policy.main in own else kind
+                box_at = {"x": x, "y": y - box.height // 2, "width": width, "height": box.height}
+                shows = [column.name for _, column in step.results] if isinstance(step, Use) else own
+                boxes.append({"name": box.name, "label": labels[box.name], "shows": shows, "kind": kind, **box_at})
     height = max(box.y + box.height / 2 for column in columns for box in column) - top + 2
-    return {"boxes": boxes, "lines": lines, "width": len(columns) * (_WIDTH + gap) - gap + 4, "height": round(height)}
+    return {"boxes": boxes, "lines": lines, "width": x + width + 2, "height": round(height)}
+
+
+def _width(labels: list[str]) -> int:
+    return min(max(round(max(map(len, labels), default=0) * _LETTER) + _PADDING, _LEAST_WIDTH), _MOST_WIDTH)
 
 
 def _columns(inputs: Iterable[str], fed: Mapping[str, list[str]]) -> list[list[_Box]]:

@@ -1,7 +1,9 @@
 """What the page needs to try a case: the model's JavaScript, and a field for each input."""
 
 from base64 import b64encode
+from collections import defaultdict
 from hashlib import sha256
+from statistics import median_low, mode
 from typing import Any
 
 from markupsafe import Markup
@@ -15,7 +17,7 @@ from rulec.ir.outputs import has_probabilities
 from rulec.ir.policy import Policy
 from rulec.ir.program import Descend, Nearest, Program, Steps, programs_in
 from rulec.ir.schema import Input
-from rulec.ir.steps import PROBLEM, Collect
+from rulec.ir.steps import PROBLEM, Collect, conditions_of
 from rulec.resources import read_resource
 from rulec.review.words import Words, percentages_of, plain, spaced
 
@@ -77,12 +79,30 @@ def trial(model: AnyModel, program: Program, words: Words | None) -> dict[str, A
         "uses": [(use.name, use.model.main if isinstance(use.model, Policy) else None) for use in uses],
         "chances": _chances(model, program),
         "tests": [each.name for each in policy.tests] if policy else [],
+        "start": [(name, plain_value(value)) for name, value in _middling_case(policy).items()] if policy else [],
     }
     return {
         "script": Markup(script),
         "digest": b64encode(sha256(script.encode()).digest()).decode(),
         "facts": facts,
         "fields": [_field(each, name_of(each.name)) for each in program.inputs],
+    }
+
+
+def _middling_case(policy: Policy) -> dict[str, Any]:
+    """Made of the rules' own values, for a file with no test to start from. An empty case is seldom a usual one."""
+    named = defaultdict[str, list[Any]](list)
+    for use in policy.uses:
+        own = _middling_case(use.model) if isinstance(use.model, Policy) else {}
+        for name in own.keys() & (each.name for each in use.passed):
+            named[name].append(own[name])
+    for step in policy.steps:
+        for condition in conditions_of(step):
+            named[condition.column] += condition.values
+    return {
+        each.name: mode(values) if isinstance(values[0], str | bool) else median_low(values)
+        for each in policy.used_inputs
+        if (values := named[each.name])
     }
 
 

@@ -10,6 +10,7 @@ from typing import Any, assert_never, get_args
 from markupsafe import Markup, escape
 
 from rulec.dsl.dnf import to_dnf
+from rulec.errors import counted
 from rulec.ir.conditions import Condition, Interval, Membership, Precondition
 from rulec.ir.formulas import (
     Constant,
@@ -48,7 +49,8 @@ _ORDERS = {
     ">=": ("at least {}", "no earlier than {}", "{} or above"),
 }
 _SCALES = {"date": 1, "timestamp": 1, "ordered": 2}
-_SIGNS = {"+": ("+", 1), "-": ("\N{MINUS SIGN}", 1), "*": ("\N{MULTIPLICATION SIGN}", 2), "/": ("\N{DIVISION SIGN}", 2)}
+_SIGNS = {"+": "+", "-": "\N{MINUS SIGN}", "*": "\N{MULTIPLICATION SIGN}", "/": "\N{DIVISION SIGN}"}
+_BINDINGS = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 # By operator: what it says, and what it says when it is denied.
 _RELATIONS = {
     "=": ("is", "is not"),
@@ -61,9 +63,6 @@ _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _PHRASES = {
     "negate": "\N{MINUS SIGN}{0}",
     "abs": "{0} without its sign",
-    "floor": "{0} rounded down",
-    "ceil": "{0} rounded up",
-    "^": "{0} to the power of {1}",
     "log": "the natural logarithm of {0}",
     "exp": "e to the power of {0}",
     "lower": "{0} in small letters",
@@ -71,7 +70,6 @@ _PHRASES = {
     "length": "the number of characters in {0}",
     "??": "{0}, or {1} if that is missing",
     "years": "the whole years from {0} to {1}",
-    "round": "{0} rounded to {1} decimal places",
     "days": "the days from {1} to {0}",
     "year": "the year of {0}",
     "month": "the month of {0}",
@@ -158,7 +156,8 @@ def _labels(policy: Policy) -> dict[str, str]:
     names = (*policy.columns, *policy.outputs, *policy.paths, *(part.name for part in policy.parts))
     labels = {name: " ".join(map(spaced, policy.paths.get(name, [name]))) for name in names}
     for use in policy.uses:
-        labels |= {each.name: f"chance of {plain(label)} by {spaced(use.name)}" for label, each in use.probabilities}
+        whose = f"{spaced(use.name)}\N{RIGHT SINGLE QUOTATION MARK}s"
+        labels |= {each.name: f"{whose} chance of {plain(label)}" for label, each in use.probabilities}
     uses = Counter(labels.values())
     return {name: label if uses[label] == 1 else shown(name) for name, label in labels.items()}
 
@@ -220,9 +219,19 @@ class Words:
             case Reference(name):
                 return Markup("<var>{}</var>").format(self.name(name))
             case Operation() if rounding := _multiple(formula):
-                return Markup("{} rounded down to a multiple of {}").format(*map(self._operand, rounding))
+                return self._rounded(rounding[0], Markup("down to a multiple of {}").format(self.formula(rounding[1])))
+            case Operation("floor" | "ceil" as operator, (amount, *_)):
+                return self._rounded(amount, "down" if operator == "floor" else "up")
+            case Operation("round", (amount, Constant(float(digits)), *_)):
+                how = counted(int(digits), "decimal place") if digits else "a whole number"
+                return self._rounded(amount, f"to {how}")
+            case Operation("^", (base, exponent)):
+                power = Markup('{}<span class="spoken"> to the power of </span><sup>{}</sup>')
+                is_negative = isinstance(base, Constant) and isinstance(base.value, float) and base.value < 0
+                raised = Markup("({})").format(self.formula(base)) if is_negative else self._operand(base, 4)
+                return power.format(raised, self.formula(exponent))
             case Operation(operator, operands) if operator in _SIGNS:
-                (sign, binding), (left, right) = _SIGNS[operator], operands
+                sign, binding, (left, right) = _SIGNS[operator], _BINDINGS[operator], operands
                 return Markup("{} {} {}").format(self._operand(left, binding), sign, self._operand(right, binding + 1))
             case Operation() if _is_test(formula):
                 return Markup("whether {}").format(self._claim(formula, holds=True))
@@ -242,15 +251,21 @@ class Words:
             case _:
                 assert_never(formula)
 
+    def _rounded(self, amount: Formula, how: str) -> Markup:
+        """The comma stands for brackets round arithmetic."""
+        comma = "," if _is_a(amount, *_SIGNS) and not _multiple(amount) else ""
+        return Markup("{}{} rounded {}").format(self._operand(amount, 1), comma, how)
+
     def _operand(self, formula: Formula, binding: int = 3) -> Markup:
         """In brackets, unless it is arithmetic that binds at least so tightly."""
-        is_bare = not isinstance(formula, Operation) or _SIGNS.get(formula.operator, ("", 0))[1] >= binding
+        is_bare = not isinstance(formula, Operation) or _BINDINGS.get(formula.operator, 0) >= binding
         text = self.formula(formula)
         return text if is_bare and not _multiple(formula) else Markup("({})").format(text)
 
     def _subject(self, formula: Formula) -> Markup:
         """Of a test. In brackets where it is a clause of its own."""
-        return self._operand(formula) if _is_test(formula) or _is_a(formula, "if", "??") else self.formula(formula)
+        is_clause = _is_test(formula) or _is_a(formula, "if", "??", "round", "floor", "ceil") or _multiple(formula)
+        return self._operand(formula) if is_clause else self.formula(formula)
 
     def _claim(self, test: Formula, holds: bool) -> Markup:
         """That a test holds, or that it fails. Neither is so of one that is unknown."""

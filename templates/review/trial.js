@@ -86,7 +86,7 @@ function chancesOf(row) {
   if (!facts.chances.length) return [];
   const shares = predictProba(row);
   const likeliest = facts.chances.map((at) => [CLASSES[at], shares[CLASSES[at]]]).sort((a, b) => b[1] - a[1]).slice(0, 3);
-  return likeliest.map(([label, share]) => [`chance of ${inWords(label)}`, `${Number((100 * share).toPrecision(3))}%`]);
+  return likeliest.map(([label, share]) => [`chance of ${inWords(label)}`, share >= 0.9995 && share < 1 ? ">99.9%" : `${Number((100 * share).toPrecision(3))}%`]);
 }
 
 function light(rows) {
@@ -112,7 +112,7 @@ function update() {
   const [main] = entries(({ name }) => name === facts.main);
   const others = isDecided ? [...chancesOf(row), ...entries(({ name, isOutput }) => isOutput && name !== facts.main)] : [];
   const headline = (name, text) => element("p", "headline", element("small", "", name), element("strong", "", text));
-  byId("blank").hidden = !fields.length || fields.some((field) => cellOf(field) !== "");
+  byId("origin").textContent = fields.length && fields.every((field) => cellOf(field) === "") ? "Nothing is filled in yet" : "";
   byId("verdict").className = isDecided ? "" : "refused";
   byId("answer").replaceChildren(
     ...(isDecided ? [main ? headline(...main) : "", pairs(others.slice(0, 4))] : [headline("", "No decision"), listOf("ul", problems.map(problemInWords))]),
@@ -245,4 +245,5 @@ for (const box of all(".box")) {
 }
 
 if (tests) tests.selectedIndex = 1;
-load(tests ? JSON.parse(tests.value) : []);
+load(tests ? JSON.parse(tests.value) : facts.start);
+if (!tests && facts.start.length) byId("origin").textContent = "A made-up case to start from";

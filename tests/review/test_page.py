@@ -38,8 +38,12 @@ def text_of(page):
         ('(name not in ("a", "b") or name is missing)', "name is neither a nor b (or is missing)"),
         ('grade <= "B" and not name contains "z"', "grade is B or below and name does not contain z"),
         ("not x - (y - 1) > y", "x \N{MINUS SIGN} (y \N{MINUS SIGN} 1) is at most y"),
-        ("floor(x / 50) * 50 = 0", "x rounded down to a multiple of 50 is 0"),
-        ("min(x, round(y + 1, 2)) < 4", "the smaller of x and ((y + 1) rounded to 2 decimal places) is less than 4"),
+        ("floor(x / 50) * 50 = 0", "(x rounded down to a multiple of 50) is 0"),
+        ("min(x, round(y + 1, 2)) < 4", "the smaller of x and (y + 1, rounded to 2 decimal places) is less than 4"),
+        ("(x + 1) ^ 2 > ceil(y)", "(x + 1) to the power of 2 is more than (y rounded up)"),
+        ("(-2) ^ x > round(y, 0)", "(\N{MINUS SIGN}2) to the power of x is more than (y rounded to a whole number)"),
+        ("(x ?? 0) > 1 and member", "(x, or 0 if that is missing) is more than 1 and member is yes"),
+        ('upper(name) & "x" = "Ax"', "(name in capitals) followed by x is Ax"),
     ],
 )
 def test_conditions_are_in_plain_words(test, words):
@@ -52,7 +56,7 @@ def test_a_failing_test_shows_what_it_gets():
 
 
 def test_the_picture_joins_each_step_to_what_it_reads():
-    drawn = picture(rulec.loads(LENDING)._ir)
+    drawn = picture(rulec.loads(LENDING)._ir, str)
     boxes = {box["name"]: box for box in drawn["boxes"]}
     assert [boxes[name]["x"] for name in ("income", "burden", "points", "decision", "rate")] == sorted(
         {box["x"] for box in boxes.values()}
@@ -103,6 +107,26 @@ def test_each_change_has_a_case_whose_decision_turns_on_it(edits):
         assert any(decision(alone, row) != decision(new, row) for row in rows), edit
 
 
+def test_the_words_that_changed_are_marked():
+    page = rulec.loads(LENDING).review(against=rulec.loads(LENDING.replace("points >= 640", "points > 650")))
+    assert re.findall("<mark>(.*?)</mark>", page) == ["more than", "650", "at least", "640"]
+
+
+def test_a_name_is_explained_above_its_uses():
+    steps = "output twice = x * 2 decide band: if twice > 4 then 1 otherwise 0 let more = band + 1 output z = more"
+    text = text_of(rulec.loads(f"rulec 3 input x: number {steps}").review())
+    assert text.index("twice result x") < text.index("twice is more than 4") < text.index("more band + 1")
+
+
+def test_a_used_file_is_counted_on_the_rows_that_get_a_decision(tmp_path):
+    (tmp_path / "size.dsl").write_text(
+        'rulec 3 input n: number require sane: n < 100 decide size: if n > 10 then "big" otherwise "small"'
+    )
+    text = 'rulec 3 input x: number use "size.dsl" as s with n = x * 2 require up: x > 0 output o = s.size'
+    text = text_of(rulec.loads(text, folder=tmp_path).review({"x": [-1, 1, 6, 7, 8, 50]}))
+    assert "less than 100 1 16.7%" in text and "big 3 75.0%" in text and "small 1 25.0%" in text
+
+
 def test_a_rule_put_among_unnamed_ones_is_one_change():
     old = 'if x < 1 then "a"\nif x < 5 then "b"\nif y = 2 then "b"\notherwise "c"'
     page = rulec.loads(old.replace("if x < 5", 'if y = 7 then "d"\nif x < 5')).review(against=rulec.loads(old))
@@ -124,6 +148,14 @@ def test_a_neighbours_model_keeps_its_rows_out():
     assert not re.search("<script|1.2345|Quux", model.review())
     with pytest.raises(RulecError, match="no rules to count"):
         model.review(data)
+
+
+def test_a_used_neighbours_model_keeps_its_rows_out_of_either_version(tmp_path):
+    rulec.learn({"who": ["Quux", "Zork"] * 2, "y": ["a", "b"] * 2}, "y", model="knn", k=1).save(tmp_path / "k.json")
+    uses = rulec.loads('rulec 3 use "k.json" as k decide d: if k.y = "b" then 1 otherwise 0', folder=tmp_path)
+    plain = rulec.loads('rulec 3 input who: text decide d: if who = "me" then 1 otherwise 0')
+    for page in (uses.review(against=plain), plain.review(against=uses)):
+        assert not re.search("(?i)quux|zork", page)
 
 
 def test_the_command_writes_the_page_and_spares_the_rules(rulec_command, tmp_path):
