@@ -75,7 +75,7 @@ DIRTY = {
 }
 # In version 3: what `year` and `contains` are closed to, where they are.
 CLOSED = {"year": [0.0, 1.0, 2.0, 0.1, 0.2, 0.3, -2.5, 2.675, 1000.0], "contains": TEXTS}
-UNREADABLE = object()
+UNREADABLE, ROW = object(), object()
 # Keywords make good names, since no new word is reserved.
 INPUTS = {
     "x": "number",
@@ -200,34 +200,52 @@ def parsed(kind, text):
 
 
 def agrees(got, wanted):
-    return wanted.matches(got) if isinstance(wanted, Paper) else got == wanted
+    """Where `got` is a table's cell, a list or a date may be text."""
+    if isinstance(wanted, Paper):
+        return wanted.matches(got)
+    if isinstance(wanted, date):
+        local = wanted.replace(tzinfo=None) if isinstance(wanted, datetime) else wanted
+        return got is not None and type(wanted).fromisoformat(str(got)) == local
+    if isinstance(wanted, dict):
+        return list(got) == list(wanted) and agrees([*got.values()], [*wanted.values()])
+    if isinstance(wanted, list) and got is not None:
+        got = got if isinstance(got, list) else json.loads(got) if got[:1] == "[" else got.split("; ") if got else []
+        return len(got) == len(wanted) and all(map(agrees, got, wanted))
+    return got == wanted
 
 
 class RandomPolicy:
-    def __init__(self, seed, values=VALUES):
+    inputs, versions, results = INPUTS, (2, 3), ("number", "text", "boolean")
+    # Whether all targets agree on it to the last digit.
+    is_exact = True
+
+    def __init__(self, seed, values=VALUES, length=5):
         self.values = values
-        self.draw, self.types = random.Random(seed), dict(INPUTS)
-        self.version, self.used = 2 + seed % 2, set()
+        self.draw, self.types = random.Random(seed), dict(self.inputs)
+        self.version, self.used = self.versions[seed % 2], set()
         self.closed = {"grade": ORDER, "list": ORDER} | (CLOSED if seed % 4 == 1 else {})
         self.exact = ("t", "grade") if seed % 8 == 3 else ()
         # The text that each input is tested for, and the inputs whose value each name may have.
-        self.named, self.origins = {name: set() for name in INPUTS}, {name: {name} for name in INPUTS}
+        self.named, self.origins = {name: set() for name in self.inputs}, {name: {name} for name in self.inputs}
         self.lines, self.compared = [f"rulec {self.version}"], []
-        for name, kind in INPUTS.items():
+        for name, kind in self.inputs.items():
             listed = ", ".join(map(spelled, self.closed.get(name, ())))
             domain = f"{'ordered' if kind == 'ordered' else 'one of'} {listed}" if listed else kind
             self.lines.append(f"input {name}: {'exact ' if name in self.exact else ''}{domain}")
         self.lines += ['missing "7"', 'missing "3", "A", "Mid", "2025-01-05" in x, t, list, day, at']
         self.lines.append('list some = ("a", "%", "it\'s")')
-        self.steps, self.outputs, self.requirements, self.factors = [], [], [], []
-        kinds = [self.let, self.let, self.decide, self.score, self.collect, self.require]
-        for at, add in enumerate([*self.draw.choices(kinds, k=5), self.decide]):
+        # Each check gives a problem, or None.
+        self.steps, self.outputs, self.checks, self.factors, self.requires = [], [], [], [], False
+        for at, add in enumerate([*self.draw.choices(self.statements(), k=length), self.decide]):
             add(f"v{at}")
         self.text = "\n".join(self.lines) + "\n"
         for group in self.compared * len(self.compared):
-            shared = {json.loads(each) for each in group - INPUTS.keys()}
-            shared.update(*(self.named[name] | {*self.closed.get(name, ())} for name in group & INPUTS.keys()))
-            self.named |= dict.fromkeys(group & INPUTS.keys(), shared)
+            shared = {json.loads(each) for each in group - self.inputs.keys()}
+            shared.update(*(self.named[name] | {*self.closed.get(name, ())} for name in group & self.inputs.keys()))
+            self.named |= dict.fromkeys(group & self.inputs.keys(), shared)
+
+    def statements(self):
+        return [self.let, self.let, self.decide, self.score, self.collect, self.require]
 
     def rows(self, count, dirty=False):
         """Typed cells or, if `dirty`, text."""
@@ -243,10 +261,10 @@ class RandomPolicy:
             )
             return str(value) if dirty else value
 
-        return [{name: cell(name, kind) for name, kind in INPUTS.items()} for _ in range(count)]
+        return [{name: cell(name, kind) for name, kind in self.inputs.items()} for _ in range(count)]
 
     def read(self, name, cell):
-        kind, text = INPUTS[name], "" if cell is None or cell != cell else str(cell).strip(" ")
+        kind, text = self.inputs[name], "" if cell is None or cell != cell else str(cell).strip(" ")
         markers = ["", "?", "7", *(["3", "A", "Mid", "2025-01-05"] if name in ("x", "t", "list", "day", "at") else [])]
         is_usual = text.lower() in ("na", "n/a", "#n/a", "null", "nan", "none")
         if kind in ("text", "ordered"):
@@ -270,7 +288,7 @@ class RandomPolicy:
 
     def is_respelled(self, row):
         """Whether it has text that is read as other text, which plain SQL need not do."""
-        texts = ((name, row[name]) for name, kind in INPUTS.items() if kind in ("text", "ordered") and row[name])
+        texts = ((name, row[name]) for name, kind in self.inputs.items() if kind in ("text", "ordered") and row[name])
         return any(
             self.read(name, cell) not in (cell, UNREADABLE) and (name == "contains" or cell not in ("A", "Mid"))
             for name, cell in texts
@@ -278,20 +296,22 @@ class RandomPolicy:
 
     def evaluate(self, row):
         """The outputs, the reasons of the first score, and the first problem. None where paper and doubles may part."""
-        env = {name: self.read(name, cell) for name, cell in row.items()}
-        problem = next((f"unreadable {name}" for name in INPUTS if name in self.used and env[name] is UNREADABLE), None)
+        env = {name: self.read(name, cell) for name, cell in row.items()} | {ROW: row}
+        problem = next(
+            (f"unreadable {name}" for name in self.inputs if name in self.used and env[name] is UNREADABLE), None
+        )
         try:
             with localcontext(Context(prec=700)):
                 for step in () if problem else self.steps:
                     env |= step(env)
-                problem = problem or next((name for name, test in self.requirements if not test(env)), None)
+                problem = problem or next(filter(None, (check(env) for check in self.checks)), None)
                 factors = () if problem else (self.factors or [[]])[0]
                 short = [(round(mark - float(first(env)[0].value), 9), first(env)[1]) for mark, first in factors]
         except BeyondDoubles:
             return None
         outputs = {name: None if problem else env[name] for name in self.outputs}
         reasons = [title for gap, title in sorted(short, key=lambda pair: -pair[0]) if gap > 0]
-        return outputs | ({"problem": problem} if self.requirements else {}), reasons, problem
+        return outputs | ({"problem": problem} if self.requires else {}), reasons, problem
 
     def name(self, *kinds):
         name = self.draw.choice([name for name, kind in self.types.items() if kind in kinds])
@@ -375,7 +395,7 @@ class RandomPolicy:
             return applied(f"{{}} {sign} {{}}", lambda a, b: compare(a.gap(b), 0), total, self.number(1))
         if kind == "ordered":
             right = self.value(kind)
-            if sign in ("=", "!=") and right[0] in INPUTS:
+            if sign in ("=", "!=") and right[0] in self.inputs:
                 self.compared.append({left[0], right[0]})
             return applied(f"{{}} {sign} {{}}", lambda a, b: compare(ORDER.index(a), ORDER.index(b)), left, right)
         if kind in ("date", "timestamp"):
@@ -400,7 +420,7 @@ class RandomPolicy:
         return applied(f"{{}} {sign} {{}}", tests[sign], left, right)
 
     def test_for(self, name, *texts):
-        for origin in self.origins.get(name, set()) & INPUTS.keys():
+        for origin in self.origins.get(name, set()) & self.inputs.keys():
             self.named[origin].update(texts)
 
     def first_match(self, result):
@@ -420,12 +440,11 @@ class RandomPolicy:
         text, evaluate = self.test(1)
         self.lines.append(f"require {name}: {text} or ok = true")
         self.used.add("ok")
-        self.requirements.append((name, lambda env: evaluate(env) or env["ok"]))
+        self.checks.append(lambda env: None if evaluate(env) or env["ok"] else name)
+        self.requires = True
 
     def decide(self, name):
-        kinds = {
-            f"{name}_{at}": self.draw.choice(["number", "text", "boolean"]) for at in range(self.draw.randint(1, 2))
-        }
+        kinds = {f"{name}_{at}": self.draw.choice(self.results) for at in range(self.draw.randint(1, 2))}
 
         def results(place):
             missing = ("missing", lambda env: None)

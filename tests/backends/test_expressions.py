@@ -8,6 +8,7 @@ import pytest
 import rulec
 from rulec.backends.sql.dialects import DIALECTS
 from tests.backends.test_policies import plain, run_on
+from tests.rich_policies import flat
 from tests.samples import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
@@ -120,11 +121,6 @@ def decided(request):
 
     columns.target = target
     return columns
-
-
-def flat(outputs, prefix=""):
-    for name, value in outputs.items():
-        yield from flat(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ import rulec
 from rulec.backends.registry import ExportOptions, backend_named
 from rulec.lowering import lower
 from tests.backends.servers import connected, connection_for
-from tests.random_policies import INPUTS, MODERATE, VALUES, RandomPolicy, agrees
+from tests.random_policies import MODERATE, VALUES, agrees
+from tests.rich_policies import drawn_policy, flat, loaded, nested
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 TYPES = {"number": pa.float64(), "date": pa.date32(), "boolean": pa.bool_()}
@@ -50,30 +51,37 @@ def plain(column):
 def test_the_engine_and_decide_agree_with_the_naive_evaluator():
     tally = Counter()
     for seed in range(2 * settings().max_examples):
-        drawn = RandomPolicy(seed, VALUES if seed % 7 == 0 else MODERATE)
-        model, count = rulec.loads(drawn.text), 3 if drawn.factors else None
+        drawn = drawn_policy(seed, VALUES if seed % 7 == 0 else MODERATE)
+        model, count = loaded(drawn), 3 if drawn.factors else None
         rows = drawn.rows(25, dirty=seed % 5 < 2)
         columns = {name: plain(column) for name, column in model.decide_all(rows, reasons=count).items()}
         for at, row in enumerate(rows):
             got = {name: column[at] for name, column in columns.items()}
             try:
-                decided, problem = model.decide(row, reasons=count), None
-                assert repr(decided) == repr(got), (drawn.text, row)
+                decided, problem = dict(flat(model.decide(nested(row) if at % 2 else row, reasons=count))), None
+                assert not drawn.is_exact or repr(sorted(decided.items())) == repr(sorted(got.items())), (
+                    drawn.text,
+                    row,
+                )
             except rulec.NoDecision as refusal:
-                problem = refusal.problems[0]
+                decided, problem = got, refusal.problems[0]
                 assert all(each == (problem if name == "problem" else None) for name, each in got.items())
             if on_paper := drawn.evaluate(row):
                 outputs, reasons, wanted = on_paper
                 outputs |= {f"factor_{place + 1}": [*reasons, None, None, None][place] for place in range(count or 0)}
-                assert problem == wanted and all(agrees(got[name], outputs[name]) for name in got), (drawn.text, row)
+                assert problem == wanted, (drawn.text, row)
+                assert agrees(got, outputs) and all(agrees(decided[name], outputs[name]) for name in got), (
+                    drawn.text,
+                    row,
+                )
             tally["beyond" if not on_paper else "decided" if not problem else problem.split()[0]] += 1
     assert tally["decided"] > 4 * tally["beyond"] and tally["decided"] > tally["unreadable"] > tally["decided"] / 10
 
 
 def test_printing_keeps_the_meaning():
     for seed in range(settings().max_examples):
-        model = rulec.loads(RandomPolicy(seed).text)
-        again = rulec.loads(str(model))
+        model = loaded(drawn := drawn_policy(seed))
+        again = loaded(drawn, str(model))
         assert (again, again.fingerprint, str(again)) == (model, model.fingerprint, str(model))
 
 
@@ -85,7 +93,7 @@ def assert_agrees_with_the_naive_evaluator(target, files, **form):
     """And to the last digit with the engine, also where doubles part from paper."""
     for seed in range(files * settings().max_examples // 60):
         drawn, dirty = (
-            RandomPolicy(1000 + seed, MODERATE if form or target in RAISING else VALUES),
+            drawn_policy(1000 + seed, MODERATE if form or target in RAISING else VALUES, rich=target in MODULES),
             not form and seed % 3 != 0,
         )
         rows = [row for row in drawn.rows(40, dirty) if not (form and drawn.is_respelled(row))]
@@ -93,21 +101,19 @@ def assert_agrees_with_the_naive_evaluator(target, files, **form):
         rows = [
             row for row in rows if target not in ("mysql", "sqlserver") or not any(map(is_not_finite, row.values()))
         ]
-        model, count = rulec.loads(drawn.text), 3 if drawn.factors else None
-        cells = {name: [row[name] for row in rows] for name in INPUTS}
+        model, count = loaded(drawn), 3 if drawn.factors else None
+        cells = {name: [row[name] for row in rows] for name in drawn.inputs}
         cells |= {name: [cell and str(cell) for cell in cells[name]] for name in ("at", "test")}
         types = {} if dirty else TYPES
-        columns = {name: pa.array(cells[name], types.get(kind, pa.string())) for name, kind in INPUTS.items()}
+        columns = {name: pa.array(cells[name], types.get(kind, pa.string())) for name, kind in drawn.inputs.items()}
         found = run_on(target, model, columns, reasons=count, **form)
         engine = {name: plain(column) for name, column in model.decide_all(rows, reasons=count).items()}
         for at, (row, got) in enumerate(zip(rows, found, strict=True)):
-            assert {name: got[name] for name in engine} == {name: joined(each[at]) for name, each in engine.items()}, (
-                drawn.text,
-                row,
-            )
+            if drawn.is_exact:
+                assert all(agrees(got[name], each[at]) for name, each in engine.items()), (drawn.text, row)
             if on_paper := drawn.evaluate(row):
                 outputs, reasons, _ = on_paper
-                assert all(agrees(got[name], joined(each)) for name, each in outputs.items()), (drawn.text, row)
+                assert all(agrees(got[name], each) for name, each in outputs.items()), (drawn.text, row)
                 assert [got[name] for name in got if name.startswith("factor_") and got[name]] == reasons
         if target not in MODULES and seed % 3 == 0:
             alone = run_on(target, model, columns, expression=True, **form)
@@ -116,10 +122,6 @@ def assert_agrees_with_the_naive_evaluator(target, files, **form):
 
 def is_not_finite(cell):
     return isinstance(cell, float) and not math.isfinite(cell)
-
-
-def joined(value):
-    return "; ".join(value) if isinstance(value, list) else value
 
 
 def test_a_chain_of_lets_that_each_use_the_last_twice_stays_small(target):
