@@ -52,7 +52,7 @@ def data_faults(policy: Policy, source: Source, target: str | None, dead: Collec
 def _unreadable(model: Policy, column: Input, tests: list[Leaf], source: Source) -> Iterator[Diagnostic]:
     span = model.written.spans["input", column.name]
     try:
-        name = source.find(column.name, model.columns)
+        name = source.find_input(column, model.columns)
     except RulecError as error:
         yield Diagnostic("absent-column", span, str(error), "Correct the name, here or in the table.")
         return

@@ -30,7 +30,7 @@ def opened_if_given(data: Data | None, target: str | None = None) -> Source | No
 def opened_for(model: AnyModel, data: Data) -> Source:
     """In a list of dicts, a row that lacks an input is an error."""
     source = opened(data)
-    if complaint := source.absent_key({each.name for each in model.used_inputs}):
+    if complaint := source.absent_key(model.used_inputs):
         raise RulecError(complaint)
     return source
 

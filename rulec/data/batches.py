@@ -35,7 +35,7 @@ class Batches:
             return self.first
         parts, positions = zip(*((_detached(part.cells(name)), part.positions) for part in self), strict=True)
         cells = [cell for part in parts for cell in part] if isinstance(parts[0], list) else pa.chunked_array(parts)
-        return replace(self.first, columns={name: cells}, positions=np.concatenate(positions))
+        return replace(self.first, columns={str(name): cells}, positions=np.concatenate(positions))
 
 
 def _detached(cells: Cells) -> pa.Array | list[object]:

@@ -27,7 +27,7 @@ class KeyedCells(list[Any]):
 
     def __init__(self, rows: Sequence[Mapping[Any, Any]], key: object) -> None:
         super().__init__(row.get(key) for row in rows)
-        self.first_absent = next((at for at, cell in enumerate(self) if cell is None and key not in rows[at]), None)
+        self.absent = {at for at, cell in enumerate(self) if cell is None and key not in rows[at]}
 
 
 def numbered_names(count: int) -> list[str]:
@@ -95,25 +95,30 @@ def _split_columns(data: Mapping[Any, Any]) -> Frame:
 
 def as_cells(column: Any) -> Cells:
     """Any kind of column, in Arrow where its type is one that the readers know."""
+    if (array := in_arrow(column)) is not None:
+        return _from_arrow(array)
+    return _from_values(column.tolist() if isinstance(column, np.ndarray) else column)
+
+
+def in_arrow(column: Any) -> pa.ChunkedArray | None:
+    """None for a column of Python's own objects."""
     if isinstance(column, pa.ChunkedArray | pa.Array):
-        return _from_arrow(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
+        return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     if isinstance(column, np.ma.MaskedArray):
-        return _from_values(column.tolist())
+        return None
     if isinstance(column, np.ndarray):
         if column.dtype.kind in "biuf" and column.itemsize <= 8:
-            return _from_arrow(pa.chunked_array([from_numpy(column)]))
-        if column.dtype.kind == "M":
-            return _from_arrow(pa.chunked_array([pa.array(column.astype("datetime64[us]"))]))
-        return _from_values(column.tolist())
+            return pa.chunked_array([from_numpy(column)])
+        return pa.chunked_array([pa.array(column.astype("datetime64[us]"))]) if column.dtype.kind == "M" else None
     if hasattr(column, "dtype") and str(column.dtype).lower() != "object":
         try:
             array = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column)
             # Intervals and periods print well only as the frame's own objects.
             if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
-                return as_cells(array)
+                return in_arrow(array)
         except (pa.ArrowException, TypeError):
             pass  # Such as categories of mixed types, which are read one by one.
-    return _from_values(column)
+    return None
 
 
 def _from_values(column: Iterable[object]) -> Cells:

@@ -24,7 +24,7 @@ def read_inputs(source: Source, inputs: Sequence[Input], missing: Sequence[str])
         # An empty list of rows names no columns, and lacks none.
         source = Source(source.origin, {each.name: [] for each in inputs}, source.positions)
     names = {each.name for each in inputs}
-    columns = read_columns(source, [(source.find(each.name, names), each) for each in inputs], missing)
+    columns = read_columns(source, [(source.find_input(each, names), each) for each in inputs], missing)
     compare_with_model(inputs, columns, source.origin)
     table = Table({each.name: column for each, column in zip(inputs, columns, strict=True)}, source.row_count)
     return table.with_readings({use: read_inputs(source, own, ()) for use, own in readings_of(inputs).items()})

@@ -61,7 +61,10 @@ def _by_arrow(content: bytes) -> pa.Table | None:
         table.validate(full=True)
     except pa.ArrowException:
         return None
-    floats = (column for column in table.columns if pa.types.is_floating(column.type))
+    fields = table
+    while any(map(pa.types.is_struct, fields.schema.types)):
+        fields = fields.flatten()
+    floats = (column for column in fields.columns if pa.types.is_floating(column.type))
     # It makes floats of long codes, which rounds them.
     is_rounded = any((pc.max(pc.abs(column)).as_py() or 0) >= 2**53 for column in floats)
     # Parquet cannot hold an object with no keys.
@@ -121,7 +124,11 @@ def _whole(digits: str) -> int | str:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(plain := dict(pairs)) == len(pairs):
         return plain
-    repeating = _Repeating(plain)
+    # Inside a cell, such a key has a list of its values, which no input reads.
+    values: dict[str, list[Any]] = {}
+    for key, value in pairs:
+        values.setdefault(key, []).append(value)
+    repeating = _Repeating({key: own if len(own) > 1 else own[0] for key, own in values.items()})
     repeating.pairs = pairs
     return repeating
 

@@ -23,7 +23,7 @@ from rulec.data.locales import Locale
 from rulec.data.log_format import LOG_START
 from rulec.data.parquet import split_parquet, split_parquet_folder
 from rulec.data.read_options import ReadOptions
-from rulec.data.source import Source
+from rulec.data.source import IN_MEMORY, Source
 from rulec.data.tidying import namesakes, tidy, unique_names
 from rulec.data.unpacking import PARQUET, WORKBOOKS, open_bytes
 from rulec.data.workbook import Marks, read_workbook, with_marks
@@ -50,7 +50,7 @@ def open_source(data: Data, options: ReadOptions = _DEFAULTS) -> Source:
         return data
     if not isinstance(data, str | os.PathLike):
         options.check()
-        return next(_typed_parts(lambda: [split_frame(data)], "the data")())
+        return next(_typed_parts(lambda: [split_frame(data)], IN_MEMORY)())
     with ExitStack() as files:
         return next(read_parts(data, options, files, in_batches=False)())
 

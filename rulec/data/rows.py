@@ -25,7 +25,7 @@ from rulec.ir.tested_text import boolean_refusals
 # From a row to its inputs, and the problem of each cell that is unreadable.
 RowReader = Callable[[Mapping[str, Any]], tuple[dict[str, Any], list[str]]]
 
-_UNREADABLE, _ABSENT = object(), object()
+_UNREADABLE, ABSENT = object(), object()
 
 
 def row_reader(program: Program, missing: object) -> RowReader:
@@ -40,7 +40,7 @@ def row_reader(program: Program, missing: object) -> RowReader:
     def read_row(row: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
         inputs, problems, absent = {}, [], None
         for name, path, read in readers:
-            if (cell := row[name] if not path and name in row else _cell(name, path, row)) is _ABSENT:
+            if (cell := row[name] if not path and name in row else cell_in(name, path, row)) is ABSENT:
                 absent = absent or name
                 problems.append(f"absent {name}")
             elif (value := read(cell)) is _UNREADABLE:
@@ -52,10 +52,10 @@ def row_reader(program: Program, missing: object) -> RowReader:
             guess = did_you_mean(absent, map(str, row.keys()))
             raise NoDecision(f"The row has no {quoted(absent)}.{guess} For a missing value, give None.", problems)
         for name, offset in offsets:
-            seconds = offset_of(trim(text_of(_cell(name, paths[name], row))))
+            seconds = offset_of(trim(text_of(cell_in(name, paths[name], row))))
             inputs[offset] = missing if seconds is None else float(seconds)
         if passed:
-            inputs[CELLS] = {name: _cell(name, paths[name], row) for name in passed}
+            inputs[CELLS] = {name: cell_in(name, paths[name], row) for name in passed}
         return inputs, problems
 
     return read_row
@@ -72,7 +72,7 @@ def no_decision(program: Program, problems: Sequence[str], row: Mapping[str, Any
     for problem in problems:
         name = problem.removeprefix(unreadable(""))
         if name != problem and name in paths:
-            faults.append(f"has an unreadable {quoted(name)}, {quoted(_cell(name, paths[name], row))}")
+            faults.append(f"has an unreadable {quoted(name)}, {quoted(cell_in(name, paths[name], row))}")
         elif name != problem and isinstance(program.output, Steps) and program.output.programs:
             faults.append(f"gives a used model an unreadable {quoted(name)}")
         else:
@@ -84,28 +84,33 @@ def _paths(program: Program) -> dict[str, Path]:
     return {each.name: each.path for each in program.inputs}
 
 
-def _cell(name: str, path: Path, row: Mapping[str, Any]) -> Any:
+def cell_in(name: str, path: Path, row: Mapping[str, Any]) -> Any:
     """The field of a nested mapping, or else the cell of that very name. A parent that is null has null fields."""
     parent: Any = row
     for key in path:
-        if parent is _ABSENT or not hasattr(parent, "keys"):
+        if parent is ABSENT or not hasattr(parent, "keys"):
             break
         parent = _similar_cell(key, parent)
     else:
-        if path and parent is not _ABSENT:
+        if path and parent is not ABSENT:
             return parent
-    if (cell := _similar_cell(name, row)) is not _ABSENT or not path or parent is _ABSENT:
+    if (cell := _similar_cell(name, row)) is not ABSENT or not path or parent is ABSENT:
         return cell
     # Any other parent is put in a list, which no reader takes.
     return None if not trim(text_of(parent)) else [parent]
 
 
 def _similar_cell(name: str, row: Mapping[Any, Any]) -> Any:
-    """Under this key, or else the only one that differs in letter case or outer spaces, as in a table."""
-    keys = [name] if name in row else [key for key in list(row.keys()) if name_key(str(key)) == name_key(name)]
+    key = name if name in row else similar_key(name, list(row.keys()))
+    return ABSENT if key is None else row[key]
+
+
+def similar_key(name: str, keys: Sequence[Any]) -> Any:
+    """This key, or else the only one that differs in letter case or outer spaces, as in a table."""
+    keys = [key for key in keys if key == name] or [key for key in keys if name_key(str(key)) == name_key(name)]
     if len(keys) > 1:
         raise RulecError(f"The row has no {quoted(name)}, and both {quoted(keys[0])} and {quoted(keys[1])} fit.")
-    return row[keys[0]] if keys else _ABSENT
+    return keys[0] if keys else None
 
 
 def _reader(column: Input, general: Sequence[str], missing: object, refusal: str | None) -> Callable[[Any], Any]:

@@ -11,11 +11,15 @@ from numpy.typing import NDArray
 
 from rulec.data.arrow import from_numpy
 from rulec.data.distinct import Cells
+from rulec.data.fields import Field, field_cells
 from rulec.data.frames import KeyedCells, as_cells
 from rulec.data.locales import Locale
 from rulec.data.table import Column
 from rulec.errors import RulecError, counted, did_you_mean, quoted
-from rulec.ir.schema import name_key
+from rulec.ir.schema import Input, name_key
+
+# What messages call a table that is in no file.
+IN_MEMORY = "the data"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,19 +68,50 @@ class Source:
             "Keep the one that is meant, and rename or delete the rest."
         )
 
+    def find_input(self, column: Input, beside: Collection[str] = ()) -> str:
+        """A path is a field before it is a column's name."""
+        if column.path and self._field(own := Field.at(column.path)) is not None:
+            return own
+        return self.find(column.name, beside)
+
     def find_all(self, name: str) -> tuple[str, ...]:
         """At least one."""
         if matches := [name] if name in self.columns else self._names_by_key.get(name_key(name), []):
             return self.namesakes.get(matches[0], tuple(matches))
+        if own := self._field_named(name):
+            return (own,)
         listed = ", ".join(map(quoted, self.names[:8])) + (" and more" if len(self.columns) > 8 else "")
         hint = did_you_mean(name, self.columns) or (f" It has {listed}." if listed else "")
         raise RulecError(f"{self.origin} has no column {quoted(name)}.{hint}")
 
     def has(self, name: str) -> bool:
-        return name in self.columns or name_key(name) in self._names_by_key
+        return self._has_column(name) or self._field_named(name) is not None
 
     def cells(self, name: str) -> Cells:
+        if isinstance(name, Field) and (cells := self._field(name)) is not None:
+            return cells
         return as_cells(self.columns[name])
+
+    def _has_column(self, name: str) -> bool:
+        return name in self.columns or name_key(name) in self._names_by_key
+
+    def _field_named(self, name: str) -> Field | None:
+        own = name if isinstance(name, Field) else Field.at(tuple(name.split(".")))
+        return own if len(own.path) > 1 and self._field(own) is not None else None
+
+    def _field(self, own: Field) -> Cells | None:
+        if not self._has_column(own.path[0]):
+            return None
+        if isinstance(self.columns, _SomeRows):
+            return None if self.columns.source._field(own) is None else self.columns[own]
+        if own.path not in self._fields:
+            flat = self.columns[self.find(own)] if self._has_column(own) else None
+            self._fields[own.path] = field_cells(own, self.columns[self.find(own.path[0])], flat)
+        return self._fields[own.path]
+
+    @cached_property
+    def _fields(self) -> dict[tuple[str, ...], Cells | None]:
+        return {}
 
     def in_points(self) -> "Source":
         """With 12% read as 12."""
@@ -85,11 +120,13 @@ class Source:
     def place(self, row: int) -> str:
         return f"{self.position_word} {self.positions[row]}"
 
-    def absent_key(self, names: Collection[str]) -> str | None:
+    def absent_key(self, inputs: Collection[Input]) -> str | None:
         """In a list of dicts, a complaint about a row that lacks one of these keys while another row has it."""
-        for name in filter(self.has, names):
-            if isinstance(cells := self.columns[self.find(name, names)], KeyedCells) and cells.first_absent is not None:
-                place = self.place(cells.first_absent)
+        names = {each.name for each in inputs}
+        for name in (self.find_input(each, names) for each in inputs if self.has(each.name)):
+            cells = self._field(name) if isinstance(name, Field) else self.columns[name]
+            if isinstance(cells, KeyedCells) and cells.absent and self.origin == IN_MEMORY:
+                place = self.place(min(cells.absent))
                 return f"In {self.origin}, {place} has no {quoted(name)}. For a missing value, give None."
         return None
 

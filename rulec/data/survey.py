@@ -114,7 +114,7 @@ def input_reader(
             note_blank_columns(table, first.origin)
         return lambda _: table
     names = [each.name for each in inputs]
-    surveys = [_Survey(each, first.find(each.name, names), missing) for each in inputs]
+    surveys = [_Survey(each, first.find_input(each, names), missing) for each in inputs]
 
     def by_column(step: Callable[[_Survey, Source], Any], chosen: list[_Survey], source: Source) -> list[Any]:
         return in_parallel(lambda survey: step(survey, source), chosen, core_count())

@@ -125,11 +125,12 @@ def _expected_columns(policy: Policy, source: "Source") -> Mapping[str, str]:
     known = {name_key(name): name for name in computed}
     if policy.main:
         known.setdefault(DEFAULT_OUTPUT_COLUMN, policy.main)
-    wanted = {}
-    for column in source.names:
+    parents, wanted = {name_key(path[0]) for path in policy.paths.values()}, {}
+    fields = (name for name in computed if name in policy.paths and name not in source.names and source.has(name))
+    for column in (*source.names, *(name for name in fields if source.find(name) not in source.names)):
         if (key := name_key(column)) in known and key not in inputs:
             wanted[column] = known[key]
-        elif key not in (*inputs, _NAME_COLUMN):
+        elif key not in (*inputs, *parents, _NAME_COLUMN):
             notify(
                 f"Column {quoted(column)} of {source.origin} is no input or "
                 f"output.{did_you_mean(column, known.values())}"

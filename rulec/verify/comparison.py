@@ -71,7 +71,7 @@ def verify_export(
     run, expected = _run_both(program, run_code, rows, place)
     # The library has read those rows already, so they say nothing of how the export reads a cell.
     names = [each.name for each in program.inputs]
-    raw = {name: _as_they_stand(source.cells(source.find(name, names))) for name in names}
+    raw = {each.name: _as_they_stand(source.cells(source.find_input(each, names))) for each in program.inputs}
     given = pa.table({rows.column_names[0]: rows.column(0)[: source.row_count], **raw})
     if not plain and not given.equals(rows[: source.row_count]) and source.row_count:
         _run_both(program, run_code, given, lambda at: f"{place(at)}, with its cells as they stand there")
