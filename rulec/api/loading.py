@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulec.api.model import Model
@@ -91,18 +92,25 @@ def from_sklearn(estimator: Any, data: Data | None = None, *, target: str = "tar
 
 @documents(ReadOptions)
 def from_table(
-    path: FilePath, *, sheet: str | None = None, separator: str | None = None, encoding: str | None = None
+    path: FilePath,
+    *,
+    sheet: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    folder: FilePath | None = None,
 ) -> Model:
     """The rules of a decision table, as `rulec import` reads them.
 
     Args:
         path: An Excel workbook or a CSV file.
         sheet: Read only this sheet of a workbook. Default: all of them.
+        folder: Where the files of its `use` lines are. Default: the table's own.
     """
     from rulec.tables.reading import read_tables
 
     options = ReadOptions(sheet=sheet, separator=separator, encoding=encoding)
-    return Model(read_tables(file_content(path), str(path), options))
+    opener = opener_in(Path(path).parent if folder is None else folder)
+    return Model(read_tables(file_content(path), str(path), options, opener))
 
 
 def from_dmn(path: FilePath) -> Model:

@@ -24,6 +24,11 @@ class GuardedOutput:
         self._file = None if path is None or path == "-" or is_stream(path) else Path(path)
         self.check()
 
+    @property
+    def folder(self) -> Path | None:
+        """Where a rule file that is written here finds the files that it uses."""
+        return self._file and self._file.parent
+
     def check(self) -> None:
         if self._force or self._file is None:
             return

@@ -46,17 +46,12 @@ def _by_row(field: Field, parents: list[Any], flat: list[Any] | None) -> Cells |
         if not is_null:
             return None
     pairs = zip(parents, flat or [ABSENT] * len(parents), strict=True)
-    rows = (
-        {key: cell for key, cell in zip((field.path[0], field), pair, strict=True) if cell is not ABSENT}
-        for pair in pairs
-    )
-    found = [cell_in(field, field.path, row) for row in rows]
+    found = [cell_in(field, field.path, {field.path[0]: parent, field: own}) for parent, own in pairs]
     if not any(cell is ABSENT for cell in found):
         return as_cells(typed_column(found))
     # Where no mapping has the key, it is more likely misspelled than missing.
-    if flat is None and all(
-        cell is ABSENT or not hasattr(own, "keys") for cell, own in zip(found, parents, strict=True)
-    ):
+    in_mappings = (cell for cell, parent in zip(found, parents, strict=True) if hasattr(parent, "keys"))
+    if flat is None and all(cell is ABSENT for cell in in_mappings):
         return None
     return KeyedCells([{} if cell is ABSENT else {field: cell} for cell in found], field)
 

@@ -41,13 +41,12 @@ def read_use(line: UseLine, scope: Scope, declared: Mapping[str, InputLine], ope
     except RulecError as error:
         raise SourceError(line.file.span, str(error)) from None
     given = _given(line, model, scope)
-    for column in (each for each in model.used_inputs if each.name not in given):
+    passed, values = names_brought(line, model)
+    for column in passed:
         _pass_on(column.with_markers(model.header.missing), line, scope, declared)
-    results = []
-    for output in _outputs(model):
-        path = (name, *(output.path or (output.name,)))
-        scope.claim(Name(text := ".".join(path), line.name.span, True, path))
-        results.append((output.name, Input(name=text, type=literal_type(output.type), values=output.values, path=path)))
+    for column in values:
+        scope.claim(Name(column.name, line.name.span, True, column.path))
+    results = [(output.name, column) for output, column in zip(_outputs(model), values, strict=True)]
     shares = [(label, Input(name=probability_name(name, label), type="number")) for label in _classes(model)]
     for _, column in shares:
         scope.claim(Name(column.name, line.name.span))
@@ -64,6 +63,15 @@ def read_use(line: UseLine, scope: Scope, declared: Mapping[str, InputLine], ope
         written=written,
     )
     return scope.uses[name]
+
+
+def names_brought(line: UseLine, model: "AnyModel") -> tuple[list[Input], list[Input]]:
+    """The inputs that the model reads from the row, and its outputs under their names here."""
+    given, values = {name.text for name, _ in line.given}, []
+    for each in _outputs(model):
+        path = (line.name.text, *(each.path or (each.name,)))
+        values.append(Input(name=".".join(path), type=literal_type(each.type), values=each.values, path=path))
+    return [each for each in model.used_inputs if each.name not in given], values
 
 
 def _given(line: UseLine, model: "AnyModel", scope: Scope) -> dict[str, Formula]:

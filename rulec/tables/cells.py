@@ -1,18 +1,17 @@
 """From a cell in DMN's notation, or as people type it, to a test or a result in the rule language."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
 from rulec.dsl.formatting import format_label, format_name
-from rulec.dsl.parser import parse_statements
-from rulec.dsl.statements import Call, LetLine, Name, Operand
 from rulec.errors import RulecError, quoted
 from rulec.ir.schema import ALWAYS_MISSING
 from rulec.limits import MAX_NESTING
+from rulec.tables.expressions import as_operand, expression_names
 
 _ANY = frozenset({"", "-", "*", "any", "otherwise", "else"})
 _MISSING = frozenset({"null", "missing", "is missing", "is null"})
@@ -46,7 +45,7 @@ _DOUBTFUL = re.compile(
 # A call, a path, a list, a context, a comparison, arithmetic, FEEL's `?` or one of its sentences.
 _LIKE_AN_EXPRESSION = re.compile(
     r"\w\(|\( *\)|(?<![\w.@])[^\W\d]\w*\.[^\W\d]\w+|^[\[{]|\w\[|[<>=\"`]|(?<!\w)\?|^-[^\W\d]"
-    r"|[\w)%] ?(\*\*?|[+^]) ?[-\w(.]| / |[^\W\d]{2}/[\d.]+$| - [\d.]+%?$|^[\d.]+%? - [^\W\d]"
+    r"|[\w)%] ?(\*\*?|[+^]) ?[-\w(.]| / | \?\? |[^\W\d]{2}/[\d.]+$| - [\d.]+%?$|^[\d.]+%? - [^\W\d]"
     r"|^if .* then |^(for|some|every) \w+ in | instance of | between \S+ and |\w in \("
 )
 
@@ -61,21 +60,6 @@ class Value(NamedTuple):
     is_bound: bool = False
     # The sign that a number was typed with.
     currency: str = ""
-
-
-def expression_names(text: str) -> list[Name] | None:
-    """The names in an expression of the rule language. None if it is not one."""
-    match parse_statements(f"let x = {text}"):
-        case [LetLine(operand=operand)], []:
-            return list(_names(operand))
-    return None
-
-
-def _names(operand: Operand) -> Iterator[Name]:
-    if isinstance(operand, Name):
-        yield operand
-    elif isinstance(operand, Call):
-        yield from (name for each in operand.operands for name in _names(each))
 
 
 def _tidied(text: str) -> str:
@@ -330,7 +314,7 @@ class CellReader:
         known = (each in self.names or (not is_name and each in self.headings.values()) for each in words)
         # With no name and no bracket, 25 - 40 is more likely a band than a subtraction.
         if names is not None and all(known) and (words or "(" in text):
-            return Value(text, "expression")
+            return Value(as_operand(text), "expression")
         if (is_operand or self.quotes_text) and text.casefold() in self.headings and text not in self.names:
             return Value(format_name(self.headings[text.casefold()]), "expression")
         return Value(format_label(text), "text", is_bare=True)

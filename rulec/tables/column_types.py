@@ -9,6 +9,7 @@ from rulec.dsl.literals import TYPE_WORDS
 from rulec.errors import RulecError
 from rulec.ir.schema import NUMERAL
 from rulec.tables.cells import Value, require_all_digits
+from rulec.tables.expressions import expression_in, type_given
 from rulec.tables.layout import CellError
 
 # Such as 007, 2A, V58.6 and X, but not 50K.
@@ -72,13 +73,10 @@ def of_one_type(
             Reading(address, Value(f'"{value.text}"', "text") if value.kind == "number" else value)
             for address, value in results
         ]
-    literals = [each for each in results if each.value.kind not in (*_UNTYPED, "date", "timestamp")]
-    computed = [Reading(address, Value(text, "number")) for address, (text, *_) in _computed(results)]
-    wanted, kept = wanted or (_commonest([*computed, *literals]) if literals else None), []
+    literals = [each for each in results if each.value.kind not in _UNTYPED]
+    wanted, kept = wanted or (_commonest([*_computed(results), *literals]) if literals else None), []
     for address, value in results:
-        if value.kind in ("date", "timestamp"):
-            errors.append(CellError(address, "A result cannot be a date. For text, put it in double quotes."))
-        elif value.kind not in (*_UNTYPED, wanted):
+        if value.kind not in (*_UNTYPED, wanted) and (value.kind, wanted) != ("timestamp", "date"):
             message = f"This column gives {TYPE_WORDS[str(wanted)]}, but {value.text} is {TYPE_WORDS[value.kind]}."
             errors.append(CellError(address, message + (" Put it in double quotes." if wanted == "text" else "")))
         else:
@@ -98,11 +96,15 @@ def require_one_currency(readings: Sequence[Reading], errors: list[CellError]) -
         )
 
 
+def result_types(results: Sequence[Reading]) -> set[str]:
+    return {each.value.kind for each in (*results, *_computed(results))} - set(_UNTYPED)
+
+
 def _computed(results: Sequence[Reading]) -> list[Reading]:
-    """Those that are arithmetic or a call, and so give a number."""
-    return [
-        each for each in results if each.value.kind == "expression" and re.search(r"^[^`]*[-+*/(]", each.value.text)
-    ]
+    """The expressions whose look tells their type, as values of that type."""
+    expressions = (each for each in results if each.value.kind == "expression")
+    kinds = ((address, value, type_given(expression_in(value.text))) for address, value in expressions)
+    return [Reading(address, value._replace(kind=kind)) for address, value, kind in kinds if kind]
 
 
 def _may_be_text(value: Value) -> bool:

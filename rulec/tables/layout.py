@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rulec.errors import RulecError, notify, quoted
-from rulec.tables.hit_policies import hit_policy, mentioned_policy
+from rulec.tables.hit_policies import CHOICES, KINDS, hit_policy, mentioned_policy
 from rulec.tables.sheets import Cell, Row
 
-_HEADING = re.compile(r'(decide|collect|(?:keep +)?factor +".*"(?: *\[.*\])?):?', re.IGNORECASE)
+_HEADING = re.compile(
+    r'(decide|collect(?: +(?:all|sum|min|max|count))?|(?:keep +)?factor +".*"(?: *\[.*\])?):?', re.IGNORECASE
+)
 _ROLES = {
     "if": "if|when|inputs?|conditions?",
     "then": "then|outputs?|actions?|results?",
@@ -45,13 +47,21 @@ class Definitions(NamedTuple):
 
 
 class Table(NamedTuple):
-    # decide, collect or a factor's line, if a cell above the table says so.
+    # decide, a kind of collect or a factor's line, if a cell above the table says so.
     kind: Cell | None
     comments: list[str]
     columns: dict[int, Heading]
     rows: list[Row]
-    # DMN's letter: F, U, A or C.
+    # DMN's letter, and any sign after it.
     policy: Cell | None = None
+
+    @property
+    def word(self) -> str:
+        return _word(self.kind) if self.kind else "decide"
+
+    @property
+    def collects(self) -> bool:
+        return self.word.startswith("collect")
 
     def headings(self, role: str) -> dict[int, Heading]:
         return {at: each for at, each in self.columns.items() if each.role == role}
@@ -95,6 +105,11 @@ def _kind(row: Row) -> Cell | None:
     first = row[min(row)]
     found = _HEADING.fullmatch(first.text.strip()) if set(row) <= {min(row), min(row) + 1} else None
     return first._replace(text=found[1]) if found else None
+
+
+def _word(kind: Cell) -> str:
+    """Its keywords, without a factor's name."""
+    return "factor" if '"' in kind.text else " ".join(kind.text.lower().split())
 
 
 def _is_header(row: Row) -> bool:
@@ -141,12 +156,12 @@ def _table(run: list[Row]) -> Table:
             f"Is {letter} a hit policy or an input? Number the rules from 1, or head each input `if NAME`.",
         )
     elif mentioned_policy(first.text) is not None:
-        raise CellError(first.address, "Expected a hit policy here: F (first), U (unique), A (any) or C (collect).")
+        raise CellError(first.address, f"Expected a hit policy here: {CHOICES}.")
     elif corner and _are_numbered(rows, corner - 1):
         header = {corner - 1: first._replace(text="rule")} | header
     policy = _one_policy(stated, kind)
-    if policy and policy.text == "C":
-        kind = kind or policy._replace(text="collect")
+    if policy and not kind and (word := KINDS[policy.text][0]) != "decide":
+        kind = policy._replace(text=word)
     return Table(kind, comments, _columns(header, band), rows, policy)
 
 
@@ -168,15 +183,12 @@ def _misplaced_policy(rows: Sequence[Row]) -> CellError | None:
 def _one_policy(stated: Sequence[Cell], kind: Cell | None) -> Cell | None:
     policy = None
     for text, address in stated:
-        if (letter := hit_policy(text)) not in ("F", "U", "A", "C"):
-            message = (
-                f"The hit policy {text.strip()} is not supported. Use F (first), U (unique), A (any) or C (collect)."
-            )
-            raise CellError(address, message)
+        if (letter := hit_policy(text)) not in KINDS:
+            raise CellError(address, f"The hit policy {text.strip()} is not supported. Use {CHOICES}.")
         assert letter
         if policy and policy.text != letter:
             raise CellError(address, f"This hit policy is not the one in {policy.address}. Keep one of them.")
-        if kind and (letter == "C") != (kind.text.lower() == "collect"):
+        if kind and _word(kind) not in KINDS[letter]:
             raise CellError(address, f"The hit policy {letter} does not go with {quoted(kind.text)} in {kind.address}.")
         policy = Cell(letter, address)
     return policy

@@ -21,14 +21,15 @@ from rulec.ir.formulas import Constant, Formula, Operation, Reference, is_relati
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch
 from rulec.ir.schema import Input, as_number, as_value
-from rulec.ir.steps import Let, Listing
+from rulec.ir.steps import Collect, Let, Listing
 from rulec.tables.layout import CellError
 from rulec.tables.sheets import Cell
 
 _ADVICE = {
     "U": "The hit policy U lets only one rule hold. Change one of them, or write F to let the first win.",
     "A": "The hit policy A needs them to agree. Change one of them, or write F to let the first win.",
-    "C": "The hit policy C would list it twice. To list it once, write `collect` above the table in place of C.",
+    "C": "The hit policy C would list it twice. For that, write R. To list it once, write `collect` above the table.",
+    "C#": "DMN's engines differ on counting it twice. For that, write `collect count` above the table in place of C#.",
 }
 # The signs of one side less the other under which each comparison holds.
 _SIGNS = {"<": {-1}, "<=": {-1, 0}, "=": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
@@ -40,7 +41,8 @@ _Relation = tuple[Operation, bool]
 
 def check_hit_policy(model: Policy, listing: Listing, policy: Cell, places: Sequence[str]) -> list[str]:
     """`places` are the rules' addresses. Gives a notice if it is neither proved nor shown to be broken."""
-    if policy.text == "F":
+    keeps_repeats = policy.text == "C" and isinstance(listing, Collect) and listing.kind == "all"
+    if policy.text not in _ADVICE or keeps_repeats:
         return []
     notices = []
     try:
@@ -99,7 +101,7 @@ class OverlapSearch:
                     if (
                         earlier.rule != later.rule
                         and space.is_satisfiable(earlier.box & later.box)
-                        and (policy == "U" or self._agree(earlier, later) == (policy == "C"))
+                        and (policy == "U" or self._agree(earlier, later) == (policy != "A"))
                         and solver.outside(earlier.box & later.box, self._excluded)
                         and not (self._relations and self._exclude(earlier, later))
                     ):

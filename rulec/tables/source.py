@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from rulec.dsl.errors import FaultyFile, SourceError
 from rulec.dsl.parser import parse_rules
+from rulec.dsl.using import Opener, no_folder
 from rulec.errors import RulecError
 from rulec.ir.policy import Policy
 from rulec.ir.syntax import Span
@@ -49,9 +50,9 @@ class Source:
     def address(self, position: int) -> str:
         return self.piece_at(position)[0].address
 
-    def parsed(self) -> Policy:
+    def parsed(self, opener: Opener = no_folder) -> Policy:
         try:
-            return parse_rules(self.text)
+            return parse_rules(self.text, opener=opener)
         except FaultyFile as faulty:
             raise CellErrors([CellError(self._culprit(each), str(each)) for each in faulty.errors]) from None
 

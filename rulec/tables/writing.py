@@ -6,20 +6,22 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from typing import assert_never
 
-from rulec.dsl.formatting import Inline, format_formula, format_label, format_name
+from rulec.dsl.formatting import Inline, format_formula, format_label, format_name, format_path
 from rulec.dsl.parser import parse_rules, parse_statements
 from rulec.dsl.printer import format_facts_of, print_rules
 from rulec.dsl.statements import CollectLine, DecideLine, FactorLine, RuleLine
+from rulec.dsl.using import opener_of
 from rulec.errors import RulecError
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Presence, Term
-from rulec.ir.formulas import Formula, Operation, Reference, is_relation, names_in
+from rulec.ir.formulas import Formula, Operation, Reference, is_between_values, names_in
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import OTHERWISE, Branch, key_of
 from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN
-from rulec.ir.steps import Decision, Factor, Listing
+from rulec.ir.steps import Collect, Decision, Factor, Listing
 from rulec.ir.syntax import Leaf, leaves
 from rulec.tables.cells import SPECIAL_WORDS
+from rulec.tables.expressions import as_operand
 from rulec.tables.sheets import Line, Sheets, sheet_title
 
 _DEFINITIONS = Line(("definition", "comment"), "header")
@@ -33,7 +35,7 @@ def tabulated(model: AnyModel) -> Sheets:
     text = print_rules(model)
     if any(each.percentages for each in model.all_written):
         # Only the text says which of its learned thresholds are percentages.
-        model = parse_rules(text)
+        model = parse_rules(text, opener=opener_of(model))
     listings = iter(model.listings.values())
     sheets: Sheets = {}
     pending: list[Line] = []
@@ -49,7 +51,10 @@ def tabulated(model: AnyModel) -> Sheets:
                 sheets["definitions"], pending = [_DEFINITIONS, *pending], []
             listing, lines = next(listings), [_DEFINITIONS, *pending, Line(())] if pending else []
             if not is_rule:
-                title = source.removesuffix(":") if isinstance(listing, Factor) else source.split()[0]
+                is_kind = isinstance(listing, Collect) and listing.kind != "labels"
+                title = (
+                    source.removesuffix(":") if isinstance(listing, Factor) else " ".join(source.split()[: 1 + is_kind])
+                )
                 lines.append(Line((title, comment), "title"))
             sheets[sheet_title(listing.name, sheets)] = [*lines, *_table(model, listing)]
             pending, rules_left = [], len(listing.branches) - is_rule
@@ -69,12 +74,8 @@ def _comment(lines: Sequence[str]) -> str:
 
 
 def _table(model: Policy, listing: Listing) -> Iterator[Line]:
-    branches, written, inline = listing.branches, listing.written, model.inline_formulas
-    outputs = (
-        listing.names if isinstance(listing, Decision) else ("points" if isinstance(listing, Factor) else listing.name,)
-    )
-    if isinstance(listing, Decision) and not listing.named:
-        outputs = (model.header.target.name if model.header.target else DEFAULT_OUTPUT_COLUMN,)
+    branches, written, inline = listing.branches, listing.written, model.spellings
+    outputs = _outputs(model, listing)
     rows: list[dict[tuple[str, int], str]] = []
     for branch in branches:
         spelled = leaves(written.expressions[branch.name]) if branch.name in written.expressions else []
@@ -86,9 +87,7 @@ def _table(model: Policy, listing: Listing) -> Iterator[Line]:
         }
         for term in branch.precondition or ((),):
             name = format_name(branch.name) if term else OTHERWISE
-            results = {
-                (f"then {format_name(each)}", 0): text for each, text in zip(outputs, _results(branch), strict=True)
-            }
+            results = {(f"then {each}", 0): text for each, text in zip(outputs, _results(branch), strict=True)}
             rows.append({("rule", 0): name, **_tests(term, inline, spelled), **results})
             rows[-1] |= {(key, 0): note for key, note in notes.items() if note}
             notes = {}
@@ -97,6 +96,15 @@ def _table(model: Policy, listing: Listing) -> Iterator[Line]:
     columns = sorted(used, key=lambda key: order.index(key[0].split()[0]))
     yield Line([heading for heading, _ in columns], "header")
     yield from (Line([row.get(key, "-" if key[0].startswith("if ") else "") for key in columns]) for row in rows)
+
+
+def _outputs(model: Policy, listing: Listing) -> list[str]:
+    if isinstance(listing, Factor):
+        return ["points"]
+    names = listing.names if isinstance(listing, Decision) else [each.name for each in listing.fields] or [listing.name]
+    if isinstance(listing, Decision) and not listing.named:
+        names = [model.header.target.name if model.header.target else DEFAULT_OUTPUT_COLUMN]
+    return [format_path(model.paths.get(name, ())) or format_name(name) for name in names]
 
 
 def _results(branch: Branch) -> list[str]:
@@ -149,9 +157,10 @@ def _end(bound: Bound, spelled: Sequence[Leaf], *, is_low: bool) -> str:
 def _cell(condition: Condition, inline: Inline, spelled: Sequence[Leaf]) -> tuple[str, str]:
     """What is tested, and the test. `spelled` are the rule's tests of that column, as they were typed."""
     formula = inline.get(condition.column, Reference(condition.column))
-    if isinstance(formula, Operation) and is_relation(formula.operator) and isinstance(condition, Membership):
+    is_plain = isinstance(condition, Membership) and len(condition.values) == 1 and not condition.or_missing
+    if is_between_values(formula) and isinstance(condition, Membership) and is_plain:
         left, right = formula.operands
-        text = f"{formula.operator} {_operand(right)}"
+        text = f"{formula.operator} {as_operand(_operand(right))}"
         if formula.operator == "=":
             text = _operand(right) if isinstance(right, Reference) else f"({_operand(right)})"
         return format_formula(left), text if (True in condition.values) != condition.negated else f"not({text})"

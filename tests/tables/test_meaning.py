@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from datetime import date
 
 import pytest
 
@@ -213,9 +214,60 @@ def test_a_long_lookup_is_checked():
         read(as_csv(rows))
 
 
-@pytest.mark.parametrize("policy", ["P", "R", "O", "C+", "C#", "Collect (sum)", "RULE ORDER", "Hit policy: best"])
+@pytest.mark.parametrize("policy", ["P", "O", "C-", "OUTPUT ORDER", "Hit policy: best"])
 def test_another_hit_policy_is_refused(policy):
     assert "hit policy" in faults(f"{policy}|n|y // 1|< 7|1 // 2|> 7|2")["A1"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "wanted"),
+    [
+        ("C+", [12, 7, 2]),
+        ("Collect (sum)", [12, 7, 2]),
+        ("C<", [2, 2, 2]),
+        ("C>", [5, 5, 2]),
+        ("C", [[5, 5, 2], [5, 2], [2]]),
+        ("RULE ORDER", [[5, 5, 2], [5, 2], [2]]),
+    ],
+)
+def test_under_a_collecting_hit_policy_a_row_of_dashes_always_counts(policy, wanted):
+    model = table(f"{policy}|if n|then y // 1|< 3|5 // 2|< 7|5 // 3|-|2")
+    assert [model.decide({"n": n})["y"] for n in (1, 5, 9)] == wanted
+
+
+def test_rules_are_counted_only_where_dmn_s_engines_agree():
+    model = table("C#|if n|then y // 1|< 3|a // 2|< 7|b")
+    assert model.predict({"n": [1, 5, 9]}).tolist() == [2, 1, 0]
+    assert "engines differ" in faults("C#|if n|then y // 1|< 3|a // 2|< 7|a")["A3"]
+
+
+def test_the_default_of_a_collect_is_named():
+    rules = "collect sum // if n|then fee // < 3|5 // < 7|5 // {}|2"
+    assert table(rules.format("otherwise")).predict({"n": [1, 5, 9]}).tolist() == [10, 5, 2]
+    assert "always count" in faults(rules.format("-"))["A5"]
+
+
+def test_paths_records_and_dates():
+    model = table("R|if loan.amount|then check.name|then check.due // 1|> 5|large|2025-01-31 // 2|> 9|huge|null")
+    assert model.decide({"loan": {"amount": 7}}) == {"check": [{"name": "large", "due": date(2025, 1, 31)}]}
+    assert table("if x|then due // 1|2025-01-31 // -|null").decide({"x": 1}) == {"due": date(2025, 1, 31)}
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "row"),
+    [
+        ("upper(region)", "NORTH", {"region": "north"}),
+        ("length(code)", "> 2", {"code": "abc"}),
+        ("years(born, applied)", ">= 18", {"born": "2000-01-01", "applied": "2018-01-01"}),
+        ("rate ?? 0", "< 1", {"rate": None}),
+        ("(if member then 1 else 2)", "1", {"member": True}),
+        ("length (cm)", "> 2", {"length (cm)": 3}),
+        ("R & D", "yes", {"R & D": "yes"}),
+        ("`a.b`", "1", {"a.b": 1}),
+    ],
+)
+def test_a_heading_gives_its_inputs_their_types(heading, cell, row):
+    assert table(f"if {heading}|then y // {cell}|in // -|out").decide(row) == {"y": "in"}
 
 
 def test_a_list_is_closed_only_where_the_table_says_so():

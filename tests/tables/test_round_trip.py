@@ -12,11 +12,12 @@ from hypothesis import given, settings
 import rulec
 from rulec.api.model import Model
 from rulec.data.read_options import ReadOptions
+from rulec.dsl.using import opener_of
 from rulec.errors import NoDecision, RulecError
 from rulec.tables.reading import read_tables
 from rulec.tables.sheets import file_content
 from rulec.tables.writing import tabulated
-from tests.random_policies import RandomPolicy
+from tests.rich_policies import drawn_policy, loaded
 from tests.samples import ROOT
 from tests.strategies import rule_lists
 
@@ -84,7 +85,7 @@ def saved(model, name):
 
 
 def assert_comes_back(model, name):
-    again = Model(read_tables(saved(model, name), name, ReadOptions()))
+    again = Model(read_tables(saved(model, name), name, ReadOptions(), opener_of(model._ir)))
     report = model.diff(again)
     assert (report["verdict"], report["changes"]) == ("same", [])
     assert _details(again._ir) == _details(model._ir)
@@ -125,8 +126,8 @@ def test_a_scorecard_keeps_its_constraints(name):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_random_policies(seed):
-    drawn = RandomPolicy(seed)
-    model = rulec.loads(drawn.text)
+    drawn = drawn_policy(seed)
+    model = loaded(drawn)
     again = assert_comes_back(model, "policy.csv" if seed % 6 else "policy.xlsx")
     for row in drawn.rows(20):
         assert decided(again, row) == decided(model, row)
@@ -213,6 +214,17 @@ def test_a_workbook_has_a_sheet_for_each_list(rulec_command):
         ("r1", '>= "B"', 60, None),
         ("r2", '"C"', 10, None),
     ]
+
+
+def test_a_table_finds_what_it_uses_where_its_rules_are_to_be(rulec_command):
+    Path("card.dsl").write_text(SCORECARD)
+    Path("p.dsl").write_text('rulec 3 use "card.dsl" as card decide y: if card.points < debt then 1 otherwise 0')
+    Path("sent").mkdir()
+    assert rulec_command("export", "p.dsl", "--to", "table", "-o", "sent/p.csv").status == 0
+    assert rulec_command("import", "sent/p.csv", "-o", "back.dsl").status == 0
+    assert rulec.load("back.dsl") == rulec.load("p.dsl") == rulec.from_table("sent/p.csv", folder=".")
+    with pytest.raises(RulecError, match=r"p\.csv, A\d: There is no file sent.card\.dsl"):
+        rulec.from_table("sent/p.csv")
 
 
 def test_a_long_list_of_values_is_split_among_rows():

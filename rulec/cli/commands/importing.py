@@ -43,7 +43,7 @@ def import_model(
         reading = given_flags(ReadOptions, options)
         if (data, target, classes) != (None, None, None) or not _TABLE_OPTIONS.issuperset(reading):
             raise RulecError("A decision table takes no option but -o, --sheet, --separator and --encoding.")
-        imported = from_table(file, **reading)
+        imported = from_table(file, folder=saved.folder, **reading)
     elif PurePath(file).suffix.lower() in _DMN_SUFFIXES:
         if (data, target, classes) != (None, None, None) or given_flags(ReadOptions, options):
             raise RulecError("A DMN model takes no option but -o.")
