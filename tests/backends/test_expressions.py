@@ -248,3 +248,9 @@ def test_text_with_no_folder_uses_no_file(folder, monkeypatch):
 def test_an_earlier_version_does_not_have_them(line):
     with pytest.raises(rulec.RulecError, match="part of version 3"):
         rulec.loads(f"rulec 2 input x: number {line} decide b: otherwise 1")
+
+
+def test_the_pricing_example_ships_as_one_query():
+    model, rows = rulec.load(ROOT / "examples/pricing/policy.dsl"), ROOT / "examples/pricing/applications.csv"
+    assert plain(model.decide_all(rows)["decision"]) == ["approve", "decline", "approve", "refer", None]
+    assert rulec.export(model, dialect="sqlite", explain=True, verify=rows).count(";\n") == 1

@@ -29,6 +29,8 @@ from rulec.ir.schema import DAY_SECONDS, ColumnType, Value, literal_type
 
 # An operand past either gets its own column: some operations name one twice, and SQLite's parser holds few brackets.
 _LONGEST, _DEEPEST = 600, 8
+# So that the SQL can be read, these do too, as does what is longer than a line and would be written many times.
+_GUARDED, _LINE = ("^", "exp", "log"), 120
 # No name for a type is known to every engine, so a NULL takes its type from one of these.
 _SAMPLES: dict[str, Value] = {"text": "", "boolean": False, "date": date(2000, 1, 1), "timestamp": datetime(2000, 1, 1)}
 
@@ -86,6 +88,9 @@ class Formulas:
         sql = self.numbers.double(self.numbers.finite(term)).sql if kind == "number" else term.sql
         return opaque(self._working.shared("part", sql, (), kind), kind == "number")
 
+    def repeatable(self, number: Term) -> Term:
+        return self.named(number) if len(number.sql) > _LINE else number
+
     def _as_value(self, formula: Formula, term: Term) -> Term:
         if isinstance(formula, Constant):
             return term._replace(sql=literal(formula.value, self._dialect), is_double=True)
@@ -99,7 +104,7 @@ class Formulas:
 
     def _operand(self, formula: Formula) -> Term:
         term, kind = self._raw(formula), self.type_of(formula)
-        if not isinstance(formula, Operation) or _is_brief(term.sql):
+        if not isinstance(formula, Operation) or (_is_brief(term.sql) and formula.operator not in _GUARDED):
             return term
         return self.named(term, kind).call(self._cells.text if kind == "text" else "{}")
 
@@ -187,7 +192,7 @@ class Formulas:
             case "floor" | "ceil":
                 return numbers.floor(first, upward=operator == "ceil")
             case "round":
-                return numbers.round(first, whole(int(scale_of(operands[1]))), terms[2:])
+                return numbers.round(self.repeatable(first), whole(int(scale_of(operands[1]))), terms[2:])
             case "slack":
                 return numbers.slack(first)
             case "day" | "timestamp":

@@ -176,7 +176,7 @@ class PolicyValues:
             return self._relation(condition, formula)
         condition = without_order(condition, self._steps.columns[name].values)
         if name in self._steps.slacks and name not in self._slacks:
-            self._slacks[name] = self._formulas.result(self._steps.slacks[name])
+            self._slacks[name] = self._formulas.repeatable(self._formulas.value(self._steps.slacks[name])).sql
         return self._cells.notation.condition(condition, self._formulas.term(formula).sql, self._slacks.get(name, ""))
 
     def _relation(self, condition: Condition, relation: Operation) -> str:

@@ -81,30 +81,24 @@ rulec_step_1 AS (
         / NULLIF(CAST(rulec_income AS FLOAT64) / 12, 0) AS rulec_burden,
     -- let years_with_us
     CAST(datetime_diff(datetime_trunc(`applied`, SECOND), CAST(`customer_since` AS DATETIME), SECOND) AS FLOAT64)
-        / 86400 / 365.25 AS rulec_years_with_us
-  FROM rulec_inputs
-),
-rulec_step_2 AS (
-  SELECT
-    *,
+        / 86400 / 365.25 AS rulec_years_with_us,
     -- factor Credit grade
     CASE
       WHEN `grade` IN ('B', 'A') THEN 60
       WHEN `grade` = 'C' THEN 10
       ELSE -70
     END AS rulec_credit_grade_points,
+    least((abs(CAST(rulec_repayments AS FLOAT64)) + abs(CAST(rulec_amount AS FLOAT64) / NULLIF(rulec_months, 0)))
+        / NULLIF(abs(CAST(rulec_income AS FLOAT64) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0) AS rulec_part
+  FROM rulec_inputs
+),
+rulec_step_2 AS (
+  SELECT
+    *,
     -- factor Debt against income
     CASE
-      WHEN rulec_burden <= 0.2
-          + least((abs(CAST(rulec_repayments AS FLOAT64))
-          + abs(CAST(rulec_amount AS FLOAT64) / NULLIF(rulec_months, 0)))
-          / NULLIF(abs(CAST(rulec_income AS FLOAT64) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0)
-        THEN 40
-      WHEN rulec_burden <= 0.35
-          + least((abs(CAST(rulec_repayments AS FLOAT64))
-          + abs(CAST(rulec_amount AS FLOAT64) / NULLIF(rulec_months, 0)))
-          / NULLIF(abs(CAST(rulec_income AS FLOAT64) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0)
-        THEN 0
+      WHEN rulec_burden <= 0.2 + rulec_part THEN 40
+      WHEN rulec_burden <= 0.35 + rulec_part THEN 0
       ELSE -60
     END AS rulec_debt_against_income_points,
     -- factor Missed payments
@@ -159,12 +153,7 @@ rulec_step_4 AS (
       -- rule abroad
       WHEN `country` NOT IN ('DE', 'AT', 'NL') OR `country` IS NULL THEN 'decline'
       -- rule unaffordable
-      WHEN rulec_burden > 0.5
-          + least((abs(CAST(rulec_repayments AS FLOAT64))
-          + abs(CAST(rulec_amount AS FLOAT64) / NULLIF(rulec_months, 0)))
-          / NULLIF(abs(CAST(rulec_income AS FLOAT64) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0)
-          OR rulec_burden IS NULL
-        THEN 'decline'
+      WHEN rulec_burden > 0.5 + rulec_part OR rulec_burden IS NULL THEN 'decline'
       -- rule low_score
       WHEN rulec_points < 560 THEN 'decline'
       -- rule no_job
@@ -212,7 +201,7 @@ rulec_step_6 AS (
 )
 SELECT
   * EXCEPT (rulec_age, rulec_income, rulec_repayments, rulec_amount, rulec_months, rulec_arrears, rulec_unreadable,
-      rulec_problem, rulec_burden, rulec_years_with_us, rulec_credit_grade_points,
+      rulec_problem, rulec_burden, rulec_years_with_us, rulec_credit_grade_points, rulec_part,
       rulec_debt_against_income_points, rulec_missed_payments_points, rulec_time_as_a_customer_points,
       rulec_points, rulec_flags, rulec_decision, rulec_rate_rule, rulec_rate, rulec_limit),
   CASE WHEN rulec_problem IS NULL THEN rulec_points END AS `points`,

@@ -53,14 +53,14 @@ WITH rulec_inputs AS (
   -- Fails if the table already has a column with one of these names, which could pass for the new one.
   JOIN (SELECT 1 AS `points`, 1 AS `flags`, 1 AS `prediction`, 1 AS `rate`, 1 AS `limit`, 1 AS `problem`,
       1 AS `factor_1`, 1 AS `factor_2`, 1 AS rulec_unreadable, 1 AS rulec_problem, 1 AS rulec_burden,
-      1 AS rulec_years_with_us, 1 AS rulec_credit_grade_points, 1 AS rulec_debt_against_income_points,
-      1 AS rulec_missed_payments_points, 1 AS rulec_time_as_a_customer_points, 1 AS rulec_points, 1 AS rulec_flags,
-      1 AS rulec_decision, 1 AS rulec_rate_rule, 1 AS rulec_rate, 1 AS rulec_limit,
-      1 AS rulec_reasons) AS rulec_new ON `points` + `flags` + `prediction` + `rate` + `limit` + `problem`
-      + `factor_1` + `factor_2` + rulec_unreadable + rulec_problem + rulec_burden + rulec_years_with_us
-      + rulec_credit_grade_points + rulec_debt_against_income_points + rulec_missed_payments_points
-      + rulec_time_as_a_customer_points + rulec_points + rulec_flags + rulec_decision + rulec_rate_rule
-      + rulec_rate + rulec_limit + rulec_reasons > 0
+      1 AS rulec_years_with_us, 1 AS rulec_credit_grade_points, 1 AS rulec_part,
+      1 AS rulec_debt_against_income_points, 1 AS rulec_missed_payments_points,
+      1 AS rulec_time_as_a_customer_points, 1 AS rulec_points, 1 AS rulec_flags, 1 AS rulec_decision,
+      1 AS rulec_rate_rule, 1 AS rulec_rate, 1 AS rulec_limit, 1 AS rulec_reasons) AS rulec_new ON `points`
+      + `flags` + `prediction` + `rate` + `limit` + `problem` + `factor_1` + `factor_2` + rulec_unreadable
+      + rulec_problem + rulec_burden + rulec_years_with_us + rulec_credit_grade_points + rulec_part
+      + rulec_debt_against_income_points + rulec_missed_payments_points + rulec_time_as_a_customer_points
+      + rulec_points + rulec_flags + rulec_decision + rulec_rate_rule + rulec_rate + rulec_limit + rulec_reasons > 0
   LIMIT -1 OFFSET 0
 ),
 rulec_step_1 AS (
@@ -80,29 +80,25 @@ rulec_step_1 AS (
         / NULLIF(CAST(`income` AS REAL) / 12, 0) AS rulec_burden,
     -- let years_with_us
     CAST(strftime('%s', substr(`applied`, 1, 19)) - strftime('%s', (`customer_since` || ' 00:00:00')) AS REAL)
-        / 86400 / 365.25 AS rulec_years_with_us
-  FROM rulec_inputs
-  LIMIT -1 OFFSET 0
-),
-rulec_step_2 AS (
-  SELECT
-    *,
+        / 86400 / 365.25 AS rulec_years_with_us,
     -- factor Credit grade
     CASE
       WHEN `grade` IN ('B', 'A') THEN 60
       WHEN `grade` = 'C' THEN 10
       ELSE -70
     END AS rulec_credit_grade_points,
+    min(ifnull((abs(CAST(`repayments` AS REAL)) + abs(CAST(`amount` AS REAL) / NULLIF(`months`, 0)))
+        / NULLIF(abs(CAST(`income` AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625) AS rulec_part
+  FROM rulec_inputs
+  LIMIT -1 OFFSET 0
+),
+rulec_step_2 AS (
+  SELECT
+    *,
     -- factor Debt against income
     CASE
-      WHEN rulec_burden <= 0.2
-          + min(ifnull((abs(CAST(`repayments` AS REAL)) + abs(CAST(`amount` AS REAL) / NULLIF(`months`, 0)))
-          / NULLIF(abs(CAST(`income` AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625)
-        THEN 40
-      WHEN rulec_burden <= 0.35
-          + min(ifnull((abs(CAST(`repayments` AS REAL)) + abs(CAST(`amount` AS REAL) / NULLIF(`months`, 0)))
-          / NULLIF(abs(CAST(`income` AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625)
-        THEN 0
+      WHEN rulec_burden <= 0.2 + rulec_part THEN 40
+      WHEN rulec_burden <= 0.35 + rulec_part THEN 0
       ELSE -60
     END AS rulec_debt_against_income_points,
     -- factor Missed payments
@@ -161,11 +157,7 @@ rulec_step_4 AS (
       -- rule abroad
       WHEN `country` NOT IN ('DE', 'AT', 'NL') OR `country` IS NULL THEN 'decline'
       -- rule unaffordable
-      WHEN rulec_burden > 0.5
-          + min(ifnull((abs(CAST(`repayments` AS REAL)) + abs(CAST(`amount` AS REAL) / NULLIF(`months`, 0)))
-          / NULLIF(abs(CAST(`income` AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625)
-          OR rulec_burden IS NULL
-        THEN 'decline'
+      WHEN rulec_burden > 0.5 + rulec_part OR rulec_burden IS NULL THEN 'decline'
       -- rule low_score
       WHEN rulec_points < 560 THEN 'decline'
       -- rule no_job

@@ -206,31 +206,26 @@ CROSS JOIN json_each((
           / NULLIF(CAST(rulec_income AS REAL) / 12, 0), 9e999), -9e999) AS rulec_burden,
       -- let years_with_us
       CAST(strftime('%s', rulec_applied) - strftime('%s', (rulec_customer_since || ' 00:00:00')) AS REAL) / 86400
-          / 365.25 AS rulec_years_with_us
-    FROM rulec_checks
-    LIMIT -1 OFFSET 0
-  ),
-  rulec_step_2 AS (
-    SELECT
-      *,
+          / 365.25 AS rulec_years_with_us,
       -- factor Credit grade
       CASE
         WHEN rulec_grade IN ('B', 'A') THEN 60
         WHEN rulec_grade = 'C' THEN 10
         ELSE -70
       END AS rulec_credit_grade_points,
+      min(ifnull((abs(CAST(rulec_repayments AS REAL)) + abs(CAST(rulec_amount AS REAL) / NULLIF(rulec_months, 0)))
+          / NULLIF(abs(CAST(rulec_income AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16,
+          0.0009765625) AS rulec_part
+    FROM rulec_checks
+    LIMIT -1 OFFSET 0
+  ),
+  rulec_step_2 AS (
+    SELECT
+      *,
       -- factor Debt against income
       CASE
-        WHEN rulec_burden <= 0.2
-            + min(ifnull((abs(CAST(rulec_repayments AS REAL))
-            + abs(CAST(rulec_amount AS REAL) / NULLIF(rulec_months, 0)))
-            / NULLIF(abs(CAST(rulec_income AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625)
-          THEN 40
-        WHEN rulec_burden <= 0.35
-            + min(ifnull((abs(CAST(rulec_repayments AS REAL))
-            + abs(CAST(rulec_amount AS REAL) / NULLIF(rulec_months, 0)))
-            / NULLIF(abs(CAST(rulec_income AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625)
-          THEN 0
+        WHEN rulec_burden <= 0.2 + rulec_part THEN 40
+        WHEN rulec_burden <= 0.35 + rulec_part THEN 0
         ELSE -60
       END AS rulec_debt_against_income_points,
       -- factor Missed payments
@@ -289,12 +284,7 @@ CROSS JOIN json_each((
         -- rule abroad
         WHEN rulec_country NOT IN ('DE', 'AT', 'NL') OR rulec_country IS NULL THEN 'decline'
         -- rule unaffordable
-        WHEN rulec_burden > 0.5
-            + min(ifnull((abs(CAST(rulec_repayments AS REAL))
-            + abs(CAST(rulec_amount AS REAL) / NULLIF(rulec_months, 0)))
-            / NULLIF(abs(CAST(rulec_income AS REAL) / 12), 0), 9e999) * 8.8817841970012523e-16, 0.0009765625)
-            OR rulec_burden IS NULL
-          THEN 'decline'
+        WHEN rulec_burden > 0.5 + rulec_part OR rulec_burden IS NULL THEN 'decline'
         -- rule low_score
         WHEN rulec_points < 560 THEN 'decline'
         -- rule no_job

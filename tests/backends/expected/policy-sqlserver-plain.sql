@@ -73,28 +73,24 @@ CROSS APPLY (
         / NULLIF(CAST([income] AS double precision) / 12, 0) AS rulec_burden,
     -- let years_with_us
     CAST(datediff_big(second, CAST([customer_since] AS datetime2),
-        datetrunc(second, [applied])) AS double precision) / 86400 / 365.25 AS rulec_years_with_us
-) AS rulec_step_1
-CROSS APPLY (
-  SELECT
+        datetrunc(second, [applied])) AS double precision) / 86400 / 365.25 AS rulec_years_with_us,
     -- factor Credit grade
     CASE
       WHEN [grade] COLLATE Latin1_General_100_BIN2 IN (N'B', N'A') THEN 60
       WHEN [grade] COLLATE Latin1_General_100_BIN2 = N'C' THEN 10
       ELSE -70
     END AS rulec_credit_grade_points,
+    least((abs(CAST([repayments] AS double precision))
+        + abs(CAST([amount] AS double precision) / NULLIF([months], 0)))
+        / NULLIF(abs(CAST([income] AS double precision) / 12), 0) * 8.881784197001252e-16,
+        0.0009765625e0) AS rulec_part
+) AS rulec_step_1
+CROSS APPLY (
+  SELECT
     -- factor Debt against income
     CASE
-      WHEN rulec_burden <= 0.2
-          + least((abs(CAST([repayments] AS double precision))
-          + abs(CAST([amount] AS double precision) / NULLIF([months], 0)))
-          / NULLIF(abs(CAST([income] AS double precision) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0)
-        THEN 40
-      WHEN rulec_burden <= 0.35
-          + least((abs(CAST([repayments] AS double precision))
-          + abs(CAST([amount] AS double precision) / NULLIF([months], 0)))
-          / NULLIF(abs(CAST([income] AS double precision) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0)
-        THEN 0
+      WHEN rulec_burden <= 0.2 + rulec_part THEN 40
+      WHEN rulec_burden <= 0.35 + rulec_part THEN 0
       ELSE -60
     END AS rulec_debt_against_income_points,
     -- factor Missed payments
@@ -148,12 +144,7 @@ CROSS APPLY (
       WHEN [country] COLLATE Latin1_General_100_BIN2 NOT IN (N'DE', N'AT', N'NL') OR [country] IS NULL
         THEN N'decline'
       -- rule unaffordable
-      WHEN rulec_burden > 0.5
-          + least((abs(CAST([repayments] AS double precision))
-          + abs(CAST([amount] AS double precision) / NULLIF([months], 0)))
-          / NULLIF(abs(CAST([income] AS double precision) / 12), 0) * 8.881784197001252e-16, 0.0009765625e0)
-          OR rulec_burden IS NULL
-        THEN N'decline'
+      WHEN rulec_burden > 0.5 + rulec_part OR rulec_burden IS NULL THEN N'decline'
       -- rule low_score
       WHEN rulec_points < 560 THEN N'decline'
       -- rule no_job
