@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
-import optbinning
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
@@ -56,6 +55,9 @@ def boosted(table: pd.DataFrame, bad: NDArray[np.bool_], **_: Any) -> Fitted:
 
 
 def binned(table: pd.DataFrame, bad: NDArray[np.bool_], **_: Any) -> Fitted:
+    # Imported here, so that the other learners run without it.
+    import optbinning
+
     process = optbinning.BinningProcess(list(table), categorical_variables=list(table.select_dtypes("category")))
     model = optbinning.Scorecard(process, LogisticRegression(max_iter=1000)).fit(table, bad.astype(int))
     return Fitted(model, int(model.binning_process_.summary()["n_bins"].sum()))
@@ -80,6 +82,14 @@ def scored(fit: Callable[..., Fitted], table: pd.DataFrame, bad: NDArray[np.bool
     return [*measures(bad[test], model.predict_proba(table[test])[:, 1]), seconds, size]
 
 
+def read_table(path: Path) -> tuple[pd.DataFrame, NDArray[np.bool_]]:
+    """The inputs, and which rows are of the last column's rarer class."""
+    table = pd.read_csv(path)
+    labels = table.pop(table.columns[-1])
+    table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
+    return table, (labels == labels.value_counts().idxmin()).to_numpy()
+
+
 def show(name: str, learner: str, figures: NDArray[np.float64]) -> None:
     print(f"{name:12}{learner:17}" + "".join(f"{each:11.4g}" for each in figures), flush=True)
 
@@ -94,10 +104,7 @@ def main() -> None:
     results: dict[str, list[NDArray[np.float64]]] = {name: [] for name in arguments.learners}
     print(" " * 29 + "".join(f"{heading:>11}" for heading in HEADINGS))
     for path in arguments.tables:
-        table = pd.read_csv(path)
-        labels = table.pop(table.columns[-1])
-        table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
-        bad = (labels == labels.value_counts().idxmin()).to_numpy()
+        table, bad = read_table(path)
         for learner, means in results.items():
             fit = partial(LEARNERS[learner], **arguments.options)
             if not means:

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from rulec.analysis.solver import Solver
 from rulec.analysis.space import BoxedList, SolverList, Space, Undecided, solver_columns
 from rulec.data.dataset import Dataset
+from rulec.data.estimators import unused_name
 from rulec.data.table import Column, Table
 from rulec.engine.interpreter import run_policy
 from rulec.ir.conditions import Bound, Interval, Presence, Term
+from rulec.ir.formulas import Constant, Formula, Operation, Reference
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Label
+from rulec.ir.schema import Input, Label
+from rulec.ir.steps import Let
 from rulec.learning import config
 from rulec.learning.plain_types import declaring_value
 from rulec.learning.rules.alerts import cut_at_share
@@ -25,16 +28,16 @@ from rulec.learning.rules.unknowns import is_guard
 from rulec.metrics.losses import cost_matrix
 
 
-class _Rows(NamedTuple):
+class _Stakes(NamedTuple):
     table: Table
     # Each row's share of the weight, and what it has at stake.
     shares: NDArray[np.float64]
-    stakes: NDArray[np.float64]
+    amounts: NDArray[np.float64]
     # What a blank counts as. It is the mean, so that leaving the value out does not help.
     usual: float
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "_Rows":
+    def of(cls, dataset: Dataset) -> "_Stakes":
         """The learner may have been denied the column."""
         assert dataset.value is not None and dataset.values is not None
         weights, known = dataset.row_weights(), ~np.isnan(dataset.values)
@@ -51,7 +54,7 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
 
     With no rate, the costs give the cut-off or, failing those, as many rows are flagged as before.
     """
-    policy, rows = replace(ladder, header=declaring_value(ladder.header, dataset)), _Rows.of(dataset)
+    policy, rows = replace(ladder, header=declaring_value(ladder.header, dataset)), _Stakes.of(dataset)
     name, bad, good = policy.header.value, *(dataset.classes[at] for at in _classes(dataset))
     assert name is not None
     fired = run_policy(policy, rows.table).fired[policy.labelled_list.name]
@@ -66,7 +69,7 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
     else:
         budget = alert_rate or float(rows.shares @ flags[fired])
         unspent = budget - rows.shares @ (flags & is_fixed)[fired]
-        starts = cut_at_share(risks[fired] * rows.stakes, rows.shares * ~is_fixed[fired], unspent) / risks
+        starts = cut_at_share(risks[fired] * rows.amounts, rows.shares * ~is_fixed[fired], unspent) / risks
     blanks_left = not any(
         (Presence(column=name, missing=True),) in each.precondition for each in branches if is_guard(each)
     )
@@ -74,10 +77,10 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
     for at, branch in enumerate(branches):
         if is_fixed[at]:
             parts.append((None, branch))
-        elif not starts[at] <= rows.stakes.max():
+        elif not starts[at] <= rows.amounts.max():
             parts.append((None, _labelled(branch, good)))
         else:
-            start = _rounded(float(starts[at]), rows.stakes[fired == at], rows.shares[fired == at], budget)
+            start = _rounded(float(starts[at]), rows.amounts[fired == at], rows.shares[fired == at], budget)
             low = Bound(value=start, inclusive=start > 0)
             test = Interval(column=name, low=low, or_missing=blanks_left and rows.usual >= start)
             terms = tuple(each for term in branch.precondition or ((),) for each in _narrowed(term, test))
@@ -87,6 +90,51 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
             large = replace(_labelled(branch, bad), name=copy, precondition=terms)
             parts.append((large if terms else None, _labelled(branch, good)))
     return policy.with_branches(_reachable(parts, policy))
+
+
+def card_by_value(
+    card: Policy,
+    dataset: Dataset,
+    scores: NDArray[np.float64],
+    left: NDArray[np.bool_],
+    share: float | None,
+) -> tuple[Policy, Interval]:
+    """The card with the arithmetic from its score to money, and the test that flags this share among the rows `left`.
+
+    With no share, the test flags where the costs say that an alert pays.
+    """
+    score, value, rows = card.scorecard, card.header.value, _Stakes.of(dataset)
+    assert score and score.odds and value is not None
+    odds, one = score.odds, Constant(1.0)
+    above = Operation("-", (Reference(score.name), Constant(odds.at)))
+    doubling = Operation("^", (Constant(2.0), Operation("/", (above, Constant(odds.doubled_by)))))
+    against = Operation("*", (Constant(odds.ratio), doubling))
+    card, risk = _with_let(card, "risk", Operation("/", (one, Operation("+", (one, against)))), dataset)
+    amount = Operation("??", (Reference(value), Constant(rows.usual)))
+    card, loss = _with_let(card, "expected_loss", Operation("*", (risk, amount)), dataset)
+    if share is None:
+        miss, alarm = _prices(dataset)
+        saved = loss if miss == 1 else Operation("*", (Constant(miss), loss))
+        spent = Operation("*", (Constant(alarm), Operation("-", (one, risk))))
+        card, profit = _with_let(card, "expected_profit", Operation("-", (saved, spent)), dataset)
+        return card, Interval(column=profit.name, low=Bound(value=0.0, inclusive=False))
+    levels, places = np.unique(scores, return_inverse=True)
+    risks = np.array([1 - odds.probability(odds.of, each) for each in levels.tolist()])
+    losses, shares = risks[places] * rows.amounts, rows.shares * left
+    start = _rounded(cut_at_share(losses, shares, share), losses, shares, max(share, 0))
+    return card, Interval(column=loss.name, low=Bound(value=start, inclusive=True))
+
+
+def _with_let(card: Policy, name: str, formula: Formula, dataset: Dataset) -> tuple[Policy, Reference]:
+    """Just above the main list, unless a kept file computes it there already."""
+    parts = list(card.parts)
+    at = next((at for at, part in enumerate(parts) if part is card.main_list), len(parts))
+    for part in parts[:at]:
+        if isinstance(part, Let) and part.formula == formula:
+            return card, Reference(part.name)
+    name = unused_name(name, [dataset.target, *dataset.table.columns, *card.columns, *(each.name for each in parts)])
+    parts.insert(at, Let(name=name, column=Input(name=name, type="number"), formula=formula))
+    return replace(card, parts=tuple(parts)), Reference(name)
 
 
 def _classes(dataset: Dataset) -> tuple[int, int]:

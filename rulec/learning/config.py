@@ -216,6 +216,10 @@ class Alerts:
     """Ranking to an alert rate."""
 
     slack, room = 0.05, 5  # The share by which it may be missed, and the conditions kept back for meeting it.
+    # The search's extra reward is at the risk where so many times the alerts run out, or else at the highest cut.
+    reach, highest_cut = 1.5, 0.9
+    width, strength = 0.5, 1.0  # Of that reward: in log odds, and beside log loss. A stronger one costs AUC.
+    unknown_share = 0.05  # The most of it, for a column's blanks or its rare values, that the first rule takes.
     rounding = 0.01  # The share of it that may change sides when a threshold on the value is rounded.
     splits, tries = 2, 8  # The most rules that are added to meet it, and the candidates for each.
 

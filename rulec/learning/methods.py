@@ -120,7 +120,7 @@ def _plain_rules(fit: Fit) -> Policy:
 def _ladder(fit: Fit, rng: np.random.Generator) -> Policy:
     dataset, options, positive = fit.dataset, fit.options, fit.dataset.positive_class
     report_stage("Training the teacher")
-    if rows := ladder_rows(dataset, fit.rows, options.limits, rng, fit.jobs):
+    if rows := ladder_rows(dataset, fit.rows, options.limits, options.alert_rate, rng, fit.jobs):
         ladder = search_ladder(rows.sample, rows.teacher, options.limits, options.alert_rate, rng, fit.jobs)
     else:
         rate = np.average(risks_of(dataset, positive)[fit.rows], weights=dataset.row_weights(rows=fit.rows))

@@ -13,6 +13,10 @@ from rulec.learning.binning import Binned
 from rulec.learning.rules.search_rows import SearchRows
 from rulec.learning.sample import Sample
 
+# A probability, how near to it counts as near, and the extra reward for putting rows on their right side of it.
+Focus = tuple[float, float, float]
+NO_FOCUS = (0.0, 1.0, 0.0)
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -76,12 +80,23 @@ class ProperScore(Objective):
     """Log loss or squared error, negated. Under either, the best answer for some rows is the mean of their targets."""
 
     log_loss: bool
+    focus: Focus = NO_FOCUS
+
+    def tangent(self, answer: float) -> tuple[float, float]:
+        return tangent(answer, self.log_loss, self.focus)
 
 
 @step
-def tangent(answer: float, log_loss: bool) -> tuple[float, float]:
+def tangent(answer: float, log_loss: bool, focus: Focus) -> tuple[float, float]:
     """A row of weight w and target t that gets this answer earns w * (a + b * t). Gives a and b."""
     if not log_loss:
         return -answer * answer, 2 * answer
     answer = min(max(answer, 1e-6), 1 - 1e-6)
-    return math.log(1 - answer), math.log(answer / (1 - answer))
+    cut, width, strength = focus
+    # The tangent of a rounded hinge at the cut. Any convex curve gives a proper score.
+    height = math.sqrt((answer - cut) ** 2 + width**2)
+    slope = (answer - cut) / height
+    return (
+        math.log(1 - answer) + strength * (height - answer * slope),
+        math.log(answer / (1 - answer)) + strength * slope,
+    )

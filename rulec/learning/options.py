@@ -97,7 +97,6 @@ class LearnOptions(BaseModel):
             "What is at stake on a row. Rank, and flag by probability times this.",
             "COLUMN",
             tunable=False,
-            learners=("pooled",),
         )
     )
     monotone: dict[str, Way] = option(

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ import pytest
 import rulec
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
-MODELS = ["rules"]
+MODELS = ["rules", "scorecard"]
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +74,29 @@ def test_a_value_that_is_also_tested_gets_one_range_and_no_dead_rule(payments):
     model = learned(payments.assign(fraud=payments["fraud"].mask(small, "yes")), alert_rate=0.3)
     assert "monotone amount down" in str(model) and "<= amount <" in str(model)
     assert model.check()["diagnostics"] == []
+
+
+def test_a_kept_card_gets_a_new_cut_off_on_the_arithmetic_that_it_has(payments):
+    card = learned(payments, model="scorecard", alert_rate=0.05)
+    with pytest.raises(rulec.RulecError, match="leave out --value"):
+        learned(payments, model="scorecard", keep=card)
+    by_hand = re.sub("rule cut_off: .*", 'rule many: if tries > 5 then "yes"', str(card))
+    model = learned(payments, model="scorecard", keep=rulec.loads(by_hand), alert_rate=0.1)
+    assert re.findall(r"(?m)^let (\w+)", str(model)) == ["risk", "expected_loss"]
+    assert np.mean(model.predict(payments) == "yes") == pytest.approx(0.1, abs=0.002)
+
+
+def test_a_card_computes_under_names_that_no_column_has(payments):
+    rows = payments.rename(columns={"tries": "risk", "amount": "expected_loss"})
+    model = learned(rows, model="scorecard", value="expected_loss", alert_rate=0.05)
+    assert np.mean(model.predict(rows) == "yes") == pytest.approx(0.05, abs=0.002)
+
+
+def test_a_few_harmless_blanks_do_not_use_up_the_alerts(payments):
+    blank = payments.index.isin(payments.query("fraud == 'no' and not is_new").index[:15])
+    rows = payments.assign(tries=payments["tries"].mask(blank))
+    flagged = learned(rows, value=None, alert_rate=0.02).predict(rows) == "yes"
+    assert flagged.mean() == pytest.approx(0.02, rel=0.2) and not flagged[blank].any()
 
 
 def test_the_copies_of_rules_keep_to_the_limits(payments):

@@ -180,8 +180,9 @@ def _require_agreement(policy: Policy, options: LearnOptions) -> None:
         raise RulecError(f"The score after --keep states its own odds, so leave out {flag(name)}.")
     if score.odds.doubled_by < 0 or policy.positive == score.odds.of:
         raise RulecError("Learned factors give more points for less risk. The odds after --keep must say the same.")
-    if options.alert_rate and decides_by_score(policy):
-        raise RulecError("The file after --keep has a cut-off. Delete that rule, or leave out --alert-rate.")
+    if (options.alert_rate or options.value) and decides_by_score(policy):
+        name = flag("alert_rate" if options.alert_rate else "value")
+        raise RulecError(f"The file after --keep has a cut-off. Delete that rule, or leave out {name}.")
 
 
 def _spoken_for(policy: Policy) -> set[str]:

@@ -1,11 +1,13 @@
 """Makes a ladder flag a given share of the rows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.learning import config
+from rulec.learning.objective import ProperScore
 from rulec.learning.options import SizeLimits
 from rulec.learning.rules.bin_tests import BinTest, Candidate, marks_risk, merge, with_unknowns
 from rulec.learning.rules.coverage import deciders_of
@@ -23,6 +25,15 @@ def cut_at_share(priorities: NDArray[np.float64], shares: NDArray[np.float64], a
     levels, places = np.unique(np.append(priorities, 0.0), return_inverse=True)
     flagged = rules_to_flag(np.bincount(places[:-1], shares, len(levels)).astype(np.float64)[::-1], alert_rate)
     return float(levels[-flagged - 1 :][:2].mean()) if flagged else 2 * float(levels[-1]) or 1.0
+
+
+def focused(
+    score: ProperScore, risks: NDArray[np.float64], weights: NDArray[np.float64], alert_rate: float
+) -> ProperScore:
+    """With a further reward for telling rows apart near the risk at which the alerts run out."""
+    settings = config.Alerts
+    cut = min(cut_at_share(risks, weights / weights.sum(), alert_rate * settings.reach), settings.highest_cut)
+    return replace(score, focus=(cut, settings.width * cut * (1 - cut), settings.strength))
 
 
 def leaving_room(limits: SizeLimits) -> SizeLimits:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rulec.learning import config
 from rulec.learning.objective import ProperScore
 from rulec.learning.options import SizeLimits
-from rulec.learning.rules.alerts import leaving_room, miss_of, splits_at_alert_rate
+from rulec.learning.rules.alerts import focused, leaving_room, miss_of, splits_at_alert_rate
 from rulec.learning.rules.bin_tests import BinTest, Candidate, marks_risk, value_bits, with_unknowns
 from rulec.learning.rules.bitsets import rows_passing
 from rulec.learning.rules.candidates import grow_mean_pool
@@ -58,6 +58,8 @@ def search_ladder(
         _score(sample, len(sample) / real).dearer(limits.simplicity),
         round(settings.page / min(limits.simplicity, 1)),
     )
+    if alert_rate:
+        score = focused(score, risk, sample.weights, alert_rate)
     limits = limits._replace(max_total_conditions=limits.max_total_conditions or page)
     min_rows = max(min(settings.min_rows, int(len(sample) * min(1 / 50, (alert_rate or 1) / 2))), 1)
     room = leaving_room(limits) if alert_rate else limits

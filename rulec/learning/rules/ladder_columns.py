@@ -35,7 +35,7 @@ class LadderRows(NamedTuple):
 
 
 def ladder_rows(
-    dataset: Dataset, rows: Rows, limits: SizeLimits, rng: np.random.Generator, jobs: int
+    dataset: Dataset, rows: Rows, limits: SizeLimits, alert_rate: float | None, rng: np.random.Generator, jobs: int
 ) -> LadderRows | None:
     """None if no column bears on the risk."""
     dataset = dataset.without(passing_columns(dataset))
@@ -58,11 +58,13 @@ def ladder_rows(
     directions, teacher = _relevant(sample, asked, rng)
     if teacher is None:
         return None
+    # The first rule's rows are flagged whatever their risk, so they must not use up the alerts.
+    few = min(config.Ranking.unknown_share, config.Alerts.unknown_share * (alert_rate or 1))
     for at, direction in directions.items():
         shape = shapes[at]
         if shape and not shape.direction:
             shape = shape._replace(direction=direction)
-        features[at] = _permitting(features[at], rows_by_bin[at], shape, limits, _are_blanks_risky(sample, at))
+        features[at] = _permitting(features[at], rows_by_bin[at], shape, limits, few, _are_blanks_risky(sample, at))
     sample = _only(replace(sample, binned=replace(sample.binned, features=tuple(features))), list(directions))
     return LadderRows(sample, teacher, tuple(as_met.features[at] for at in directions))
 
@@ -120,15 +122,20 @@ def _are_blanks_risky(sample: Sample, at: int) -> bool:
 
 
 def _permitting(
-    feature: Feature, rows: NDArray[np.intp], shape: Shape | None, limits: SizeLimits, are_blanks_risky: bool
+    feature: Feature,
+    rows: NDArray[np.intp],
+    shape: Shape | None,
+    limits: SizeLimits,
+    few_share: float,
+    are_blanks_risky: bool,
 ) -> Feature:
     """What learning hardly met must never lower the risk. Either the first rule takes it, or it passes every test.
 
-    The first rule is far easier to read, but it overstates the risk, so it is only for what few rows have. Blanks that
-    are many, and riskier than the other rows, pass every test too.
+    The first rule is far easier to read, but it overstates the risk, so it takes at most `few_share` of the rows.
+    Blanks that are many, and riskier than the other rows, pass every test too.
     """
     settings, rare = config.Ranking, 1 << feature.bins - 1
-    seldom = (rows <= settings.unknown_share * rows.sum()) & (limits.max_rules != 1)
+    seldom = (rows <= few_share * rows.sum()) & (limits.max_rules != 1)
     # With one comparison in all, there is no room for either.
     has_room = not (limits.max_total_conditions == 1 or limits.max_rules == limits.max_conditions == 1)
     scarce = (rows < config.Shapes.few_rows) & has_room

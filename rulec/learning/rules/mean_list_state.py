@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rulec.jit import kernel, lowest_one, step
 from rulec.learning import config
-from rulec.learning.objective import ProperScore, tangent
+from rulec.learning.objective import Focus, ProperScore, tangent
 from rulec.learning.rules.bin_tests import Candidate
 from rulec.learning.rules.bitsets import WORD, Bits, Floats
 from rulec.learning.rules.search_rows import ScoredRule, SearchRows
@@ -65,9 +65,9 @@ class MeanListState:
     def gains_by_bin(self, rule: ScoredRule, aim: float) -> NDArray[np.float64]:
         place = np.count_nonzero(self.means[:-1] >= aim) if self._falling else self._best_place(rule.passing)[0]
         if self._held is None:
-            slopes = np.array([tangent(mean, self.score.log_loss) for mean in self.means.tolist()], np.float32)
+            slopes = np.array([self.score.tangent(mean) for mean in self.means.tolist()], np.float32)
             self._held = -self.deciders.astype(np.float32), self._rewards(*slopes.T.take(self.deciders, axis=1))
-        return self.rows.gains_by_bin(rule, self._rewards(*tangent(aim, self.score.log_loss)), 0.5 - place, self._held)
+        return self.rows.gains_by_bin(rule, self._rewards(*self.score.tangent(aim)), 0.5 - place, self._held)
 
     def add(self, entry: ScoredRule) -> None:
         place = self._best_place(entry.passing)[0]
@@ -93,9 +93,8 @@ class MeanListState:
     def _best_place(self, passing: Bits, tests: NDArray[np.int64] | None = None) -> tuple[int, float, float]:
         rows, tests = self.rows, self._counting[: len(passing)] if tests is None else tests
         data = rows.present, rows.weights, rows.rewards[0], rows.real, self.deciders, self._totals
-        return _best_place(
-            passing, tests, *data, self.score.log_loss, self._falling, self.min_rows, np.zeros_like(self._totals)
-        )
+        terms = self.score.log_loss, self.score.focus, self._falling, self.min_rows
+        return _best_place(passing, tests, *data, *terms, np.zeros_like(self._totals))
 
     def _refresh(self) -> None:
         """Sorting a ladder moves rows between its rules, which may unsort it again, though seldom twice."""
@@ -103,7 +102,7 @@ class MeanListState:
         for attempts_left in (3, 2, 1, 0):
             covers = np.array([*self._covers, rows.present])
             self._totals, self.means = np.zeros((len(covers), 4)), np.zeros(len(covers))
-            data = rows.weights, rows.rewards[0], rows.real, self.score.log_loss
+            data = rows.weights, rows.rewards[0], rows.real, self.score.log_loss, self.score.focus
             _decide(covers, rows.present.copy(), *data, self.deciders, self._totals, self.means)
             if not (self._falling and attempts_left and (np.diff(self.means[:-1]) > 0).any()):
                 break
@@ -113,11 +112,11 @@ class MeanListState:
 
 
 @step
-def _score(weight: float, total: float, log_loss: bool) -> float:
+def _score(weight: float, total: float, log_loss: bool, focus: Focus) -> float:
     """What rows of this weight and weighted sum of targets earn when they get their mean."""
     if weight < 1e-9:
         return 0.0
-    intercept, slope = tangent(total / weight, log_loss)
+    intercept, slope = tangent(total / weight, log_loss, focus)
     return weight * intercept + total * slope
 
 
@@ -129,6 +128,7 @@ def _decide(
     targets: Floats,
     real_rows: int,
     log_loss: bool,
+    focus: Focus,
     deciders: NDArray[np.int32],
     totals: NDArray[np.float64],
     means: NDArray[np.float64],
@@ -144,7 +144,7 @@ def _decide(
                 weight, total, real = weight + weights[row], total + targets[row], real + (np.int64(row) < real_rows)
                 bits &= bits - np.uint64(1)
         own = totals[place]
-        own[_WEIGHT], own[_TOTAL], own[_REAL], own[_SCORE] = weight, total, real, _score(weight, total, log_loss)
+        own[_WEIGHT], own[_TOTAL], own[_REAL], own[_SCORE] = weight, total, real, _score(weight, total, log_loss, focus)
         # A rule that decides nothing takes the answer before it, and so keeps its place.
         means[place] = total / weight if weight > 0 else means[place - 1] if place else 0.0
 
@@ -160,6 +160,7 @@ def _best_place(
     deciders: NDArray[np.int32],
     totals: NDArray[np.float64],
     log_loss: bool,
+    focus: Focus,
     falling: bool,
     min_rows: int,
     taken: NDArray[np.float64],
@@ -187,7 +188,7 @@ def _best_place(
                 total + taken[below, _TOTAL],
                 real + taken[below, _REAL],
             )
-            others += _score(left, left_total, log_loss) - totals[below, _SCORE]
+            others += _score(left, left_total, log_loss, focus) - totals[below, _SCORE]
         elif not falling:
             continue
         if below == last and totals[last, _REAL] - real < min_rows:
@@ -199,7 +200,7 @@ def _best_place(
             mean * left < left_total or (below and mean * totals[below - 1, _WEIGHT] > totals[below - 1, _TOTAL])
         ):
             continue
-        gain = others + _score(weight, total, log_loss)
+        gain = others + _score(weight, total, log_loss, focus)
         if gain > best_gain:
             best_place, best_mean, best_gain = below, mean, gain
     return best_place, best_mean, best_gain

@@ -21,6 +21,7 @@ from rulec.ir.rules import OTHERWISE, Branch, Outcome
 from rulec.ir.schema import Trend
 from rulec.ir.steps import Decision, Factor, Odds, Score, listings_of, names_read
 from rulec.learning import config
+from rulec.learning.by_value import card_by_value
 from rulec.learning.goal import cut_by_cost, require_two_classes, risks_of, steps_with_best_f1
 from rulec.learning.options import LearnOptions
 from rulec.learning.plain_types import declaring
@@ -171,11 +172,17 @@ def _with_cut_off(policy: Policy, scores: NDArray[np.float64], dataset: Dataset,
     else:
         risk = min(max(cut_by_cost(dataset, options.balanced), 1e-9), 1 - 1e-9)
         below = math.ceil(score.odds.even - score.odds.per_log_odds * math.log(risk / (1 - risk)))
+    test = Interval(column=score.name, high=Bound(value=float(below), inclusive=False))
+    if dataset.value is not None:
+        weights, (flagged, left) = dataset.row_weights() / dataset.row_weights().sum(), _above_cut_off(policy, dataset)
+        # With neither a rate nor costs, as many rows are flagged as the points would flag.
+        share = options.alert_rate - weights @ flagged if options.alert_rate else weights @ (left & (scores < below))
+        by_cost = dataset.costs and not options.alert_rate
+        policy, test = card_by_value(policy, dataset, scores, left, None if by_cost else float(share))
     kept = [replace(each, keep=True) for each in (policy.rules if policy.main_list else ())]
     name = "cut_off"
     while name in {each.name for each in kept}:
         name += "_"
-    test = Interval(column=score.name, high=Bound(value=float(below), inclusive=False))
     cut_off = Branch.giving(Outcome(label=dataset.classes[dataset.positive_class]), name, ((test,),))
     new = policy.with_branches([*kept, cut_off, Branch.giving(Outcome(label=score.odds.of))])
     # Under a score, a list with no heading would look like one more factor.
