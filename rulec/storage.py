@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from rulec.decoding import decode
 from rulec.dsl.printer import print_rules
 from rulec.errors import RulecError
-from rulec.files import FilePath, refuse_url
+from rulec.files import FilePath, is_stream, refuse_url, same_file
 from rulec.ir.policy import Policy
 from rulec.limits import MAX_MODEL_FILE_BYTES, MAX_RULE_FILE_BYTES, MAX_USE_DEPTH, MAX_USES
 
@@ -73,16 +73,20 @@ def used_files(model: AnyModel, folder: FilePath) -> list[Path]:
     return [each for path, used in paths for each in (path, *used_files(used, path.parent))]
 
 
-def require_uses_beside(policy: Policy, path: FilePath) -> None:
+def require_uses_beside(model: AnyModel, path: FilePath) -> None:
     """Saved there, it must find the models that it uses now."""
+    if not isinstance(model, Policy) or not model.uses or is_stream(path):
+        return
     folder = Path(path).parent
-    for use in policy.uses:
+    if any(same_file(path, each) for each in used_files(model, folder)):
+        raise RulecError(f"The rules use {path}, so they cannot take its place. Choose another name.")
+    for use in model.uses:
         with suppress(RulecError):
             if opener_in(folder)(use.file).fingerprint == use.fingerprint:
                 continue
         raise RulecError(
             f"The rules use {use.file}, and {folder / use.file} is not that model. "
-            "Copy it there first, or write the rules beside the old ones."
+            "Copy it there first, or write the rules to the folder that has it."
         )
 
 

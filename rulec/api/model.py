@@ -16,7 +16,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Label
 from rulec.learning.options import LearnOptions
 from rulec.lowering import lower
-from rulec.storage import model_text, write_model
+from rulec.storage import model_text, require_uses_beside, write_model
 from rulec.workers import core_count
 
 if TYPE_CHECKING:
@@ -401,6 +401,7 @@ class Model:
         Args:
             path: Its name, which need not end in .dsl or .json.
         """
+        require_uses_beside(self._ir, path)
         with replacing(path) as stream:
             write_model(stream, self._ir, self._like)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from rulec.api.model import Model
 from rulec.cli.arguments import cli_option
@@ -11,7 +11,10 @@ from rulec.cli.terminal import destination
 from rulec.digests import DIGEST_ROOM, JSON_MARK, Mark, comment_mark, is_unchanged, write_marked
 from rulec.errors import RulecError
 from rulec.files import is_stream, refuse_overwrite
-from rulec.storage import model_pieces
+from rulec.storage import model_pieces, require_uses_beside
+
+if TYPE_CHECKING:
+    from rulec.ir.models import AnyModel
 
 Force = Annotated[bool, cli_option("Replace the output even if it was edited, or is not rulec's.", "--force")]
 
@@ -54,7 +57,12 @@ class GuardedOutput:
             # Someone may have saved the file during the work.
             self.check()
 
+    def require_uses(self, model: "AnyModel") -> None:
+        if self._file:
+            require_uses_beside(model, self._file)
+
     def write_model(self, model: Model) -> None:
+        self.require_uses(model._ir)
         self.write(model_pieces(model._ir, DIGEST_ROOM), comment_mark("#") if model.kind == "rules" else JSON_MARK)
 
     def _refusal(self, state: str) -> RulecError:

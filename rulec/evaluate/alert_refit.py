@@ -69,8 +69,7 @@ def _to_alert_rate(written: Policy, source: Source, options: LearnOptions) -> tu
         answers = model_target(source, old.header, old.classes, options.target)
     dataset, source = _read(old, source, answers, positive, options)
     dataset = _with_value(dataset, old, source, options.value)
-    seen = np.ones(len(dataset), np.bool_)
-    seen[set_aside(with_repeats_grouped(dataset), config.Tuning.held_out, 0)[1]] = False
+    seen = _seen_rows(old, dataset)
     _require_evidence(dataset, seen, source.origin)
 
     apart = [*options.ignore, *options.protected, *filter(None, [options.weight])]
@@ -139,6 +138,15 @@ def _with_value(dataset: Dataset, policy: Policy, source: Source, named: str | N
     assert dataset.value is not None and dataset.values is not None
     columns = {dataset.value: Column("number", dataset.values), **dataset.table.columns}
     return replace(dataset, table=Table(columns, len(dataset)))
+
+
+def _seen_rows(policy: Policy, dataset: Dataset) -> Mask:
+    """Computed columns follow their inputs, so they would make rows look like copies."""
+    names = {dataset.value, *(each.name for each in policy.header.inputs)}
+    inputs = Table({name: each for name, each in dataset.table.columns.items() if name in names}, len(dataset))
+    seen = np.ones(len(dataset), np.bool_)
+    seen[set_aside(with_repeats_grouped(replace(dataset, table=inputs)), config.Tuning.held_out, 0)[1]] = False
+    return seen
 
 
 def _named_in(policy: Policy, source: Source, names: Sequence[str]) -> set[str]:

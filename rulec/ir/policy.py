@@ -159,7 +159,9 @@ class Policy:
     @property
     def labelled_list(self) -> Decision:
         """The main list, for work that needs its facts."""
-        if self.main_list is None or not self.is_labelled:
+        if self.main_list is None:
+            raise RulecError("This needs a list of rules with an `otherwise` as the main output. Write a `decide`.")
+        if not self.is_labelled:
             raise RulecError("This needs a list whose every rule gives a literal. Name such an output with `predict`.")
         return self.main_list
 

@@ -53,6 +53,8 @@ def learn(
         # A report reads the table again, which standard input allows only once. Otherwise its text can be freed.
         opened = cache(opener) if report else opener
         learner = prepare_learner(data, keywords_of(options), keep, opened)
+        if learner.kept:
+            saved.require_uses(learner.kept)
         learned, estimate = learn_and_assess(learner)
         learned = with_earlier_names(learned, output, learner.dataset)
         if report is not None:

@@ -24,11 +24,11 @@ from rulec.cli.score_text import aligned, number
 from rulec.cli.terminal import say, show_json
 from rulec.digests import DIGEST_LINE, comment_mark, line_end
 from rulec.errors import RulecError, counted
-from rulec.files import is_stream, same_file
+from rulec.files import same_file
 from rulec.ir.outputs import label_text
 from rulec.learning.options import LearnOptions
 from rulec.progress import report_stage
-from rulec.storage import file_content, require_uses_beside, used_files
+from rulec.storage import file_content, used_files
 
 _SCORES = {
     "recall": ("Caught", ".1%"),
@@ -78,8 +78,7 @@ def refit(
     model, text = load_rules(rules)
     old = model._rules("refit")
     saved = GuardedOutput(output, force or in_place, data, *map(str, used_files(old, Path(rules).parent)))
-    if output is not None and output != "-" and not is_stream(output):
-        require_uses_beside(old, output)
+    saved.require_uses(old)
     with learning_progress():
         report_stage(f"Refitting to {data}")
         steps = {"prune": prune, "sort": sort, "extend": extend}

@@ -36,6 +36,9 @@ def offered_columns(
     names = {each.name for each in (*policy.header.inputs, *(own for step in above for own in columns_written(step)))}
     names |= {each.name for each in policy.inline if names.issuperset(names_in(each.formula))}
     names -= {each.name for each in policy.inline if each.column.type == "boolean"}
+    # A model's outputs say one thing in several ways, and the author has chosen among them.
+    named = {name for step in policy.steps for name in names_read(step)}
+    names -= {each.name for use in policy.uses for each in columns_written(use)} - named
     columns = {name: each for name, each in dataset.table.columns.items() if name in names}
     unfit = {*barred, *id_columns(columns), *passing_columns(dataset), dataset.target}
     unfit |= following_monotone(policy, [each.column for each in policy.header.monotone])

@@ -21,6 +21,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.program import FirstMatch
 from rulec.ir.rules import Branch, Outcome, unused_rule_names
 from rulec.ir.schema import Label
+from rulec.ir.steps import Score
 from rulec.ir.syntax import Expression, Group, Not
 from rulec.learning import config
 from rulec.learning.binning import bin_table
@@ -135,13 +136,14 @@ class Tuner:
         return blanks & {each.column for other in self.policy.rules if other is not rule for each in other.conditions}
 
     def _guarded(self, at: int) -> frozenset[str]:
-        """The columns whose blanks are flagged above this rule, or get no decision."""
+        """The columns whose blanks are flagged above this rule, or get no decision, and those that have none."""
         above = (rule for rule in self.policy.rules[:at] if self._flags(rule))
         names = {name for rule in above if rule.keep or self._guards(rule) for name in _blanks_taken(rule)}
         for each in self.policy.requirements:
             tested = {test.column for term in each.precondition for test in term}
             names |= {name for name in tested if not takes_blanks(each.precondition, name)}
-        return frozenset(names)
+        names |= {column.name for use in self.policy.uses for _, column in use.probabilities}
+        return frozenset({*names, *(step.name for step in self.policy.steps if isinstance(step, Score))})
 
     def _ladder(self) -> Policy:
         """Rules are flagged from the top. Of the one in which the budget ends, a part becomes a rule above it."""
