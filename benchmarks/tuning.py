@@ -1,4 +1,7 @@
-"""What 30 rules from shallow trees still catch on unseen rows, once their alerts are halved. Five folds."""
+"""What 30 rules from shallow trees still catch on unseen rows, once their alerts are halved. Five folds.
+
+`dropping` and `adding` choose among the rules greedily. So does PayPal's Iguanas, which needs `pip install iguanas`.
+"""
 
 import argparse
 import json
@@ -15,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 import rulec
 
 FOLDS, RULES, DEPTH = 5, 30, 3
-HEADINGS = ("alerts", "caught", "at half", "precision", "rules", "conditions", "edits", "seconds")
+HEADINGS = ("alerts", "caught", "at half", "precision", "rules", "conditions", "reworded", "seconds")
 Mask = NDArray[np.bool_]
 # A column, an operator and a value.
 Rule = tuple[tuple[str, str, float | str], ...]
@@ -121,22 +124,9 @@ def scored(table: pd.DataFrame, bad: Mask, fold: int, methods: list[str]) -> Ite
         new = METHODS[method](rules, table[~test], bad[~test], rate)
         seconds, after = time.perf_counter() - start, new.predict(table[test]).astype(bool)
         alerts, caught = after.sum() / before.sum(), bad[test][after].sum() / bad[test][before].sum()
-        edits = sum(
-            each["change"] in ("changed", "removed")
-            for each in old.diff(new, table[test])["changes"]
-            if each["name"][0] == "r"
-        )
-        precision = bad[test][after].sum() / max(after.sum(), 1)
-        yield [
-            alerts,
-            caught,
-            caught / max(2 * alerts, 1),
-            precision,
-            new.rule_count,
-            new.condition_count,
-            edits,
-            seconds,
-        ]
+        reworded = sum(each["change"] == "changed" for each in old.diff(new, table[test])["changes"])
+        shares = alerts, caught, caught / max(2 * alerts, 1), bad[test][after].sum() / max(after.sum(), 1)
+        yield [*shares, new.rule_count, new.condition_count, reworded, seconds]
 
 
 def show(name: str, method: str, figures: NDArray[np.float64]) -> None:

@@ -234,6 +234,7 @@ class Tuning:
     cut_off_price = 1e-5  # The same share for a card, whose cut-off only has to be round where that costs nothing.
     # In moves of a threshold. Dropping is the cheapest, or a rule would be narrowed to nothing in its place.
     per_digit, per_value, new_condition, dropping = 0.4, 0.2, 1.5, 0.5
+    safer, rationing = 0.8, 50.0  # A condition costs so much more, unless it lets off rows of this share of the risk.
     most_edits, most_excluded, value_rows = 3, 5, 10  # To a rule; values in a new test, and the rows that each needs.
     threshold_cuts, new_cuts = 100, 12  # The quantiles that are tried.
     least_lift = 1.5  # Spare budget goes only to rows that are this much riskier than the unflagged ones.

@@ -159,6 +159,13 @@ def test_where_the_default_flags_the_rules_that_pass_are_widened():
     assert 'if tries <= 7 then "no"' in wording(new) and flags(new).mean() <= 0.06
 
 
+def test_a_condition_that_only_rations_alerts_is_a_last_resort():
+    text = f'{HEAD}rule burst: if tries > 7 then "yes"\notherwise "no"'
+    for rate in (0.015, 0.025, 0.035):
+        new = tuned(text, rate)
+        assert new.condition_count == 1 and flags(new).mean() <= rate
+
+
 def test_a_collect_keeps_its_form():
     new = tuned(f"{INPUTS}collect alerts:{RULES}", 0.11, target="fraud")
     assert new.outputs == ("alerts",) and "night" not in str(new) and "# Since the spring." in str(new)

@@ -184,8 +184,16 @@ class Editor:
                 cuts, first, prices = self._cuts(column, rows, way, way > 0, config.Tuning.new_cuts)
                 made = partial(_with_threshold, name, column, way, cuts, or_missing)
                 series.append(Series(first, prices - 1 + price, made, name))
-        series = [each for each in series if len(each.prices)]
+        series = [self._with_rationing(each, rows) for each in series if len(each.prices)]
         return Edits(rows, series) if series else None
+
+    def _with_rationing(self, series: Series, rows: NDArray[np.intp]) -> Series:
+        """A condition that lets off rows as risky as those it keeps has no reason to show, so it is a last resort."""
+        size = len(series.prices) + 1
+        gains, weights = (np.bincount(series.first, each[rows], size).cumsum() for each in (self.gains, self.weights))
+        let_off, kept = gains * (weights[-1] - weights), (gains[-1] - gains) * weights
+        is_arbitrary = (let_off > config.Tuning.safer * kept)[:-1]
+        return series._replace(prices=series.prices + np.where(is_arbitrary, config.Tuning.rationing, 0))
 
     def _exclusions(self, name: str, rows: NDArray[np.intp], or_missing: bool) -> Series:
         """Of the safest values, among those that enough rows have."""
