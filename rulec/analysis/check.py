@@ -11,7 +11,9 @@ from rulec.analysis.logic_checks import logical_faults
 from rulec.analysis.monotone import monotone_faults
 from rulec.analysis.solver import BUDGET, Solver
 from rulec.analysis.space import Box, BoxedList, Row, SolverList, Undecided
+from rulec.analysis.unknown_row import Run
 from rulec.analysis.value_checks import long_numbers, long_results, unknown_labels, unknown_values
+from rulec.analysis.witnesses import Witness
 from rulec.ir.formulas import Operation
 from rulec.ir.policy import Policy, ValueList
 from rulec.ir.rules import OTHERWISE
@@ -31,9 +33,9 @@ def _coverage_faults(
 ) -> Iterator[Diagnostic]:
     """`name` is the list's."""
     try:
-        coverage = _Coverage(*constraints.boxed(model), constraints, budget)
+        coverage = _Coverage(name, *constraints.boxed(model), constraints, budget)
         if gaps:
-            yield from coverage.gaps(name)
+            yield from coverage.gaps()
         for at in range(len(model.rules) if overlaps else 0):
             yield from coverage.overlaps(at)
     except Undecided:
@@ -42,19 +44,19 @@ def _coverage_faults(
 
 
 class _Coverage:
-    def __init__(self, boxed: BoxedList, excluded: list[Box], constraints: Constraints, budget: int) -> None:
-        self._boxed, self._excluded, self._constraints = boxed, excluded, constraints
+    def __init__(self, name: str, boxed: BoxedList, excluded: list[Box], constraints: Constraints, budget: int) -> None:
+        self._name, self._boxed, self._excluded, self._constraints = name, boxed, excluded, constraints
         self._model, self._solver = boxed.model, Solver(boxed.space, budget)
         self._contest = Contest(boxed, excluded, self._solver)
 
-    def gaps(self, name: str) -> Iterator[Diagnostic]:
+    def gaps(self) -> Iterator[Diagnostic]:
         self._solver.next_question()
         others = self._excluded + [arm.box for arm in self._boxed.arms[:-1]]
         # With no rule at all, `otherwise` is plainly meant.
         if self._model.rules and (found := self._solver.outside(self._boxed.space.everything, others)):
             row = self._constraints.example_row(self._boxed.space, found, self._boxed.space.everything, others)
             hint = "Add a rule for such rows, unless the default is meant for them."
-            yield self._fault("gap", f"rows reach the `otherwise` of {name}", row, hint, OTHERWISE)
+            yield from self._fault("gap", f"rows reach the `otherwise` of {self._name}", row, hint, OTHERWISE)
 
     def overlaps(self, at: int) -> Iterator[Diagnostic]:
         """Each earlier rule that takes some of this rule's rows, and gives them another answer."""
@@ -72,13 +74,23 @@ class _Coverage:
                     claim = f"rows get {rival.label} from rule {first}, where rule {second} would give {own.label}"
                     hint = f"{first} wins by standing first. If that is not meant, narrow one of the two."
                     row = self._constraints.example_row(self._boxed.space, found, own.box & rival.box, others)
-                    yield self._fault("overlap", claim, row, hint, names[at], names[rival.rule])
+                    yield from self._fault("overlap", claim, row, hint, names[at], names[rival.rule])
 
-    def _fault(self, code: Code, claim: str, row: Row | None, hint: str, *rules: str) -> Diagnostic:
-        span = self._model.span(rules[0])
-        if row is None:
-            return Diagnostic("undecided", span, f"It is not proved whether any {claim}.", _NOT_PROVED, rules)
-        return Diagnostic(code, span, f"Some {claim}, such as: {format_row(row)}.", hint, rules, row)
+    def _fault(self, code: Code, claim: str, row: Row | None, hint: str, *rules: str) -> Iterator[Diagnostic]:
+        """It is about rows that meet the first of the `rules`, and that the last decides."""
+        span, name, space = self._model.span(rules[0]), self._name, self._boxed.space
+        boxes = [arm.box for arm in self._boxed.arms if self._model.names[arm.rule] == rules[0]]
+
+        def tests(run: Run) -> list[str]:
+            return [run.held[name][rules[0]], run.fired[name][rules[-1]]]
+
+        def shows(witness: Witness) -> bool:
+            return witness.rules[name] == rules[-1] and any(not space.point_of(witness.values) & ~box for box in boxes)
+
+        if (row := self._constraints.solved(tests, shows) if row is None else row) is not None:
+            yield Diagnostic(code, span, f"Some {claim}, such as: {format_row(row)}.", hint, rules, row)
+        elif not self._constraints.rules_out(tests):
+            yield Diagnostic("undecided", span, f"It is not proved whether any {claim}.", _NOT_PROVED, rules)
 
 
 def check_rules(
@@ -113,13 +125,15 @@ def _coverage(constraints: Constraints, budget: int, gaps: bool, overlaps: bool)
 
 def _listing_faults(constraints: Constraints, text: str, budget: int) -> Iterator[Diagnostic]:
     policy = constraints.policy
-    for listing in policy.listings.values():
+    for name, listing in policy.listings.items():
         # The rules of a `collect` do not shadow one another.
         groups = [(each,) for each in listing.rules] if isinstance(listing, Collect) else [listing.branches]
         noun = "points" if isinstance(listing, Factor) else "label"
         for branches in groups:
             model = SolverList.of(branches, constraints.columns, listing.written, policy.risk)
-            yield from logical_faults(model, max(budget // len(groups), min(budget, _LEAST_BUDGET)), constraints, noun)
+            yield from logical_faults(
+                name, model, max(budget // len(groups), min(budget, _LEAST_BUDGET)), constraints, noun
+            )
         yield from unknown_values(listing.written, policy.columns, text, policy.header.inputs)
     for requirement in policy.requirements:
         yield from unknown_values(requirement.written, policy.columns, text, policy.header.inputs)

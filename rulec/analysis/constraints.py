@@ -1,13 +1,18 @@
 """One list of a policy as the solver sees it: its computed columns are free, but some rows are known not to occur."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
+from itertools import islice
 
 from rulec.analysis.diagnostics import Diagnostic, shown_name
-from rulec.analysis.solver import Solver
+from rulec.analysis.prover import Prover
+from rulec.analysis.script import negated
+from rulec.analysis.solver import BUDGET, Solver
 from rulec.analysis.space import Box, BoxedList, Row, SolverList, Space, Undecided, solver_columns
+from rulec.analysis.unknown_row import Run, UnknownRow
 from rulec.analysis.witnesses import Witness, Witnesses
 from rulec.ir.conditions import Bound, Condition, Interval, Membership, Precondition, Presence
 from rulec.ir.formulas import Constant, Operation
@@ -22,6 +27,10 @@ _RANGES = {"hour": (0.0, 23.0), "weekday": (1.0, 7.0), "month": (1.0, 12.0)}
 _MOST_PIECES = 2000
 # Searches for a row that may fail before the rest try only the solver's own row.
 _LONG_SEARCHES = 60
+# A rule that one of these rows reaches needs no proof.
+_ROWS_BEFORE_Z3 = 40
+# What is to hold on a row, for Z3.
+Tests = Callable[[Run], Iterable[str]]
 
 
 def requirement_list(requirement: Requirement, columns: Mapping[str, Input]) -> SolverList:
@@ -35,12 +44,14 @@ def _holding(precondition: Precondition, name: str = "it") -> Branch:
 
 
 class Constraints:
-    def __init__(self, policy: Policy, requirements: Iterable[Requirement], witnesses: Witnesses) -> None:
+    def __init__(
+        self, policy: Policy, requirements: Iterable[Requirement], witnesses: Witnesses, budget: int = BUDGET
+    ) -> None:
         self.policy, self.witnesses, self.columns = policy, witnesses, solver_columns(policy.header, policy.columns)
         self.requirements = list(requirements)
         self._inputs = {each.name for each in policy.header.inputs}
         self._impossible = list(_impossible(policy))
-        self._searches = _LONG_SEARCHES
+        self._searches, self._prover = _LONG_SEARCHES, Prover([policy], budget)
 
     def boxed(self, model: SolverList) -> tuple[BoxedList, list[Box]]:
         """The list as boxes, and the boxes in which no row gets a decision."""
@@ -58,11 +69,9 @@ class Constraints:
     def example(self, space: Space, found: Box, box: Box, others: Sequence[Box]) -> Witness | None:
         """A row that was run, and lies in `box` but none of the `others`. `found` is where the solver saw one."""
         pinned, whole = (self.only_inputs(space.row(found, whole=each)) for each in (False, True))
-        # Any other is one that is being asked about, or that nothing can meet.
-        allowed = {None, *(each.name for each in self.policy.requirements if each not in self.requirements)}
         for witness in self.witnesses.around(pinned, whole):
             point = space.point_of(witness.values)
-            if witness.problem in allowed and not point & ~box and all(point & ~other for other in others):
+            if self._counts(witness) and not point & ~box and all(point & ~other for other in others):
                 return witness
             if not self._searches:
                 return None
@@ -76,6 +85,34 @@ class Constraints:
         if (witness := self.example(space, found, box, others)) is None:
             return None
         return row if self.is_exact(space) and (row := space.row(found)).items() <= witness.row.items() else witness.row
+
+    def _counts(self, witness: Witness) -> bool:
+        return witness.problem is None or witness.problem in self._waived
+
+    @property
+    def _waived(self) -> set[str]:
+        """The requirements that nothing can meet, or that have not yet been asked about."""
+        return {each.name for each in self.policy.requirements} - {each.name for each in self.requirements}
+
+    def _claim(self, tests: Tests, row: UnknownRow) -> str:
+        (run,), waived = row.runs, self._waived
+        return row.script.all(*tests(run), *(negated(has) for name, has in run.problems if name not in waived))
+
+    def rules_out(self, tests: Tests) -> bool:
+        """Whether Z3 proves that they never all hold on a row that gets a decision."""
+        return self._prover.rules_out(partial(self._claim, tests))
+
+    def solved(self, tests: Tests, shows: Callable[[Witness], bool]) -> Row | None:
+        """A row of Z3's on which they should hold, and that `shows` so when it is run."""
+        rows = self._prover.rows(partial(self._claim, tests), self.witnesses.usual)
+        return next((each.row for each in map(self.witnesses.run, rows) if self._counts(each) and shows(each)), None)
+
+    def is_dead(self, listing: str, rule: str) -> bool:
+        """Whether it is proved, through arithmetic, that the rule never gives a row its result."""
+        tried = islice(self.witnesses.each_varied(), len(self.policy.tests) + _ROWS_BEFORE_Z3)
+        if any(self._counts(each) and rule in each.held(listing) for each in tried):
+            return False
+        return self._prover.soon_rules_out(partial(self._claim, lambda run: [run.fired[listing][rule]]))
 
     def only_inputs(self, row: Row) -> Row:
         return {name: value for name, value in row.items() if name in self._inputs}
@@ -119,7 +156,7 @@ def _impossible(policy: Policy) -> Iterator[Condition]:
 
 def constraints_of(policy: Policy, budget: int) -> tuple[Constraints, list[Diagnostic]]:
     """With the requirements that can be met, and the faults of the others."""
-    constraints, faults = Constraints(policy, (), Witnesses(policy)), list[Diagnostic]()
+    constraints, faults = Constraints(policy, (), Witnesses(policy), budget), list[Diagnostic]()
     for requirement in policy.requirements:
         fault = None
         with suppress(Undecided):
@@ -136,13 +173,20 @@ def _unmeetable(requirement: Requirement, constraints: Constraints, budget: int)
     solver.next_question()
     places = [(found, arm.box) for arm in boxed.arms[:-1] if (found := solver.outside(arm.box, excluded))]
     together = " together with those above it" if boxed.arms[:-1] and constraints.requirements else ""
-    if not places:
+    if places and (
+        constraints.is_exact(boxed.space)
+        or any(constraints.example(boxed.space, *place, excluded) for place in places[:5])
+    ):
+        return None
+
+    def is_met(run: Run) -> list[str]:
+        return [run.meets(requirement.precondition)]
+
+    if not places or constraints.rules_out(is_met):
         message = f"No row can meet the requirement {name}{together}."
         hint = "Every row would have a problem, and none a decision. Correct a value, or use `or` for `and`."
         return Diagnostic("impossible-requirement", span, message, hint, (requirement.name,))
-    if constraints.is_exact(boxed.space) or any(
-        constraints.example(boxed.space, *place, excluded) for place in places[:5]
-    ):
+    if constraints.solved(is_met, lambda witness: witness.problem != requirement.name) is not None:
         return None
     message = f"It is not proved that a row can meet the requirement {name}{together}."
     hint = "It depends on computed values, and no row that was tried meets it. Add a `test` with one that does."

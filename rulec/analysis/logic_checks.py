@@ -20,8 +20,8 @@ from rulec.ir.syntax import And, Expression, Group, Leaf, Not, Or, Span, leaves
 _STEPS_A_CONDITION = 10
 
 
-def logical_faults(model: SolverList, budget: int, constraints: Constraints, noun: str) -> list[Diagnostic]:
-    """`noun` is what messages call a label."""
+def logical_faults(name: str, model: SolverList, budget: int, constraints: Constraints, noun: str) -> list[Diagnostic]:
+    """`name` is the list's, and `noun` is what messages call a label."""
     faults: list[Diagnostic] = []
     undecided: list[str] = []
     try:
@@ -36,7 +36,7 @@ def logical_faults(model: SolverList, budget: int, constraints: Constraints, nou
         for at, checker in enumerate(checkers):
             solver.next_question()
             with suppress(Undecided):
-                errors[at] = checker.error()
+                errors[at] = checker.error(name)
         for at, checker in enumerate(checkers):
             solver.next_question()
             try:
@@ -63,12 +63,15 @@ class _RuleChecker:
         self._places = slice(*contest.starts[at : at + 2])
         self.own = contest.boxes[self._places]
 
-    def error(self) -> Diagnostic | None:
+    def error(self, listing: str) -> Diagnostic | None:
         """Why the rule can never fire, if so."""
         if not self.own:
             return self._contradiction()
         if (shadow := self._shadow()) or self._contest.covered(self.own, self._contest.above(self._at)):
             return self._unreachable(shadow)
+        if not self._constraints.is_exact(self.boxed.space) and self._constraints.is_dead(listing, self.rule.name):
+            message = f"Rule {self.name} can never fire: the way its values are computed leaves it no row."
+            return self._fault("unreachable", message, "Check its test against the rules and requirements above it.")
         return None
 
     def warnings(self, noun: str) -> Iterator[Diagnostic]:

@@ -1,9 +1,11 @@
 """Whether two scores that give every row the same points also give it the same reasons."""
 
-from itertools import combinations
+from itertools import chain, combinations
 
 from rulec.analysis.diagnostics import plain_row
-from rulec.analysis.equivalence import row_text
+from rulec.analysis.differences import reasons_differ
+from rulec.analysis.prover import Prover
+from rulec.analysis.space import Row
 from rulec.analysis.witnesses import Witnesses
 from rulec.backends.python.row_function import decider_of
 from rulec.ir.outputs import reason_columns
@@ -11,7 +13,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.steps import Factor, Score, columns_written, names_read
 from rulec.limits import MAX_REASONS
 from rulec.lowering import lower_policy
-from rulec.results import Proof, RuleAnswer
+from rulec.results import Counterexample, Proof, RuleAnswer
 
 
 def compare_reasons(old: Policy, new: Policy) -> Proof | None:
@@ -22,17 +24,32 @@ def compare_reasons(old: Policy, new: Policy) -> Proof | None:
         return None
     count, deciders = min(max(len(was.factors), len(now.factors), 1), MAX_REASONS), (decider_of(old), decider_of(new))
     before, after = Witnesses(old, new), Witnesses(new, old)
-    for row in (each.row for each in (*before.varied, *after.varied)):
+    if (prover := Prover((old, new))).soon_rules_out(reasons_differ):
+        return None
+
+    def changed(row: Row) -> tuple[RuleAnswer, RuleAnswer] | None:
         if before.run(row).problem or after.run(row).problem:
-            continue
+            return None
         answers = [decide(row, count) for decide in deciders]
         for name in (column.name for column in reason_columns(steps, count)):
             first, second = (RuleAnswer(output=name, rule=None, label=each[name]) for each in answers)
             if first != second:
-                return {
-                    "verdict": "different",
-                    "example": {"row": plain_row(row), "text": row_text(row), "old": first, "new": second},
-                }
+                return first, second
+        return None
+
+    solved = (before.run(row) for row in prover.rows(reasons_differ, before.usual))
+    if (
+        row := next(
+            filter(changed, (each.row for each in chain([before.run(before.usual)], solved, before.each_varied()))),
+            None,
+        )
+    ) is not None:
+        row = before.plainest(row, lambda each: bool(changed(each)))
+        if sides := changed(row):
+            example = Counterexample(row=plain_row(row), text=before.described(row), old=sides[0], new=sides[1])
+            return {"verdict": "different", "example": example}
+    if prover.rules_out(reasons_differ):
+        return None
     reason = "It is not proved that the score's reasons cannot change, and no row that was tried shows a change."
     return {"verdict": "undecided", "reason": reason}
 

@@ -1,24 +1,29 @@
-"""Rows that have been run through a policy. The solver cannot see through arithmetic, so examples come from these."""
+"""Rows that have been run through a policy. Every example comes from these."""
 
 import math
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime
+from fractions import Fraction
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
+from rulec.analysis.diagnostics import format_row
 from rulec.analysis.space import Row
 from rulec.backends.python.row_function import RowFunction, row_function
 from rulec.data.cells import marker_values
+from rulec.dsl.formatting import format_name
 from rulec.ir.formulas import Constant
-from rulec.ir.policy import Policy
+from rulec.ir.policy import Example, Policy
 from rulec.ir.schema import DAY_SECONDS, Input, Value, as_number, as_value, literal_type, type_of
 from rulec.ir.steps import conditions_of, formula_parts
 from rulec.lowering import lower_stepwise
 
 # Rows tried in the search for varied ones, divided by the policy's size where it is large.
 _TRIES, _EFFORT = 3000, 600_000
+_HOUR, _MOST_TESTS, _MOST_DIGITS, _MOST_USUAL_NAMED = 3600, 8, 7, 3
 _SOME_DAY = as_number(date(2025, 1, 1))
 
 
@@ -30,6 +35,21 @@ class Witness(NamedTuple):
     rules: Mapping[str, Any]
     # Why it gets no decision.
     problem: str | None
+
+    def held(self, listing: str) -> list[str]:
+        """The rules of that list which gave the result."""
+        return own if isinstance(own := self.rules[listing], list) else [own]
+
+
+class Pair(NamedTuple):
+    """One row, run through an old policy and a new one."""
+
+    was: Witness
+    now: Witness
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        return {**self.was.values, **self.now.values}
 
 
 def traced(policy: Policy) -> RowFunction:
@@ -52,8 +72,10 @@ class Witnesses:
         self._inputs = {each.name: each for model in (*others, policy) for each in model.used_inputs}
         self._draw = random.Random(0)
         self._own: dict[str, list[Value]] = {name: [*each.values] for name, each in self._inputs.items()}
+        self._kept: list[Witness] = []
         self._shared: dict[str, list[Value]] = {}
-        self._given = [dict(test.given) for model in (policy, *others) for test in model.tests]
+        self._tests = [test for model in (policy, *others) for test in model.tests]
+        self._given = [dict(test.given) for test in self._tests]
         models = [each for model in (policy, *others) for each in _with_used(model)]
         for model in models:
             for each in (each for each in model.used_inputs if each.name in self._inputs):
@@ -84,9 +106,38 @@ class Witnesses:
         return Witness(whole, values, rules, problems[0] if problems else None)
 
     @cached_property
+    def ordinary(self) -> Example | None:
+        """The first test that gets a decision."""
+        return next((each for each in self._tests if not self.run(dict(each.given)).problem), None)
+
+    @property
+    def usual(self) -> Mapping[str, Any]:
+        return dict(self.ordinary.given) if self.ordinary else {}
+
+    def described(self, row: Row) -> str:
+        """A scorecard has many inputs, and an edit shows in few of them."""
+        usual = self.usual
+        own = {name: value for name, value in row.items() if value != usual.get(name)}
+        if len(row) - len(own) <= _MOST_USUAL_NAMED:
+            return format_row(row)
+        rest = f"as in the test {format_name(self.ordinary.name)}" if self.ordinary else "missing"
+        return f"{format_row(own)}, and every other input is {rest}" if own else f"every input is {rest}"
+
+    @cached_property
     def varied(self) -> list[Witness]:
         """Rows that reach as many rules as a short search can find: it changes a few inputs of the rows that did."""
-        kept: list[Witness] = []
+        return list(self.each_varied())
+
+    def each_varied(self) -> Iterator[Witness]:
+        """The same rows. The search goes no further than they are asked for."""
+        for at in count():
+            if at == len(self._kept) and next(self._search, None) is None:
+                return
+            yield self._kept[at]
+
+    @cached_property
+    def _search(self) -> Iterator[Witness]:
+        kept = self._kept
         reached: set[object] = set()
         tries = min(_TRIES, _EFFORT // (self._policy.size + len(self._policy.steps) + len(self._inputs) + 1))
         starts: list[Any] = [*self._given, *({name: self.value(name) for name in self._inputs} for _ in range(5)), {}]
@@ -103,15 +154,52 @@ class Witnesses:
                 reached |= marks
                 kept.append(witness)
                 parents += [] if witness.problem else [witness]
-        return kept
+                yield witness
 
     def around(self, pinned: Row, whole: Row) -> Iterator[Witness]:
         """The `whole` row, then others with the `pinned` values, which are some of its own."""
         yield self.run(whole)
-        yield from self.varied
+        yield from self.each_varied()
         for witness in self.varied:
             yield self.run({**witness.row, **pinned})
             yield self.run({**self._changed(witness.row), **pinned})
+
+    def plainest(self, row: Row, serves: Callable[[Row], bool], tries: int = _TRIES) -> Row:
+        """What it does not need gives way to a test's ordinary values, or else is left out. The rest is rounded."""
+        usual = [self.usual, *self._given[:_MOST_TESTS]]
+        for name in [*self._inputs, *self._inputs][:tries]:
+            for value in dict.fromkeys([*(each.get(name) for each in usual), *rounder(row[name])]):
+                if value == row[name] or serves(row | {name: value}):
+                    row = row | {name: value}
+                    break
+        return row
+
+    def toward_border(
+        self, ends: list[Pair], run: Callable[[Row], Pair], mark: Callable[[Pair], object]
+    ) -> Iterator[Pair]:
+        """The two rows, then others ever nearer to where the mark changes. An edit moves such a border."""
+        yield from ends
+        marks = list(map(mark, ends))
+        while marks[0] != marks[1] and (row := self._between(*(each.now.row for each in ends))):
+            yield (middle := run(row))
+            side = (own := mark(middle)) != marks[0]
+            ends[side], marks[side] = middle, own
+
+    def _between(self, first: Row, second: Row) -> Row | None:
+        """With half of their differences or, where one is left, a round value halfway."""
+        names = [name for name in first if first[name] != second[name]]
+        if len(names) != 1:
+            return first | {name: second[name] for name in self._draw.sample(names, len(names) // 2)} if names else None
+        ends: list[Any] = [first[name := names[0]], second[name]]
+        if None in ends or not (column := self._inputs[name]).is_ordered or column.is_closed:
+            return None
+        unit = _HOUR if column.type == "timestamp" else 1
+        low, high = sorted(as_number(each) / unit for each in ends)
+        for digits in range(-9, 5 if column.type == "number" else 1):
+            middle = round(low / 2 + high / 2, digits)
+            if low < middle < high and abs(middle - (low / 2 + high / 2)) < (high - low) / 4:
+                return first | {name: as_value(middle * unit, column.type)}
+        return None
 
     def _changed(self, row: Row) -> Row:
         names = self._draw.choices([*self._inputs], k=self._draw.choice((1, 1, 2, 3, 6))) if self._inputs else []
@@ -145,3 +233,20 @@ class Witnesses:
             if column.type == "timestamp":
                 number = number * DAY_SECONDS + draw.randrange(48) * 1800
         return as_value(number, column.type)
+
+
+def rounder(value: Any) -> list[Any]:
+    """Values near it, the roundest first. It may be among them itself."""
+    if isinstance(value, datetime):
+        seconds, found = as_number(value), []
+        for unit in (DAY_SECONDS, 3600, 60, 1):
+            with suppress(OverflowError):
+                found += [as_value(way(seconds / unit) * unit, "timestamp") for way in (math.floor, math.ceil)]
+        return list(dict.fromkeys(found))
+    if not isinstance(value, float) or not value:
+        return [value]
+    exact, top = Fraction(repr(value)), math.floor(math.log10(abs(value)))
+    units = (Fraction(10) ** (top - digits) for digits in range(_MOST_DIGITS) if top < 300)
+    return list(
+        dict.fromkeys(float(way(exact / unit) * unit) for unit in units for way in (round, math.floor, math.ceil))
+    )

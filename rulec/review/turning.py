@@ -7,17 +7,20 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from rulec.analysis.solver import Solver
+from rulec.analysis.differences import outputs_differ
+from rulec.analysis.prover import Prover
+from rulec.analysis.solver import BUDGET, Solver
 from rulec.analysis.space import Box, BoxedList, Row, SolverList, Space, Undecided, solver_columns
-from rulec.analysis.witnesses import Witness, Witnesses
+from rulec.analysis.witnesses import Pair, Witness, Witnesses
 from rulec.backends.python.row_function import decider_of
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.program import programs_in
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Input, Value, as_number, as_value, literal_type, type_of
+from rulec.ir.schema import Input, Value, literal_type, type_of
 from rulec.ir.steps import (
     Collect,
     Decision,
@@ -38,12 +41,12 @@ from rulec.review.edits import Edit, Rule, undone
 
 # Rows that are run for one edit and, times the policies' size, for all. Counting these gives the same page every time.
 _TRIES, _EFFORT = 2500, 60_000_000
-_LEAST_SIZE = 2000
+_LEAST_SIZE, _EDITS_A_BUDGET = 2000, 4
 # Conditions that may be compiled in all, to run the new policy without each edit.
 _MOST_UNDONE = 60_000
 # Among a row's answers, its problem. No name is empty.
 _REFUSED = ""
-_HOUR, _MOST_TESTS = 3600, 8
+_MOST_TESTS = 8
 # How well a case shows an edit: not at all, by the score's reasons or a chance, by an output, or by the main one.
 _NOT, _ASIDE, _OUTPUT, _MAIN = range(4)
 
@@ -56,15 +59,6 @@ class Turn(NamedTuple):
     answers: list[tuple[str, Any, Any]]
     # Why the row gets no decision, before and now.
     problems: tuple[str | None, str | None]
-
-
-class _Pair(NamedTuple):
-    was: Witness
-    now: Witness
-
-    @property
-    def values(self) -> Mapping[str, Any]:
-        return {**self.was.values, **self.now.values}
 
 
 class _Region(NamedTuple):
@@ -143,6 +137,7 @@ class _Version:
 class _Search:
     def __init__(self, old: Policy, new: Policy, undoes: bool) -> None:
         self._policies, self._versions = (old, new), (_Version(old, new), _Version(new, old))
+        self._witnesses = self._versions[1].witnesses
         self._inputs = {each.name: each for policy in (old, new) for each in policy.used_inputs}
         self._draw, self._lists = random.Random(0), dict[object, tuple[Solver, BoxedList, BoxedList]]()
         self._tests: list[Any] = [dict(test.given) for policy in (new, old) for test in policy.tests]
@@ -150,7 +145,6 @@ class _Search:
             {name for each in (old, new) for name in _behind(each, {each.main or ""})},
             undoes,
         )
-        self._ordinary = next((each for each in new.tests if not self._run(dict(each.given)).now.problem), None)
 
     def turn(self, edit: Edit, tries: int) -> Turn | None:
         if (regions := self._regions(edit)) == []:
@@ -159,12 +153,13 @@ class _Search:
         control = _Version(without, *self._policies) if without else None
         enough = _MAIN if self._can_reach_main(edit) else _OUTPUT
 
-        def grade(pair: _Pair) -> tuple[int, bool]:
+        def grade(pair: Pair) -> tuple[int, bool]:
             how, is_alone = self._grade(pair, control) if self._is_behind(edit, pair, regions) else (_NOT, False)
             return min(how, enough), is_alone
 
         best, reached, promising = None, (_NOT, False), list[Row]()
-        for pair in islice(self._candidates(edit, regions or (), promising), tries):
+        solved = self._solved(without, enough, tries) if without else ()
+        for pair in chain(islice(self._candidates(edit, regions or (), promising), tries), solved):
             if (own := grade(pair)) > reached:
                 best, reached = pair, own
             if reached == (enough, True):
@@ -172,21 +167,15 @@ class _Search:
             promising += [pair.now.row] if own[0] > _NOT else []
         if best is None:
             return None
-        # What the edit does not need gives way to a test's ordinary values, or else is left out. The rest is rounded.
-        usual = [dict(self._ordinary.given) if self._ordinary else {}, *self._tests[:_MOST_TESTS]]
-        for name in [*self._inputs, *self._inputs][:tries]:
-            for value in dict.fromkeys([*(each.get(name) for each in usual), *_rounder(best.now.row[name])]):
-                if value == best.now.row[name] or grade(plainer := self._run(best.now.row | {name: value})) >= reached:
-                    best = best if value == best.now.row[name] else plainer
-                    break
+        best = self._run(self._witnesses.plainest(best.now.row, lambda row: grade(self._run(row)) >= reached, tries))
         was, now = (version.answers(each) for version, each in zip(self._versions, best, strict=True))
         answers = [(name, was.get(name), now.get(name)) for name in _differing(was, now) if name != _REFUSED]
-        return Turn(best.now.row, self._ordinary, answers, (best.was.problem, best.now.problem))
+        return Turn(best.now.row, self._witnesses.ordinary, answers, (best.was.problem, best.now.problem))
 
-    def _run(self, row: Mapping[str, Any]) -> _Pair:
-        return _Pair(*(each.witnesses.run(row) for each in self._versions))
+    def _run(self, row: Mapping[str, Any]) -> Pair:
+        return Pair(*(each.witnesses.run(row) for each in self._versions))
 
-    def _candidates(self, edit: Edit, regions: Sequence[_Region], promising: Sequence[Row]) -> Iterator[_Pair]:
+    def _candidates(self, edit: Edit, regions: Sequence[_Region], promising: Sequence[Row]) -> Iterator[Pair]:
         """Without end. Once there are `promising` rows, on which the edit does something, most start from those."""
         pins = [self._own(each.space.row(each.found)) for each in regions] or [*self._pins(edit)] or [{}]
         yield from (self._run(test | pin) for test in self._tests[:_MOST_TESTS] for pin in pins[:20])
@@ -201,16 +190,16 @@ class _Search:
             first = start if start and draw.random() < 0.5 else first | pin
             if draw.random() < (0.7 if promising else 0.4):
                 names = draw.sample([*self._inputs], min(draw.choice((1, 1, 2, 3)), len(self._inputs)))
-                second = first | {name: self._versions[1].witnesses.value(name) for name in names}
-            ends = [self._run(first), self._run(second | pin)]
-            yield from ends
-            # An edit moves a border, so the rows that turn lie where one answer gives way to another.
-            by_main = self._draw.random() < 0.5
-            marks = [self._mark(each, edit, by_main) for each in ends]
-            while marks[0] != marks[1] and (row := self._between(*(each.now.row for each in ends))):
-                yield (middle := self._run(row))
-                side = (mark := self._mark(middle, edit, by_main)) != marks[0]
-                ends[side], marks[side] = middle, mark
+                second = first | {name: self._witnesses.value(name) for name in names}
+            mark = partial(self._mark, edit=edit, by_main=draw.random() < 0.5)
+            yield from self._witnesses.toward_border([self._run(first), self._run(second | pin)], self._run, mark)
+
+    def _solved(self, before: Policy, enough: int, tries: int) -> Iterator[Pair]:
+        """Z3's rows, which may lie where chance would never look."""
+        new = self._policies[1]
+        prover = Prover((before, new), BUDGET * tries // _TRIES // _EDITS_A_BUDGET)
+        for names in [[new.main or ""], new.outputs] if enough == _MAIN else [new.outputs]:
+            yield from map(self._run, prover.rows(partial(outputs_differ, names=names), self._witnesses.usual))
 
     def _inputs_read(self, edit: Edit) -> list[str]:
         """While these stay as they are, the edit does the same, whatever becomes of the other inputs."""
@@ -234,28 +223,13 @@ class _Search:
             for name in (name for name, each in self._inputs.items() if literal_type(each.type) == type_of(value)):
                 yield {name: value}
 
-    def _mark(self, pair: _Pair, edit: Edit, by_main: bool) -> object:
+    def _mark(self, pair: Pair, edit: Edit, by_main: bool) -> object:
         subject, main = edit.subject, self._policies[1].main
         if isinstance(subject, Rule) and not by_main:
             return [each.rules.get(subject.within) for each in pair]
         return pair.now.problem, pair.now.values.get(main or "") if by_main else pair.now.rules
 
-    def _between(self, first: Row, second: Row) -> Row | None:
-        """With half of their differences or, where one is left, a round value halfway."""
-        names = [name for name in first if first[name] != second[name]]
-        if len(names) != 1:
-            return first | {name: second[name] for name in self._draw.sample(names, len(names) // 2)} if names else None
-        ends: list[Any] = [first[name := names[0]], second[name]]
-        if None in ends or not (column := self._inputs[name]).is_ordered or column.is_closed:
-            return None
-        unit = _HOUR if column.type == "timestamp" else 1
-        low, high = sorted(as_number(each) / unit for each in ends)
-        for digits in range(-9, 5 if column.type == "number" else 1):
-            if abs((middle := round((low + high) / 2, digits)) - (low + high) / 2) < (high - low) / 4:
-                return first | {name: as_value(middle * unit, column.type)}
-        return None
-
-    def _grade(self, pair: _Pair, control: _Version | None) -> tuple[int, bool]:
+    def _grade(self, pair: Pair, control: _Version | None) -> tuple[int, bool]:
         """How well the row shows the edit, and whether no other edit has a part in it.
 
         `control` is the new policy without the edit. What it answers as the new one does is another edit's work.
@@ -270,7 +244,7 @@ class _Search:
             return _MAIN, without == was
         return _OUTPUT if any(names.intersection(each.outputs) for each in self._policies) else _ASIDE, without == was
 
-    def _is_behind(self, edit: Edit, pair: _Pair, regions: Sequence[_Region] | None) -> bool:
+    def _is_behind(self, edit: Edit, pair: Pair, regions: Sequence[_Region] | None) -> bool:
         """Whether the edit touches the row at all."""
         subject, (was, now) = edit.subject, pair
         if isinstance(subject, Requirement):
@@ -287,7 +261,7 @@ class _Search:
             sides = (
                 (each, rule) for each, rule in zip(pair, (edit.old, edit.new), strict=True) if isinstance(rule, Rule)
             )
-            held = any(rule.branch.name in _as_list(each.rules[rule.within]) for each, rule in sides)
+            held = any(rule.branch.name in each.held(rule.within) for each, rule in sides)
             return held and (regions is None or any(each.holds(pair.values) for each in regions))
         if isinstance(subject, Factor | Use):
             return True
@@ -358,15 +332,6 @@ class _Search:
 
 def _differing(was: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     return [name for name in {**now, **was} if was.get(name) != now.get(name)]
-
-
-def _rounder(value: Any) -> list[float]:
-    """A number, to ever more digits."""
-    return [float(f"{value:.{digits}g}") for digits in range(1, 7)] if isinstance(value, float) else []
-
-
-def _as_list(held: str | list[str]) -> list[str]:
-    return held if isinstance(held, list) else [held]
 
 
 def _behind(policy: Policy, names: set[str]) -> set[str]:

@@ -25,7 +25,9 @@ def faults(text, **options):
         ("require r: x > 1 or y > 1 decide a: if x < 0 then 1 otherwise 0", []),
         ("require r: x > 1 and x < 0 decide a: if y > 1 then 1 otherwise 0", ["impossible-requirement"]),
         ("require r: x > 1 require s: x < 0", ["impossible-requirement"]),
-        ("require r: x * x < 0", ["undecided"]),
+        ("require r: x * x < 0", ["impossible-requirement"]),
+        ("require r: exp(x) < x", ["undecided"]),
+        ("require r: x * 7 - y = 1234.5 and y / 3 = 11.5", []),
         ("require r: x > 2 * y", []),
         ('decide a: if g > "A" then 1 otherwise 0', ["contradiction"]),
         ('decide a: if g >= "B" then 1 if g = "A" then 2 otherwise 0', ["unreachable"]),
@@ -69,7 +71,8 @@ def test_gaps_and_overlaps_come_with_rows_that_show_them():
 
 def test_a_gap_is_ruled_out_by_requirements_or_else_not_proved():
     assert faults("require r: x is not missing decide a: if x > 1 then 1 if x <= 1 then 2 otherwise 0", gaps=True) == []
-    (fault,) = faults("require r: -9 < x < 9 decide a: if x * x >= 0 then 1 otherwise 0", gaps=True)
+    assert faults("require r: -9 < x < 9 decide a: if x * x >= 0 then 1 otherwise 0", gaps=True) == []
+    (fault,) = faults("require r: -9 < x < 9 decide a: if exp(x) > x then 1 otherwise 0", gaps=True)
     assert fault["code"] == "undecided" and "not proved" in fault["message"] and "row" not in fault
 
 
@@ -90,7 +93,8 @@ OLD = "require r: x >= 0 let z = x / y decide a: if z > 1 and x < 50 then 1 othe
         ("x / y", "x / y * 2", "different"),
         ("x >= 0", "x > 0", "different"),
         ("require r", 'missing "3" in y require r', "different"),
-        ("a * y", "y * a", "undecided"),
+        ("a * y", "y * a", "same"),
+        ("z > 1", "z * 2 > 2", "undecided"),
     ],
 )
 def test_diff(was, now, verdict):
