@@ -162,4 +162,4 @@ def test_users_text_stays_text_in_labels_comments_and_reasons(engine):
 def test_the_manual_shows_what_is_written():
     page = (ROOT / "docs" / "deployment.md").read_text(encoding="utf-8").partition("## Review the SQL")[2]
     rules, sql = re.findall(r"(?ms)^```\w*\n(.*?)^```", page)[:2]
-    assert rulec.export(rulec.loads(rules), dialect="duckdb", plain=True, reasons=2) == sql
+    assert rulec.export(rulec.loads(rules), dialect="postgres", plain=True) == sql
