@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any, cast
 
@@ -19,6 +20,7 @@ from rulec.data.table import Table
 from rulec.data.target_column import optional_target
 from rulec.engine.interpreter import run_policy
 from rulec.engine.steps import Computed
+from rulec.evaluate.pricing import Pricing, read_values
 from rulec.ir.outputs import OutputColumn, has_probabilities
 from rulec.ir.policy import Policy
 from rulec.ir.schema import Label
@@ -171,6 +173,11 @@ def _scores(
     if not both.any() or not (answers := optional_target(source, header, tuple(dict.fromkeys(labels)), target)):
         return {}, None
     dataset = answers.without_inputs(source, new.header.costs or old.header.costs)
+    priced = new.header if new.header.costs else old.header
+    if dataset.costs and (value := Pricing().column(priced, source, dataset.target, dataset.classes)):
+        values = read_values(source, value, priced)[answers.labelled()]
+        bad = None if positive is None else dataset.classes.index(positive)
+        dataset = replace(dataset, value=value, values=values, positive=bad)
     rows, gain = np.flatnonzero(both)[answers.labelled()], np.zeros(len(both))
     was, now = (dataset.encode(each[rows].tolist()) for each in (was, now))
     scores, gain[rows] = _score_changes(dataset, was, now), row_losses(dataset, was) - row_losses(dataset, now)
@@ -199,7 +206,9 @@ def _score_changes(dataset: Dataset, was: NDArray[Any], now: NDArray[Any]) -> di
         return {"mae": paired_change(np.sqrt(before), np.sqrt(after)), "mse": paired_change(before, after)}
     scores = {"accuracy": paired_change(1 - before, 1 - after) | {"interval": accuracy_change_interval(before - after)}}
     if dataset.costs:
-        scores["cost"] = paired_change(*(row_losses(dataset, each, priced=True) for each in (was, now)))
+        # A miss is priced by the unit of value.
+        units = 1 if dataset.value is None else np.where(dataset.y == dataset.positive_class, dataset.stakes, 1)
+        scores["cost"] = paired_change(*(units * row_losses(dataset, each, priced=True) for each in (was, now)))
     return scores
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -74,6 +75,23 @@ def test_a_value_that_is_also_tested_gets_one_range_and_no_dead_rule(payments):
     model = learned(payments.assign(fraud=payments["fraud"].mask(small, "yes")), alert_rate=0.3)
     assert "monotone amount down" in str(model) and "<= amount <" in str(model)
     assert model.check()["diagnostics"] == []
+
+
+def test_refit_gives_a_copy_the_rate_of_its_rule_and_every_command_has_one_cost(payments, rulec_command):
+    model = learned(payments, error_costs={("no", "yes"): 30})
+    later = payments.iloc[:700]
+    new = model.refit(later)
+    rates = {each.name: each.facts.probability for each in new._ir.branches}
+    copies = [name for name in rates if re.fullmatch(r"r\d+_large", name)]
+    assert len(copies) > 2 and all(rates[name] == rates[name.removesuffix("_large")] for name in copies)
+    assert not np.array_equal(risks(model, later), risks(new, later))
+    cost = pytest.approx(model.evaluate(later)["cost"])
+    assert model.diff(new, later)["data"]["scores"]["cost"]["old"] == cost
+    model.save("m.dsl")
+    later.to_csv("later.csv", index=False)
+    assert (
+        json.loads(rulec_command("refit", "m.dsl", "later.csv", "-o", "new.dsl", "--json").out)["old"]["cost"] == cost
+    )
 
 
 def test_a_kept_card_gets_a_new_cut_off_on_the_arithmetic_that_it_has(payments):

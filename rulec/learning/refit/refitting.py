@@ -27,6 +27,7 @@ from rulec.learning.refit.pruning import prune_list, sort_rules
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
 from rulec.learning.refit.scorecards import refit_scorecard
 from rulec.learning.rules.unknowns import is_guard
+from rulec.learning.training_data import with_value
 from rulec.metrics.ranking import rank_headline
 from rulec.metrics.scores import scores_of
 from rulec.results import Scores
@@ -102,6 +103,9 @@ def _headline(model: Policy, dataset: Dataset, decisions: NDArray[np.intp]) -> S
 
 def _score(model: Policy, dataset: Dataset) -> dict[str, float]:
     decisions = decide(model, dataset.table)
+    if model.header.value in dataset.table.columns and len(dataset.classes) == 2:
+        bad = None if model.ranks is None else dataset.classes.index(model.ranks)
+        dataset = replace(with_value(dataset, model.header.value), positive=bad)
     headline = _headline(model, dataset, decisions)
     scores: dict[str, Any] = {**headline, **headline.get("caught", {})}
     if model.ranks is not None:

@@ -124,6 +124,9 @@ def _with_estimates(
     """A rule that decides no row keeps the probability that it had."""
     dataset, labels = statistics.dataset, statistics.dataset.encode([each.label for each in measured])
     totals = class_totals(decisions, dataset.y, statistics.weights, (len(measured), len(dataset.classes)))
+    is_met, copies = [bool(each.counts) for each in measured], _copies(model)
+    for at in copies:
+        is_met[at] = is_met[at + 1] = is_met[at] or is_met[at + 1]
     if model.ranks is None:
         facts = [
             stated_probability(row, dataset.classes, at)
@@ -131,21 +134,39 @@ def _with_estimates(
         ]
     else:
         rates = shrunk_rates(totals[:, dataset.classes.index(model.ranks)], totals.sum(axis=1))
-        if model.header.monotone:
+        if model.header.monotone or copies:
             rates = _pooled(model, statistics, rates, totals.sum(axis=1) + 1)
         facts = [((model.ranks, rounded_probability(rate)),) for rate in rates.tolist()]
     return [
-        new.model_copy(
-            update={"probability": fact if new.counts else old.probability, "share": share_of(new, model, dataset)}
-        )
-        for old, new, fact in zip(model.outcomes, measured, facts, strict=True)
+        new.model_copy(update={"probability": fact if met else old.probability, "share": share_of(new, model, dataset)})
+        for old, new, fact, met in zip(model.outcomes, measured, facts, is_met, strict=True)
+    ]
+
+
+def _copies(model: Policy) -> list[int]:
+    """The rules that flag the rows of high value for the next, whose rate they have."""
+    if model.header.value is None:
+        return []
+    return [
+        at
+        for at, (rule, below) in enumerate(zip(model.rules, model.outcomes[1:], strict=True))
+        if rule.facts.label == model.ranks != below.label
+        and rule.facts.probability
+        and rule.facts.probability == below.probability
+        and all(any(each.column == model.header.value for each in term) for term in rule.precondition)
+        and not is_guard(rule)
     ]
 
 
 def _pooled(
     model: Policy, statistics: RuleStatistics, rates: NDArray[np.float64], rows: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Rules whose rates would break a `monotone` line share one. No rule is riskier than a guard above it."""
+    """Rules whose rates would break a `monotone` line share one, as a copy does with its rule.
+
+    No rule is riskier than a guard above it.
+    """
     guards = [at for at, rule in enumerate(model.rules) if statistics.guards(rule)]
     below = {(lower, at) for at in guards if at for lower in range(at + 1, len(rates))}
-    return solve_ordered(np.diag(rows), rows * rates, sorted({*orderings_in(model, model.labelled_list), *below}))
+    equal = {pair for at in _copies(model) for pair in ((at, at + 1), (at + 1, at))}
+    orderings = {*orderings_in(model, model.labelled_list), *below, *equal}
+    return solve_ordered(np.diag(rows), rows * rates, sorted(orderings))
