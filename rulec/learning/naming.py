@@ -15,7 +15,7 @@ from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch, unused_rule_names
 from rulec.learning.rules.unknowns import is_guard
-from rulec.storage import read_rule_text
+from rulec.storage import opener_in, read_rule_text
 
 # Two rules are the same one if this share of the rows that either holds on are common to both.
 _MIN_OVERLAP = 0.5
@@ -29,7 +29,7 @@ def with_earlier_names(model: AnyModel, path: str | None, dataset: Dataset) -> A
     from rulec.dsl.parser import parse_rules
 
     try:
-        earlier = parse_rules(read_rule_text(path))
+        earlier = parse_rules(read_rule_text(path), path, opener_in(Path(path).parent))
     except RulecError:
         return model
     same_target = earlier.header.target and earlier.header.target.name == dataset.target

@@ -4,10 +4,13 @@ import logging
 import re
 import sys
 from bisect import bisect_right
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import BinaryIO
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from rulec.analysis.check import check_rules
@@ -16,9 +19,13 @@ from rulec.analysis.solver import BUDGET
 from rulec.dsl.errors import LINE_END, FaultyFile
 from rulec.dsl.parser import parse_rules
 from rulec.dsl.round_trip import round_trip_text
+from rulec.dsl.using import Opener, no_folder
 from rulec.errors import RulecError
 from rulec.ir.syntax import Span
+from rulec.lsp.renaming import renamed
 from rulec.lsp.symbols import Symbols
+from rulec.lsp.used_models import UsedModels
+from rulec.storage import read_rule_text
 
 # While the author types, the search gets less effort than when a file is opened or saved.
 _TYPING_BUDGET = 1_000_000
@@ -45,14 +52,19 @@ class _Server(LanguageServer):
 
 
 server = _Server("rulec", version("rulec"), text_document_sync_kind=types.TextDocumentSyncKind.Full)
+# By the URI of an open file.
+_used: dict[str, UsedModels] = {}
 
 
 class _Document:
     """Converts between offsets and the editor's positions, whose columns may count UTF-16 units."""
 
-    def __init__(self, uri: str) -> None:
+    def __init__(self, uri: str, saved: str | None = None) -> None:
+        """`saved` is the text of a file that the editor may not have open."""
         document = server.workspace.get_text_document(uri)
-        self.text, self._codec = document.source, document.position_codec
+        self.text = document.source if saved is None or uri in server.workspace.text_documents else saved
+        self.opener: Opener = _used.get(uri, no_folder)
+        self._codec = document.position_codec
         self._starts = line_starts(self.text)
         self._lines = LINE_END.split(self.text)
 
@@ -74,7 +86,7 @@ class _Document:
 def _publish(uri: str, *, is_typing: bool) -> None:
     document = _Document(uri)
     try:
-        model = parse_rules(document.text)
+        model = parse_rules(document.text, opener=document.opener)
     except FaultyFile as faulty:
         faults = list(map(Diagnostic.of_mistake, faulty.errors))
     else:
@@ -95,12 +107,17 @@ def _publish(uri: str, *, is_typing: bool) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 def _opened(params: types.DidOpenTextDocumentParams) -> None:
-    _publish(params.text_document.uri, is_typing=False)
+    if (uri := params.text_document.uri).startswith("file:"):
+        _used[uri] = UsedModels(Path(server.workspace.get_text_document(uri).path).parent)
+    _publish(uri, is_typing=False)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 def _saved(params: types.DidSaveTextDocumentParams) -> None:
     _publish(params.text_document.uri, is_typing=False)
+    # They may use the file that was saved.
+    for uri in (uri for uri in _used if uri != params.text_document.uri and Symbols(_Document(uri).text).files):
+        _publish(uri, is_typing=False)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
@@ -110,6 +127,7 @@ def _changed(params: types.DidChangeTextDocumentParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _closed(params: types.DidCloseTextDocumentParams) -> None:
+    _used.pop(params.text_document.uri, None)
     server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
 
 
@@ -117,7 +135,7 @@ def _closed(params: types.DidCloseTextDocumentParams) -> None:
 def _formatted(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     document = _Document(params.text_document.uri)
     try:
-        text = round_trip_text(parse_rules(document.text), like=document.text)
+        text = round_trip_text(parse_rules(document.text, opener=document.opener), like=document.text)
     except RulecError:
         # The mistakes are on the screen already.
         return []
@@ -127,9 +145,13 @@ def _formatted(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 def _hover(params: types.HoverParams) -> types.Hover | None:
     document = _Document(params.text_document.uri)
-    if not (symbol := Symbols(document.text).at(document.offset(params.position))):
+    if not (symbol := Symbols(document.text, document.opener).at(document.offset(params.position))):
         return None
-    gives = [f"# one of {', '.join(symbol.values)}"] if symbol.values and symbol.definition.endswith(":") else []
+    gives = (
+        [f"# one of {', '.join(symbol.values)}"]
+        if symbol.values and (symbol.used or symbol.definition.endswith(":"))
+        else []
+    )
     code = "\n".join([*(f"#{line}" for line in symbol.comments), symbol.definition, *gives])
     # Longer than any run of backticks inside, so that the author's text stays text.
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
@@ -138,15 +160,33 @@ def _hover(params: types.HoverParams) -> types.Hover | None:
 
 @server.feature(types.TEXT_DOCUMENT_DEFINITION)
 def _definition(params: types.DefinitionParams) -> types.Location | None:
-    document = _Document(params.text_document.uri)
-    symbol = Symbols(document.text).at(document.offset(params.position))
-    return types.Location(params.text_document.uri, document.range(symbol.span)) if symbol else None
+    document = _Document(uri := params.text_document.uri)
+    if not (symbol := Symbols(document.text, document.opener).at(document.offset(params.position))):
+        return None
+    if symbol.used:
+        path = _used[uri].folder / symbol.used[0]
+        # A model.json has no line to show, so the `use` line stands for it.
+        with suppress(RulecError):
+            used = _Document(path.as_uri(), read_rule_text(path))
+            own = Symbols(used.text).by_name.get(symbol.used[1])
+            return types.Location(path.as_uri(), used.range(own.span if own else Span(0, 0)))
+    return types.Location(uri, document.range(symbol.span))
 
 
-@server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "`"]))
+@server.feature(types.TEXT_DOCUMENT_RENAME)
+def _rename(params: types.RenameParams) -> types.WorkspaceEdit:
+    document = _Document(uri := params.text_document.uri)
+    try:
+        edits = renamed(document.text, document.offset(params.position), params.new_name, document.opener)
+    except RulecError as error:
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+    return types.WorkspaceEdit({uri: [types.TextEdit(document.range(span), text) for span, text in edits]})
+
+
+@server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "`", "."]))
 def _completions(params: types.CompletionParams) -> list[types.CompletionItem]:
     document, kinds = _Document(params.text_document.uri), types.CompletionItemKind
-    found = Symbols(document.text).completions(document.offset(params.position))
+    found = Symbols(document.text, document.opener).completions(document.offset(params.position))
     groups = ((found.values, kinds.EnumMember), (found.names, kinds.Variable), (found.words, kinds.Keyword))
     offers, place = [(label, kind) for labels, kind in groups for label in labels], document.range(found.span)
     # An editor keeps the offers that match what is typed, and that may lack the quote or backtick that they need.
