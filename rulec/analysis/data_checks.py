@@ -20,7 +20,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.rules import Outcome, key_of
 from rulec.ir.schema import Input, Label
 from rulec.ir.steps import Decision, Listing
-from rulec.ir.syntax import Leaf, Span, leaves
+from rulec.ir.syntax import HEAD, Leaf, Span, leaves
 from rulec.metrics.rule_records import measured_outcomes
 
 
@@ -50,7 +50,9 @@ def data_faults(policy: Policy, source: Source, target: str | None, dead: Collec
 
 
 def _unreadable(model: Policy, column: Input, tests: list[Leaf], source: Source) -> Iterator[Diagnostic]:
-    span = model.written.spans["input", column.name]
+    # An input that a used model brings has that line for its own.
+    uses = (use.written.spans[HEAD] for use in model.uses if any(each.name == column.name for each in use.passed))
+    span = model.written.spans.get(("input", column.name)) or next(uses)
     try:
         name = source.find_input(column, model.columns)
     except RulecError as error:

@@ -37,6 +37,7 @@ from rulec.ir.steps import (
     Use,
     columns_written,
     conditions_of,
+    formulas_of,
     inputs_behind,
     listings_of,
     names_read,
@@ -80,7 +81,9 @@ class _Writer:
             [*steps.columns, *steps.collections, *steps.programs], (*language.reserved, *_RESERVED)
         )
         self._slacks = {name: f"_slack_{self._variables[name]}" for name in steps.slacks}
-        self._used = {*names, *(name for step in steps.steps for name in names_read(step))}
+        # A used model reads the row's own cells, and not the variables.
+        self._used = {*names, *(name for step in steps.steps if not isinstance(step, Use) for name in names_read(step))}
+        self._used.update(name for step in steps.steps for each in formulas_of(step) for name in names_in(each))
         self._used.update(name for each in steps.slacks.values() for name in names_in(each))
         self.functions: list[list[str]] = []
 
@@ -115,7 +118,7 @@ class _Writer:
             case Decision():
                 targets = ", ".join(self._variables[name] for name in step.names)
                 yield from self._declare(targets)
-                yield self._unpack(step.name, targets, self._call(step, step))
+                yield self._unpack(step.name, targets, self._call(step, step)) + self._unread(step.names)
             case Score():
                 total = self._variables[step.name]
                 yield f"{language.variable}{total} = {language.literal(step.base)}{language.end}"
@@ -129,7 +132,9 @@ class _Writer:
                 if step.default:
                     item = self._item(step, step.default)
                     arguments.append(f"[{item}]" if step.is_list else item)
-                yield self._unpack(step.name, variable, f"_collected({', '.join(arguments)})")
+                yield self._unpack(step.name, variable, f"_collected({', '.join(arguments)})") + self._unread(
+                    [step.name]
+                )
             case Use():
                 yield from self._use(step)
             case _:
@@ -173,8 +178,11 @@ class _Writer:
 
     def _define(self, name: str, value: str) -> str:
         language = self._language
-        remark = "" if name in self._used else language.unused
+        remark = "" if name in self._used else language.unused.format("F841")
         return f"{language.constant}{self._variables[name]} = {value}{language.end}{remark}"
+
+    def _unread(self, names: Sequence[str]) -> str:
+        return "" if self._used.issuperset(names) else self._language.unused.format("RUF059")
 
     def _declare(self, variables: str) -> list[str]:
         language = self._language

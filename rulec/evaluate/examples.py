@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta, timezone
 from typing import TYPE_CHECKING, Any
 
 from rulec.analysis.diagnostics import plain_value
@@ -13,7 +13,7 @@ from rulec.backends.python.row_function import RowFunction
 from rulec.data.cells import Unreadable
 from rulec.errors import RulecError, did_you_mean, notify, quoted
 from rulec.ir.policy import Answer, Example, Policy
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, USUAL_MARKERS, Input, name_key
+from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, USUAL_MARKERS, Input, literal_type, name_key
 from rulec.ir.steps import PROBLEM, Collect
 from rulec.results import ExampleResult, Mismatch, TestRun
 
@@ -77,7 +77,7 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
     """A blank cell is a missing input, or expects what `predict` writes as blank: a missing or an empty output."""
     from rulec.data.inputs import read_inputs
 
-    given = read_inputs(source.require_rows(), policy.used_inputs, policy.header.missing)
+    given = _rows(policy, source.require_rows())
     wanted = _expected_columns(policy, source)
     collections = {step.name: step for step in policy.steps if isinstance(step, Collect) and step.is_list}
     as_read = (policy.columns.get(name, Input(name=name, type="text")) for name in wanted.values())
@@ -88,7 +88,7 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
     has_names = _NAME_COLUMN in source.names and _NAME_COLUMN not in (*wanted, *policy.columns)
     expected = read_inputs(source, [*kinds, *[Input(name=_NAME_COLUMN, type="text")] * has_names], ())
     written = read_inputs(source, [Input(name=column, type="text") for column in wanted], ())
-    for at in range(source.row_count):
+    for at, row in enumerate(given):
         cells = expected.row(at)
         # A typing mistake would otherwise expect a missing value, and might pass.
         for column, text in written.row(at).items():
@@ -96,9 +96,6 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
                 raise RulecError(
                     f"The expected {quoted(column)} on {source.place(at)} cannot be read: {quoted(str(text))}."
                 )
-        row = given.row(at) | {
-            name: Unreadable("unreadable") for name, each in given.columns.items() if each.is_unreadable(at)
-        }
         answers: dict[str, Answer] = {name: cells[column] for column, name in wanted.items()}
         for name in collections.keys() & answers.keys():
             items = _items(collections[name], str(answers[name] or ""), source.place(at))
@@ -106,6 +103,26 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
         name = f"{source.place(at)} of {source.origin}"
         name = f"{cells[_NAME_COLUMN]} ({name})" if has_names and cells[_NAME_COLUMN] else name
         yield Example(name=name, given=tuple(row.items()), expected=tuple(answers.items()))
+
+
+def _rows(policy: Policy, source: "Source") -> list[dict[str, Any]]:
+    """The inputs without their local spellings, but with all that a used model or an instant needs of the cell."""
+    from rulec.data.inputs import read_inputs
+
+    table = read_inputs(source, policy.used_inputs, policy.header.missing)
+    rows: list[dict[str, Any]] = [table.row(at) for at in range(table.row_count)]
+    for each in policy.used_inputs:
+        column, cells = table.columns[each.name], source.cells(source.find_input(each, table.columns))
+        for at, (row, cell) in enumerate(
+            zip(rows, cells if isinstance(cells, list) else cells.to_pylist(), strict=True)
+        ):
+            if column.is_unreadable(at):
+                row[each.name] = Unreadable("unreadable")
+            elif each.readings and (row[each.name] is None or literal_type(each.type) == "text"):
+                row[each.name] = cell
+            elif row[each.name] and column.offsets is not None and not math.isnan(offset := column.offsets[at]):
+                row[each.name] = row[each.name].replace(tzinfo=timezone(timedelta(seconds=offset)))
+    return rows
 
 
 def _items(step: Collect, cell: str, place: str) -> tuple[Any, ...]:

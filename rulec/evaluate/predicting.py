@@ -59,5 +59,7 @@ def write_predictions(
         write(stream, ((batch, added_to(batch)) for batch in batches))
     unreadable.notify()
     if count := sum(broken):
-        notify(f"{counted(count, 'row')} broke a requirement, and got a problem in place of a decision.")
+        has_problem = isinstance(steps, Steps) and steps.requirements
+        outcome = "a problem in place of a decision" if has_problem else "no decision. --explain names it"
+        notify(f"{counted(count, 'row')} broke a requirement, and got {outcome}.")
     return unreadable.count + count

@@ -17,7 +17,7 @@ from rulec.backends.javascript.typings import emit_declarations
 from rulec.lowering import lower
 from tests.backends.test_fitted import CLASSES, NUMBERS, bushy
 from tests.fitted_strategies import boosted_of
-from tests.random_policies import RandomPolicy
+from tests.rich_policies import drawn_policy, loaded
 from tests.samples import ROOT
 
 MODELS = [
@@ -26,7 +26,7 @@ MODELS = [
     ROOT / "examples" / "lending.dsl",
 ]
 MODELS = [path for path in MODELS if path.stem not in ("knn", "bagging", "expected")]
-POLICIES = [RandomPolicy(seed) for seed in range(6)]
+POLICIES = [drawn_policy(seed) for seed in range(6)]
 AWKWARD = """
     input l: number  input str: text missing "-" in str  input Any: ordered "1.0", "2.0"  input dict: timestamp
     let unread = l + 1
@@ -39,11 +39,11 @@ def models():
     """By the name of a module. Between them they take each template, and each kind of reader."""
     trees = [bushy(3, [0.5, -1.0], seed) for seed in range(3)]
     boosted = {"softmax": boosted_of(CLASSES, trees, "softmax", 3, (0,)), "exp": boosted_of(NUMBERS, trees, "exp")}
-    texts = {f"policy_{at}": policy.text for at, policy in enumerate(POLICIES)}
-    texts |= {"awkward": AWKWARD, "moment": "input t: timestamp if t > 2024-01-01T05:00 then 1 otherwise 0"}
+    texts = {"awkward": AWKWARD, "moment": "input t: timestamp if t > 2024-01-01T05:00 then 1 otherwise 0"}
     return {
         **{path.stem.replace("-", "_"): rulec.load(path) for path in MODELS},
         **{name: rulec.Model(model) for name, model in boosted.items()},
+        **{f"policy_{at}": loaded(policy) for at, policy in enumerate(POLICIES)},
         **{name: rulec.loads(text) for name, text in texts.items()},
     }
 
@@ -76,8 +76,8 @@ def test_python_passes_ruff_and_strict_mypy(models, tmp_path):
 @pytest.mark.parametrize("policy", POLICIES)
 def test_python_gives_the_types_that_it_declares(policy):
     module = types.ModuleType("generated")
-    exec(python_of(rulec.loads(policy.text)), vars(module))
-    outputs = {name: TypeAdapter(hint) for name, hint in typing.get_type_hints(module.Outputs).items()}
+    exec(python_of(loaded(policy)), vars(module))
+    outputs = {name: TypeAdapter(hint) for name, hint in typing.get_type_hints(module.Outputs, vars(module)).items()}
     prediction = TypeAdapter(typing.get_type_hints(module.predict)["return"])
     for row in policy.rows(40):
         prediction.validate_python(module.predict(row), strict=True)
@@ -96,7 +96,7 @@ def test_typescript_accepts_the_declarations_and_the_outputs_that_they_describe(
         for row in policy.rows(40):
             with suppress(rulec.NoDecision):
                 decided.append(models[f"policy_{at}"].decide(row))
-        lines.append(f"const outputs_{at}: policy_{at}.Outputs[] = {json.dumps(decided)};")
+        lines.append(f"const outputs_{at}: policy_{at}.Outputs[] = {json.dumps(decided, default=str)};")
     lines += [
         "declare const row: lending.Row;",
         "const limit: number | null = lending.decide({ ...row, applied: new Date(), age: null }).limit;",

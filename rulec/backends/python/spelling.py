@@ -65,7 +65,7 @@ PYTHON = Language(
     ),
     constant="",
     variable="",
-    unused="  # noqa: F841",
+    unused="  # noqa: {}",
     several="{0}",
     table_brackets="{}",
     entry="{0}: {1}",

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from rulec.cli.arguments import AsJson, cli_option, load_rules, optional_data, reads_data
 from rulec.cli.rule_files import RuleFiles, for_each_file
 from rulec.cli.terminal import show
-from rulec.dsl.formatting import format_answer, format_name
+from rulec.dsl.formatting import format_answer, format_column, format_name
 from rulec.errors import counted
+from rulec.ir.policy import Policy
 from rulec.ir.schema import unreadable
 
 
@@ -25,23 +26,27 @@ def run_tests(
     source = optional_data(cases, options)
 
     def test_file(path: str) -> tuple[Mapping[str, Any], bool]:
-        report = load_rules(path)[0].test(source)
+        model = load_rules(path)[0]
+        report = model.test(source)
         if not as_json:
-            show("\n".join(_lines(report, path)))
+            show("\n".join(_lines(report, path, model._rules("test"))))
         return report, bool(report["failed"])
 
     for_each_file(rules, test_file, as_json)
 
 
-def _lines(report: Mapping[str, Any], path: str) -> Iterator[str]:
+def _lines(report: Mapping[str, Any], path: str, policy: Policy) -> Iterator[str]:
     if not report["tests"]:
         yield f"{path}: no tests."
         return
     for test in (test for test in report["tests"] if not test["passed"]):
         yield f"FAILED {test['name']}"
         for each in test["differences"]:
-            expected, got = format_answer(each["expected"]), format_answer(each["got"])
-            yield f"    {format_name(each['name'])}: expected {expected}, got {got}"
+            column = policy.columns.get(each["name"])
+            # The report has dates as JSON does.
+            quotes = '"' if column and column.type in ("date", "timestamp") else ""
+            expected, got = (format_answer(each[key]).strip(quotes) for key in ("expected", "got"))
+            yield f"    {format_column(each['name'], policy.spellings)}: expected {expected}, got {got}"
         if test["problem"]:
             is_unreadable = (problem := test["problem"]).startswith(unreadable(""))
             cause = f"has an {problem}" if is_unreadable else f"breaks the requirement {format_name(problem)}"

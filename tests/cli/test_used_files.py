@@ -1,0 +1,38 @@
+"""The commands that read a table, on a file that uses another."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.backends.test_expressions import CALLER, CARD
+
+
+@pytest.fixture
+def command(rulec_command):
+    Path("models").mkdir()
+    Path("models/card.dsl").write_text(CARD)
+    Path("p.dsl").write_text(CALLER)
+    return rulec_command
+
+
+def test_check_blames_the_use_line_for_a_column_that_only_the_used_model_reads(command):
+    Path("rows.csv").write_text("applicant.age,other\n30,a\n")
+    (fault,) = json.loads(command("check", "p.dsl", "rows.csv", "--json").out)["diagnostics"]
+    assert (fault["code"], fault["start"]["line"]) == ("absent-column", 3)
+
+
+def test_predict_says_where_to_find_a_used_model_s_problem(command):
+    Path("rows.csv").write_text("applicant.age,grade\n3,a\n")
+    _, out, err = command("predict", "p.dsl", "rows.csv", "--explain")
+    assert "card.adult" in out and "got no decision. --explain names it" in err
+
+
+def test_cases_are_read_as_predict_reads_them(command):
+    Path("p.dsl").write_text("""rulec 3 input grade: text input t: timestamp input u: timestamp missing "b" in grade
+        use "models/card.dsl" as card with age = 30 output risk.points = card.points output gap = (t - u) * 24
+        output due.by = 2025-01-31 test wrong: given grade = "a" expect due.by = 2025-02-01""")
+    Path("rows.csv").write_text("grade,t,u,risk.points,gap\nb,2025-01-01T12:00Z,2025-01-01T12:00+06:00,560,6\n")
+    out = command("test", "p.dsl", "--cases", "rows.csv").out
+    assert "FAILED wrong\n    due.by: expected 2025-02-01, got 2025-01-31\n" in out
+    assert "1 test passed, 1 failed" in out
