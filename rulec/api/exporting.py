@@ -24,6 +24,7 @@ from rulec.lowering import lower
 if TYPE_CHECKING:
     from rulec.analysis.space import Row
     from rulec.data.opening import Data
+    from rulec.ir.models import AnyModel
     from rulec.tables.sheets import Sheets
 
 
@@ -45,11 +46,11 @@ def export(
     verify_table: bool = False,
     connect: str | None = None,
 ) -> str:
-    """The text of a standalone Python or JavaScript module, an SQL query or a PMML document.
+    """The text of a standalone Python or JavaScript module, an SQL query, or a PMML or DMN document.
 
     Args:
         model: A model, or its file.
-        to: python, javascript, sql or pmml, or table for the CSV text of a decision table.
+        to: python, javascript, sql, pmml or dmn, or table for the CSV text of a decision table.
         verify: Rows on which to run the text first, with generated ones. A difference raises ExportMismatch.
     """
     given = {name: value for name, value in locals().items() if name in ExportOptions.model_fields}
@@ -69,6 +70,10 @@ def export_and_report(
         from rulec.tables.sheets import csv_text
 
         return csv_text(decision_tables(model, options, verify))
+    if to == "dmn":
+        from rulec.backends.dmn.document import emit_dmn
+
+        return emit_dmn(_whole_model(model, to, options, verify))
     backend = backend_named(to)
     if options.verify_table and to != "sql":
         raise RulecError("--verify-table goes only with --to sql.")
@@ -112,16 +117,21 @@ def export_and_report(
 def decision_tables(model: Model | FilePath, options: ExportOptions, verify: Data | None) -> Sheets:
     from rulec.tables.writing import tabulated
 
+    return tabulated(_whole_model(model, "table", options, verify))
+
+
+def _whole_model(model: Model | FilePath, to: str, options: ExportOptions, verify: Data | None) -> AnyModel:
+    """For a target that holds the rules as they are written."""
     if verify is not None or options.model_dump(exclude_defaults=True):
         raise RulecError(
-            "--to table writes the whole rule file, and takes no other option. To check it, use import and diff."
+            f"--to {to} writes the whole rule file, and takes no other option. To check it, use import and diff."
         )
-    return tabulated((load(model) if isinstance(model, str | os.PathLike) else model)._ir)
+    return (load(model) if isinstance(model, str | os.PathLike) else model)._ir
 
 
 def files_beside(model: Model, to: str, path: str | None) -> dict[Path, str]:
     """What goes with an export that is written to `path`, such as a JavaScript module's declarations."""
-    return backend_named(to).beside(lower(model._ir), path)
+    return {} if to == "dmn" else backend_named(to).beside(lower(model._ir), path)
 
 
 def tested_rows(policy: Policy, program: Program) -> list[Row]:

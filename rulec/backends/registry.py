@@ -103,7 +103,7 @@ class Backend(NamedTuple):
 
 def backend_named(name: str) -> Backend:
     if name not in TARGETS:
-        raise RulecError(f"--to takes {', '.join(TARGETS)} or table, not {name!r}.")
+        raise RulecError(f"--to takes {', '.join(TARGETS)}, dmn or table, not {name!r}.")
     backend: Backend = import_module(f"rulec.backends.{name}.backend").BACKEND
     return backend
 

@@ -25,7 +25,13 @@ from rulec.errors import ExportMismatch, RulecError
 
 # So that a stray argument gets advice on where it belongs.
 CONTEXT_SETTINGS = {"allow_extra_args": True}
-_MARKS = {"python": comment_mark("#"), "javascript": comment_mark("//"), "sql": comment_mark("--"), "pmml": XML_MARK}
+_MARKS = {
+    "python": comment_mark("#"),
+    "javascript": comment_mark("//"),
+    "sql": comment_mark("--"),
+    "pmml": XML_MARK,
+    "dmn": XML_MARK,
+}
 
 
 @reads_data
@@ -33,7 +39,7 @@ _MARKS = {"python": comment_mark("#"), "javascript": comment_mark("//"), "sql": 
 def export(
     context: typer.Context,
     model: ModelFile,
-    to: Annotated[str, cli_option("The language to write.", metavar="|".join((*TARGETS, "table")))],
+    to: Annotated[str, cli_option("The language to write.", metavar="|".join((*TARGETS, "dmn", "table")))],
     output: Output = None,
     force: Force = False,
     verify: Annotated[
@@ -42,7 +48,7 @@ def export(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write a model as a standalone Python or JavaScript module, one SQL query, PMML or a decision table."""
+    """Write a model as a standalone Python or JavaScript module, one SQL query, PMML, DMN or a decision table."""
     if context.args:
         raise RulecError("export takes one model, and got more. Data go after --verify, and a URL after --connect.")
     if verify is None and given_flags(ReadOptions, options):

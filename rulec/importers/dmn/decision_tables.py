@@ -16,6 +16,7 @@ from rulec.importers.dmn.statements import Listing
 from rulec.importers.dmn.values import Item, Items, Record, Scope, Target, Term, Unheld, Untyped, refusal
 from rulec.ir.formulas import Constant, Formula
 from rulec.ir.policy import Policy
+from rulec.ir.rules import OTHERWISE
 from rulec.ir.schema import Path
 from rulec.limits import MAX_DMN_OVERLAPS
 from rulec.tables.overlaps import OverlapSearch
@@ -72,7 +73,8 @@ class Table:
                     tests.append(seen[key])
             test, comments, name = all_of(tests), list(comments_in(row)), f"r{number}"
             if is_named and (given := text_in(row.find("annotationEntry"))) in comments:
-                comments.remove(name := given)
+                comments.remove(given)
+                name = name if given == OTHERWISE else given
             with draft.at(f"rule {number}"), draft.only_if(test):
                 draft.spend(test)
                 result = self._result(row.findall("outputEntry"))

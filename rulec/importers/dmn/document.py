@@ -40,6 +40,10 @@ class DataType(NamedTuple):
     own_name: str = ""
 
 
+def unknown_type(name: str) -> DataType:
+    return DataType(unheld=f"the type {quoted(name)}")
+
+
 class Document:
     """Its DMN elements have no namespace, so that all versions read alike."""
 
@@ -66,7 +70,7 @@ class Document:
             return self._types[name]
         if name in _TYPES or name in ("", "Any", "<Undefined>", "context"):
             return DataType(_TYPES.get(name))
-        return DataType(is_list=True) if name == "list" else DataType(unheld=f"the type {quoted(name)}")
+        return DataType(is_list=True) if name == "list" else unknown_type(name)
 
     def _defined(self, definition: Element) -> DataType:
         if definition.find("functionItem") is not None:

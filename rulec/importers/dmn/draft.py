@@ -32,7 +32,7 @@ class Draft:
         self._inferred, self._taken = inferred, {*names, *(path[0] for path in inferred)}
         self._columns: dict[str, Input] = {}
         self._values: dict[str, list[Formula]] = {}
-        self._lists: dict[Path, Items] = {}
+        self._defined: dict[Path, Term] = {}
         self._requirements: dict[Formula, str] = {}
         self._formulas: list[Formula] = []
         self.steps = 0
@@ -118,12 +118,17 @@ class Draft:
     def define(self, target: Target, term: Term) -> Term:
         """Writes it under that name, and gives what later statements use for it."""
         self.spend()
+        if self._defined.get(target.path) != term:
+            term = self._defined[target.path] = self._written(target, term)
+        return term
+
+    def _written(self, target: Target, term: Term) -> Term:
         if isinstance(term, Record) and term.fields:
             return Record({name: self.define(target.field(name), each) for name, each in term.fields.items()})
         if isinstance(term, Items) and target.is_output:
             self._collect(target.path, term)
             return term
-        if isinstance(term, Temporal) and not target.is_output and term.kind != "a timestamp's date":
+        if isinstance(term, Temporal) and not target.is_output and term.kind.startswith("a duration"):
             return replace(term, formula=self.formula(self.define(target, term.formula)))
         if not target.is_output and (term == NULL or isinstance(term, Reference) or not isinstance(term, Formula)):
             return term
@@ -144,9 +149,6 @@ class Draft:
         return self._column(target.path, kind) if kind else NULL
 
     def _collect(self, path: Path, items: Items) -> None:
-        if self._lists.get(path) == items:
-            return
-        self._lists[path] = items
         values = [each.value for each in items.items] + ([] if items.default is None else [items.default])
         shapes = {tuple(self.flat(each)) for each in values}
         keys = next(iter(shapes), ())

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from rulec.errors import RulecError, did_you_mean, quoted
-from rulec.importers.dmn.document import DataType, Document
+from rulec.importers.dmn.document import DataType, Document, unknown_type
 from rulec.importers.dmn.draft import Draft
 from rulec.importers.dmn.feel import Tree, name_of, parse, plain_name, text_of
 from rulec.importers.dmn.functions import BUILT_INS, SPREAD, temporal
@@ -35,6 +35,11 @@ _UNHELD = {
     "filter": "a filter or an index of a list",
     "instance_of": "`instance of`",
     "function": "a function that is defined inside an expression",
+}
+_TEMPORAL_TYPES = {
+    "a duration in days": [unknown_type("days and time duration"), unknown_type("dayTimeDuration")],
+    "a duration in years": [unknown_type("years and months duration"), unknown_type("yearMonthDuration")],
+    "a timestamp's date": [DataType("date")],
 }
 _ENDS = {"[": (">=", "<"), "]": (">", "<="), "(": (">", ""), ")": ("", "<")}
 
@@ -197,9 +202,9 @@ class Feel:
         draft.spend()
         if term == NULL or isinstance(term, Unheld | Function) or declared == DataType():
             return term
+        if isinstance(term, Temporal) and declared in _TEMPORAL_TYPES.get(term.kind, ()):
+            return term
         if declared.unheld:
-            if isinstance(term, Temporal) and "duration" in declared.unheld.lower():
-                return term
             raise refusal(declared.unheld)
         if isinstance(term, Items):
             return self._conformed_list(term, declared)

@@ -12,12 +12,12 @@ from rulec.importers.dmn.draft import Draft
 from rulec.importers.dmn.logic import NULL, TRUE, all_of, any_of, applied, choice, negation, or_else, ordered
 from rulec.importers.dmn.operators import alike, compared, members, towards_zero
 from rulec.importers.dmn.values import Items, Temporal, Term, refusal
-from rulec.ir.formulas import Constant, Formula, Operator
+from rulec.ir.formulas import Constant, Formula, Operator, Reference, names_in
 from rulec.ir.schema import ColumnType
 
 _MOST_DIGITS = 15
 _DURATION = re.compile(r"(-)?P(?=.)(?:(\d{1,6})D)?(?:T(?=.)(?:(\d{1,6})H)?(?:(\d{1,6})M)?(?:(\d{1,9})S)?)?", re.ASCII)
-_ZERO = Constant(0.0)
+_ZERO, _MIDNIGHT = Constant(0.0), Temporal("midnight", NULL)
 
 
 class BuiltIn(NamedTuple):
@@ -56,6 +56,20 @@ def _date(draft: Draft, *parts: Term) -> Term:
     return temporal("-".join(f"{_whole(draft, each, 'a date'):02}" for each in parts))
 
 
+def _time(draft: Draft, text: Term) -> Term:
+    if text != Constant("00:00:00"):
+        raise refusal("a time of day")
+    return _MIDNIGHT
+
+
+def _timestamp(draft: Draft, source: Term, time: Term | None = None) -> Term:
+    if time is None:
+        return _parsed("timestamp", draft, source)
+    if time != _MIDNIGHT:
+        raise refusal("a time of day")
+    return applied("timestamp", draft.formula(source, "date"))
+
+
 def _years(draft: Draft, *ends: Term) -> Term:
     dates = (
         each.formula
@@ -87,7 +101,10 @@ def _recased(name: Operator, draft: Draft, text: Term) -> Formula:
 
 
 def _rounded(rounding: Callable[[Formula, int], Formula], draft: Draft, term: Term, scale: Term = _ZERO) -> Formula:
-    number = draft.formula(draft.shared(draft.formula(term, "number"), "unrounded"))
+    number = draft.formula(term, "number")
+    # Most ways to round repeat their number.
+    if len(names_in(rounding(Reference("n"), 0))) > 1:
+        number = draft.formula(draft.shared(number, "unrounded"))
     if abs(digits := _whole(draft, scale, "a scale")) > _MOST_DIGITS:
         raise refusal(f"a scale beyond {_MOST_DIGITS} digits")
     if digits < 0:
@@ -207,7 +224,8 @@ BUILT_INS = {
     "list contains": BuiltIn(("list", "element"), _contains),
     "get or else": BuiltIn(("value", "default"), lambda draft, *sides: or_else(*alike(draft, *sides))),
     "date": BuiltIn(("year", "month", "day"), _date, required=1),
-    "date and time": BuiltIn(("from",), partial(_parsed, "timestamp")),
+    "date and time": BuiltIn(("date", "time"), _timestamp, required=1),
+    "time": BuiltIn(("from",), _time),
     "duration": BuiltIn(("from",), partial(_parsed, None)),
     "years and months duration": BuiltIn(("from", "to"), _years),
 }

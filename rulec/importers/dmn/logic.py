@@ -37,6 +37,8 @@ def equal(left: Formula, right: Formula) -> Formula:
         return is_null(left if right == NULL else right)
     if isinstance(left, Constant):
         return Constant(left == right) if isinstance(right, Constant) else equal(right, left)
+    if isinstance(left, Operation) and isinstance(right, Constant) and right.value is True:
+        return or_else(left, FALSE)
     return or_else(Operation("=", (left, right)), all_of([is_null(left), is_null(right)]))
 
 
@@ -110,6 +112,8 @@ def holds(test: Formula) -> Formula:
             return all_of(map(holds, operands))
         case Operation("or", operands):
             return any_of(map(holds, operands))
+        case Operation("??", (Operation("not", (inner,)), Constant(True))):
+            return fails(inner)
         case Operation("??", (inner, default)):
             return any_of([holds(inner), all_of([is_null(inner), holds(default)])])
         case Operation("not", (Operation("and" | "or" as word, operands),)):
@@ -122,7 +126,8 @@ def fails(test: Formula) -> Formula:
     """True where the test is false or null."""
     if is_operation(test, "and", "or"):
         return (any_of if test.operator == "and" else all_of)(map(fails, test.operands))
-    return any_of([holds(negation(test)), is_null(test)])
+    opposite = negation(test)
+    return any_of([opposite if is_operation(opposite, "not") else holds(opposite), is_null(test)])
 
 
 def choice(test: Formula, first: Formula, second: Formula) -> Formula:

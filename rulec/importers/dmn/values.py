@@ -53,7 +53,7 @@ class Range:
 class Temporal:
     """A value that rules can compare or measure, though they have no type for it. A duration is held as a number."""
 
-    kind: Literal["a duration in days", "a duration in years", "a timestamp's date"]
+    kind: Literal["a duration in days", "a duration in years", "a timestamp's date", "midnight"]
     formula: Formula
 
 
