@@ -22,6 +22,7 @@ from rulec.ir.syntax import HEAD
 
 _T = TypeVar("_T")
 _MODEL = "https://www.omg.org/spec/DMN/20191111/MODEL/"
+_IDENTIFIED = ("decisionTable", "input", "inputExpression", "output", "rule", "inputEntry", "outputEntry")
 _PARSERS: Mapping[str, Any] = {"number": float, "date": date.fromisoformat, "timestamp": datetime.fromisoformat}
 
 
@@ -155,6 +156,11 @@ class _Document:
             )
             for at, each in enumerate(self._required, 1)
         )
+        # Camunda needs an id on each part of a table, and knows a result by the name of its output.
+        for at, each in enumerate(each for each in logic.iter() if each.tag in _IDENTIFIED):
+            each.set("id", f"{own}_part_{at + 1}")
+        for each in logic.findall("output"):
+            each.attrib.setdefault("name", name)
         about = description(part.written, HEAD) if part else []
         variable = element("variable", name=name, typeRef=kind)
         self._nodes.append(element("decision", *about, variable, *links, logic, text=None, id=own, name=name, **marks))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from html import unescape
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -131,4 +132,9 @@ def expression_in(element: Element | None) -> Element | None:
 def comments_in(element: Element) -> tuple[str, ...]:
     """Of its description and its annotations."""
     texts = [element.findtext("description", ""), *map(text_in, element.findall("annotationEntry"))]
-    return tuple(line.strip() for text in texts for line in text.splitlines() if line.strip())
+    return tuple(line.strip() for text in texts for line in _without_html(text).splitlines() if line.strip())
+
+
+def _without_html(text: str) -> str:
+    """Trisotech saves a description as HTML."""
+    return unescape(re.sub("<[^<>]*>", "", re.sub("</p>|<br */?>", "\n", text))) if text.startswith("<p") else text

@@ -1,10 +1,12 @@
 """The rule file as it is being written: its names, its inputs and its statements."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 
+from rulec.dsl.errors import brief
 from rulec.dsl.formatting import LANGUAGE_VERSION, format_formula, format_label, format_name, format_path
 from rulec.dsl.literals import TYPE_WORDS
 from rulec.errors import RulecError, quoted
@@ -15,6 +17,19 @@ from rulec.ir.formulas import Constant, Formula, Operation, Reference, alternati
 from rulec.ir.schema import ColumnType, Input, Path
 from rulec.limits import MAX_DMN_EXPRESSION, MAX_DMN_STEPS
 from rulec.tables.sheets import Cell
+
+
+class _Names:
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken, self._uses = set(taken), Counter[str]()
+
+    def free(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._uses[wanted] += 1
+            name = f"{wanted}_{self._uses[wanted] + 1}"
+        self._taken.add(name)
+        return name
 
 
 class Draft:
@@ -29,11 +44,12 @@ class Draft:
         self.comments: tuple[str, ...] = ()
         # The rows on which FEEL would come to this place.
         self.reached: Formula = TRUE
-        self._inferred, self._taken = inferred, {*names, *(path[0] for path in inferred)}
+        self._inferred = inferred
+        self._names, self._requirement_names = _Names([*names, *(path[0] for path in inferred)]), _Names(())
         self._columns: dict[str, Input] = {}
         self._values: dict[str, list[Formula]] = {}
         self._defined: dict[Path, Term] = {}
-        self._requirements: dict[Formula, str] = {}
+        self._required: set[Formula] = set()
         self._formulas: list[Formula] = []
         self.steps = 0
 
@@ -62,9 +78,7 @@ class Draft:
             raise RulecError(f"Written out, the model passes the limit of {MAX_DMN_STEPS:,} steps of work.")
 
     def fresh(self, name: str) -> Target:
-        free = next(each for at in count(1) if (each := name + (f"_{at}" if at > 1 else "")) not in self._taken)
-        self._taken.add(free)
-        return Target((free,), is_output=False)
+        return Target((self._names.free(name),), is_output=False)
 
     def declare(self, path: Path, kind: ColumnType) -> Reference:
         name = ".".join(path)
@@ -97,9 +111,7 @@ class Draft:
         if not isinstance(term, Formula):
             raise refusal(described(term))
         if wanted and (kind := self.kind(term)) and kind != wanted:
-            raise RulecError(
-                f"Expected {TYPE_WORDS[wanted]}, but {quoted(format_formula(term))} is {TYPE_WORDS[kind]}."
-            )
+            raise RulecError(f"Expected {TYPE_WORDS[wanted]}, but {brief(format_formula(term))} is {TYPE_WORDS[kind]}.")
         return term
 
     def possible(self, formula: Formula) -> list[Formula]:
@@ -202,11 +214,10 @@ class Draft:
         test = any_of([holds(test), fails(self.reached)])
         if test == FALSE:
             raise RulecError("This is never among its allowed values.")
-        if test == TRUE or test in self._requirements:
+        if test == TRUE or test in self._required:
             return
-        used = set(self._requirements.values())
-        free = next(each for at in count(1) if (each := name + (f"_{at}" if at > 1 else "")) not in used)
-        self._requirements[test] = free
+        self._required.add(test)
+        free = self._requirement_names.free(name)
         line = Cell(f"require {format_name(free)}: {test_text(test)}\n", ", ".join(self.place))
         if of_input:
             self.input_checks.setdefault(of_input, []).append(line)

@@ -26,7 +26,17 @@ def _parser() -> lark.Lark:
 
 def parse(text: str, start: Literal["expression", "tests"], names: Iterable[str], fields: frozenset[str]) -> Tree:
     """`names` are those in scope, and `fields` those that may follow a dot."""
-    pattern = _name_pattern(compound(names), fields)
+    dotted = fields if "." in text else ()
+    return _parsed(text, start, _likely(compound(names), text), _likely(dotted, text))
+
+
+def _likely(names: Iterable[str], text: str) -> frozenset[str]:
+    return frozenset(each for each in names if each.partition(" ")[0] in text)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str, start: str, names: frozenset[str], fields: frozenset[str]) -> Tree:
+    pattern = _name_pattern(names, fields)
     marked = pattern.sub(lambda found: found["kept"] or f"{found['dot'] or ''}`{found['field'] or found[0]}`", text)
     try:
         return _parser().parse(marked, start)

@@ -130,6 +130,7 @@ def field_of(draft: Draft, term: Term, name: str) -> Term:
 
 def chosen(draft: Draft, test: Formula, first: Term, second: Term) -> Term:
     """`if test then first else second`. A null structure has null fields."""
+    draft.spend()
     if isinstance(first, Record) or isinstance(second, Record):
         shapes = [each.fields for each in (first, second) if isinstance(each, Record)]
         if shapes[0].keys() != shapes[-1].keys() or (len(shapes) == 1 and NULL not in (first, second)):
@@ -138,7 +139,8 @@ def chosen(draft: Draft, test: Formula, first: Term, second: Term) -> Term:
         return Record({name: chosen(draft, test, *pair) for name, pair in pairs.items()})
     if isinstance(first, Items) and isinstance(second, Items):
         sides = ((test, first), (fails(test), second))
-        return Items(
-            tuple(Item(holds(all_of([side, own])), value) for side, each in sides for own, value in members(each))
-        )
+        items = tuple(Item(holds(all_of([side, own])), value) for side, each in sides for own, value in members(each))
+        for item in items:
+            draft.spend(item.test)
+        return Items(items)
     return choice(test, *alike(draft, first, second))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from xml.etree.ElementTree import Element
 
 from rulec.backends.dmn.marks import marked
+from rulec.dsl.formatting import format_label
 from rulec.errors import RulecError, notify, quoted
 from rulec.importers.dmn.boxes import boxed, function
 from rulec.importers.dmn.decision_tables import guard_overlaps
@@ -51,7 +52,7 @@ class _Reader:
         elements = [each for each in document.root if each.tag in _KINDS]
         self._by_id = {each.get("id"): each for each in elements}
         named = (each for each in elements if each.tag in ("inputData", "decision"))
-        self.draft = Draft(["problem", *map(_name, named)], inferred)
+        self.draft = Draft(["problem", *map(self._name, named)], inferred)
         self._feel = Feel(document, self.draft)
         self._terms: dict[Element, Term] = {}
         for element in self._in_order(elements):
@@ -68,6 +69,11 @@ class _Reader:
             self.faults.append(f"{', '.join(self.draft.place)}: {error}")
         except RecursionError:
             self.faults.append(f"{place}: Its expressions, types or calls are nested too deeply.")
+
+    def _name(self, element: Element) -> str:
+        """The standard gives an element and its variable one name. In Camunda the first is only a label."""
+        own, variable = name_in(element), name_in(element.find("variable"))
+        return (variable or own) if self._document.is_camunda else (own or variable)
 
     def _links(self, element: Element) -> dict[str, Element | None]:
         links = (*element.findall("informationRequirement/*"), *element.findall("knowledgeRequirement/*"))
@@ -97,7 +103,7 @@ class _Reader:
         return list(done)
 
     def _term(self, element: Element) -> Term:
-        name, declared = _name(element), self._document.type_of(element.find("variable"))
+        name, declared = self._name(element), self._document.type_of(element.find("variable"))
         if not name:
             raise RulecError("It has no name.")
         if element.tag == "inputData":
@@ -132,7 +138,8 @@ class _Reader:
         for href, required in self._links(element).items():
             if required is None:
                 raise RulecError(f"It requires {quoted(href)}, which is not in this file.")
-            scope[_name(required)] = term = self._terms[required]
+            scope[self._name(required)] = term = self._terms[required]
+            scope.setdefault(name_in(required.find("variable")), term)
             if required.tag == "decision" and self._document.is_camunda:
                 # Camunda 8 knows a result by its decision's id, and Camunda 7 by the names of its table's outputs.
                 names = [name_in(each) for each in required.findall("decisionTable/output")]
@@ -177,16 +184,12 @@ class _Reader:
 
     def _parsed(self) -> Policy | None:
         root = self._document.root
-        heading = [f"Imported from the DMN model {quoted(name_in(root))}.", *comments_in(root)]
+        heading = [f"Imported from the DMN model {format_label(name_in(root))}.", *comments_in(root)]
         try:
             return Source(self.draft.pieces(heading)).parsed()
         except CellErrors as found:
             self.faults += (f"{each.address}: {each}" for each in found.errors)
         return None
-
-
-def _name(element: Element) -> str:
-    return name_in(element.find("variable")) or name_in(element)
 
 
 def _place(element: Element) -> str:
