@@ -57,6 +57,7 @@ def test_the_javascript_examples_run(rulec_command, node):
     [
         "code.md",
         "deployment.md",
+        "dmn.md",
         "evaluation.md",
         "importing.md",
         "language.md",
