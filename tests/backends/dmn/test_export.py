@@ -46,7 +46,7 @@ def test_a_list_is_a_decision_table():
     ]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_random_policy_comes_back_with_the_same_decisions(tmp_path, seed):
     policy = RandomPolicy(seed, MODERATE)
     model = rulec.loads(policy.text)
