@@ -171,10 +171,12 @@ function asTest() {
   for (const field of fields) {
     const { name, label, spelled, type } = field;
     const isUnreadable = unreadable.includes(`unreadable ${name}`);
-    if (isUnreadable && type !== "text" && type !== "ordered") return { refusal: `A test cannot hold this ${label}. Correct it first.` };
+    const isText = type === "text" || type === "ordered";
+    if (isUnreadable && !isText) return { refusal: `A test cannot hold this ${label}. Correct it first.` };
     if (type === "timestamp" && !isMissing(offsetOf(field))) return { refusal: `A test cannot hold the time zone of ${label}.` };
-    if (!isMissing(inputs[name]) || isUnreadable) given.push(`${spelled} = ${literal(isUnreadable ? cellOf(field) : inputs[name], type)}`);
-    // A marker of this file may be a value to a model that it uses.
+    // A model that this file uses may read a spelling or a marker in another way, so those stay as they were typed.
+    const isAsTyped = isUnreadable || (isText && facts.uses.length && cellOf(field) !== "");
+    if (isAsTyped || !isMissing(inputs[name])) given.push(`${spelled} = ${literal(isAsTyped ? cellOf(field) : inputs[name], type)}`);
     else if (type === "number" && !isMissing(_numberIn(cellOf(field)))) given.push(`${spelled} = ${_numberIn(cellOf(field))}`);
   }
   const outputs = facts.values.filter(({ isOutput }) => isOutput);

@@ -182,20 +182,21 @@ def test_a_thousand_rules_touch_only_the_rows_that_change(opened):
 
 def test_paths_and_a_used_file_are_tried_from_a_made_up_case(opened, tmp_path):
     (tmp_path / "card.dsl").write_text(
-        """rulec 3 input age: number input job: text score points from 0:
+        """rulec 3 input age: number input job: exact text score points from 0:
         factor "Age": if age < 20 then 0 if age < 30 then 5 if age < 60 then 9 otherwise 7
         factor "Job": if job = "fixed" then 3 otherwise 0"""
     )
-    source = """rulec 3 input loan.amount: number use "card.dsl" as card
+    source = """rulec 3 input loan.amount: number input job: one of "fixed" or other use "card.dsl" as card
         collect all check.name, check.cost: if loan.amount >= 500 and card.points > 10 then "large", 2
     """
     page = opened(rulec.loads(source, folder=tmp_path).review())
-    assert [each.input_value() for each in page.locator("form input").all()] == ["500", "30", "fixed"]
+    assert [each.input_value() for each in page.locator("form input").all()] == ["500", "fixed", "30"]
     assert page.evaluate(LIT) == ["card, Age: +9 points", "card, Job: +3 points", "check: rule 1"]
     assert "made-up" in page.inner_text("#origin")
-    assert rulec.loads(source + copied(page), folder=tmp_path).test()["passed"] == 1
-    page.get_by_label("loan amount").fill("499")
+    first = copied(page)
+    page.get_by_label("job").fill("FIXED")
     assert "none" in answer(page) and page.inner_text("#origin") == ""
+    assert rulec.loads(source + first + copied(page), folder=tmp_path).test()["passed"] == 2
 
 
 def test_a_tree_has_the_form(opened):
