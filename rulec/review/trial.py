@@ -79,7 +79,7 @@ def trial(model: AnyModel, program: Program, words: Words | None) -> dict[str, A
         "uses": [(use.name, use.model.main if isinstance(use.model, Policy) else None) for use in uses],
         "chances": _chances(model, program),
         "tests": [each.name for each in policy.tests] if policy else [],
-        "start": [(name, plain_value(value)) for name, value in _middling_case(policy).items()] if policy else [],
+        "start": [(name, plain_value(value)) for name, value in middling_case(policy).items()] if policy else [],
     }
     return {
         "script": Markup(script),
@@ -89,11 +89,11 @@ def trial(model: AnyModel, program: Program, words: Words | None) -> dict[str, A
     }
 
 
-def _middling_case(policy: Policy) -> dict[str, Any]:
-    """Made of the rules' own values, for a file with no test to start from. An empty case is seldom a usual one."""
+def middling_case(policy: Policy) -> dict[str, Any]:
+    """Made of the rules' own values, to start from where no test serves. An empty case is seldom a usual one."""
     named = defaultdict[str, list[Any]](list)
     for use in policy.uses:
-        own = _middling_case(use.model) if isinstance(use.model, Policy) else {}
+        own = middling_case(use.model) if isinstance(use.model, Policy) else {}
         for name in own.keys() & (each.name for each in use.passed):
             named[name].append(own[name])
     for step in policy.steps:

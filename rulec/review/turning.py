@@ -20,7 +20,7 @@ from rulec.backends.python.row_function import decider_of
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.program import programs_in
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Input, Value, literal_type, type_of
+from rulec.ir.schema import Input, literal_type, type_of
 from rulec.ir.steps import (
     Collect,
     Decision,
@@ -38,6 +38,7 @@ from rulec.limits import MAX_REASONS
 from rulec.lowering import lower
 from rulec.report.markup import shown
 from rulec.review.edits import Edit, Rule, undone
+from rulec.review.trial import middling_case
 
 # Rows that are run for one edit and, times the policies' size, for all. Counting these gives the same page every time.
 _TRIES, _EFFORT = 2500, 60_000_000
@@ -55,7 +56,7 @@ class Turn(NamedTuple):
     row: Row
     # The test whose values it has, where it needs no others.
     like: Example | None
-    # Each answer that differs, as it was and as it is.
+    # Each answer that turns on the edit, as it was and as it is.
     answers: list[tuple[str, Any, Any]]
     # Why the row gets no decision, before and now.
     problems: tuple[str | None, str | None]
@@ -83,17 +84,21 @@ def turning_cases(old: Policy, new: Policy, edits: Sequence[Edit]) -> dict[Edit,
     # In one list the solver alone knows which edit a difference is due to.
     search = _Search(old, new, not new.is_one_list and len(edits) * new.size <= _MOST_UNDONE)
     tries = min(_TRIES, max(_EFFORT // max(old.size + new.size, _LEAST_SIZE) // len(edits), 6))
-    private = _neighbours_texts(old, new)
-    return {
-        edit: turn for edit in edits if (turn := search.turn(edit, tries)) and private.isdisjoint(turn.row.values())
-    }
+    turns, private = ((edit, search.turn(edit, tries)) for edit in edits), _neighbours_texts(old, new)
+    return {edit: turn for edit, turn in turns if turn and not _quotes(turn.row, private)}
 
 
-def _neighbours_texts(*policies: Policy) -> set[Value]:
+def _neighbours_texts(*policies: Policy) -> set[str]:
     """Those that only a used neighbours model lists. They are cells of its rows."""
     used = (each for policy in policies for each in programs_in(lower(policy)) if each.kind == "knn")
     listed = {value for each in used for column in each.inputs for value in column.values}
-    return listed.difference(value for policy in policies for test in policy.tests for _, value in test.given)
+    given = (value for policy in policies for test in policy.tests for _, value in test.given)
+    return {str(each).casefold() for each in listed.difference(given)}
+
+
+def _quotes(row: Row, texts: set[str]) -> bool:
+    """The search also tries texts in another case, and with letters added."""
+    return any(text in cell.casefold() for cell in row.values() if isinstance(cell, str) for text in texts)
 
 
 def can_turn(edit: Edit) -> bool:
@@ -141,6 +146,7 @@ class _Search:
         self._inputs = {each.name: each for policy in (old, new) for each in policy.used_inputs}
         self._draw, self._lists = random.Random(0), dict[object, tuple[Solver, BoxedList, BoxedList]]()
         self._tests: list[Any] = [dict(test.given) for policy in (new, old) for test in policy.tests]
+        self._tests.append(middling_case(new) | dict(self._witnesses.usual))
         self._decisive, self._undoes = (
             {name for each in (old, new) for name in _behind(each, {each.main or ""})},
             undoes,
@@ -169,7 +175,7 @@ class _Search:
             return None
         best = self._run(self._witnesses.plainest(best.now.row, lambda row: grade(self._run(row)) >= reached, tries))
         was, now = (version.answers(each) for version, each in zip(self._versions, best, strict=True))
-        answers = [(name, was.get(name), now.get(name)) for name in _differing(was, now) if name != _REFUSED]
+        answers = [(name, was.get(name), now.get(name)) for name in self._effects(best, control)[0] if name != _REFUSED]
         return Turn(best.now.row, self._witnesses.ordinary, answers, (best.was.problem, best.now.problem))
 
     def _run(self, row: Mapping[str, Any]) -> Pair:
@@ -230,19 +236,25 @@ class _Search:
         return pair.now.problem, pair.now.values.get(main or "") if by_main else pair.now.rules
 
     def _grade(self, pair: Pair, control: _Version | None) -> tuple[int, bool]:
-        """How well the row shows the edit, and whether no other edit has a part in it.
+        """How well the row shows the edit, and whether no other edit has a part in what it shows."""
+        names, is_alone = self._effects(pair, control)
+        if not names:
+            return _NOT, False
+        if _REFUSED in names or any(each.main in names for each in self._policies):
+            return _MAIN, is_alone
+        return _OUTPUT if any(name in each.outputs for each in self._policies for name in names) else _ASIDE, is_alone
+
+    def _effects(self, pair: Pair, control: _Version | None) -> tuple[list[str], bool]:
+        """The answers that turn on the edit, and whether on it alone.
 
         `control` is the new policy without the edit. What it answers as the new one does is another edit's work.
         """
         was, now = (version.answers(each) for version, each in zip(self._versions, pair, strict=True))
-        if not (names := set(_differing(was, now))) or (pair.was.problem and pair.now.problem):
-            return _NOT, False
+        if not (names := _differing(was, now)) or (pair.was.problem and pair.now.problem):
+            return [], False
         without = control.answers(control.witnesses.run(pair.now.row)) if control else was
-        if not (names := names.intersection(_differing(without, now))):
-            return _NOT, False
-        if _REFUSED in names or any(each.main in names for each in self._policies):
-            return _MAIN, without == was
-        return _OUTPUT if any(names.intersection(each.outputs) for each in self._policies) else _ASIDE, without == was
+        names = [name for name in names if without.get(name) != now.get(name)]
+        return names, all(without.get(name) == was.get(name) for name in names)
 
     def _is_behind(self, edit: Edit, pair: Pair, regions: Sequence[_Region] | None) -> bool:
         """Whether the edit touches the row at all."""

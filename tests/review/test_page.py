@@ -107,6 +107,13 @@ def test_each_change_has_a_case_whose_decision_turns_on_it(edits):
         assert any(decision(alone, row) != decision(new, row) for row in rows), edit
 
 
+def test_a_change_is_not_credited_with_the_work_of_another():
+    text = 'rulec 3 input x: number output fee = x * {} decide d: if x > {} then "a" otherwise "b"'
+    old, new = rulec.loads(text.format(2, 5))._ir, rulec.loads(text.format(3, 9))._ir
+    turns = turning_cases(old, new, edits_between(old, new)).values()
+    assert [[name for name, *_ in turn.answers] for turn in turns] == [["fee"], ["d"]]
+
+
 def test_the_words_that_changed_are_marked():
     page = rulec.loads(LENDING).review(against=rulec.loads(LENDING.replace("points >= 640", "points > 650")))
     assert re.findall("<mark>(.*?)</mark>", page) == ["more than", "650", "at least", "640"]
@@ -152,9 +159,10 @@ def test_a_neighbours_model_keeps_its_rows_out():
 
 def test_a_used_neighbours_model_keeps_its_rows_out_of_either_version(tmp_path):
     rulec.learn({"who": ["Quux", "Zork"] * 2, "y": ["a", "b"] * 2}, "y", model="knn", k=1).save(tmp_path / "k.json")
-    uses = rulec.loads('rulec 3 use "k.json" as k decide d: if k.y = "b" then 1 otherwise 0', folder=tmp_path)
+    text = 'rulec 3 use "k.json" as k decide d: if k.y = "b" or length(who) > {} then 1 otherwise 0'
+    uses, longer = (rulec.loads(text.format(each), folder=tmp_path) for each in (4, 5))
     plain = rulec.loads('rulec 3 input who: text decide d: if who = "me" then 1 otherwise 0')
-    for page in (uses.review(against=plain), plain.review(against=uses)):
+    for page in (uses.review(against=plain), plain.review(against=uses), longer.review(against=uses)):
         assert not re.search("(?i)quux|zork", page)
 
 
