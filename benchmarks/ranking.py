@@ -91,7 +91,7 @@ def read_table(path: Path) -> tuple[pd.DataFrame, NDArray[np.bool_]]:
 
 
 def show(name: str, learner: str, figures: NDArray[np.float64]) -> None:
-    print(f"{name:12}{learner:17}" + "".join(f"{each:11.4g}" for each in figures), flush=True)
+    print(f"{name:11.11} {learner:17}" + "".join(f"{each:11.4g}" for each in figures), flush=True)
 
 
 def main() -> None:
