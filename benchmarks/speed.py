@@ -6,7 +6,9 @@ import sys
 import tempfile
 import timeit
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 from common import RULEC, median_run, timed
 
@@ -25,6 +27,51 @@ def number(cell, codes={}):
 _, *rows = csv.reader(open(sys.argv[1]))
 RandomForestClassifier(100).fit([[number(cell) for cell in row[:-1]] for row in rows], [row[-1] for row in rows])
 """
+BOOSTER_SCRIPT = """
+import sys, lightgbm, numpy as np, pyarrow as pa, pyarrow.compute as pc, pyarrow.csv
+table = pyarrow.csv.read_csv(sys.argv[1])
+levels = {name: table[name].unique() for name in table.column_names if table[name].type == pa.string()}
+def arrays(table):
+    coded = (pc.index_in(table[name], levels[name]) if name in levels else table[name] for name in table.column_names)
+    *inputs, target = (each.to_numpy() for each in coded)
+    return np.column_stack(inputs), target
+inputs, target = arrays(table)
+classes, texts = target.max() + 1, [at for at, name in enumerate(table.column_names[:-1]) if name in levels]
+goal = {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+rows = lightgbm.Dataset(inputs, target, categorical_feature=texts)
+model = lightgbm.train(goal | {"num_leaves": 255, "learning_rate": 1, "verbose": -1}, rows, 1 if classes > 2 else 3)
+for path in sys.argv[2:]:
+    inputs, target = arrays(pyarrow.csv.read_csv(path))
+    shares = model.predict(inputs)
+    print(np.mean((shares.argmax(1) if classes > 2 else shares > 0.5) == target))
+"""
+DUCKDB_SCRIPT = """
+import sys, duckdb
+table, query, output = sys.argv[1:]
+duckdb.sql(f"CREATE VIEW data AS FROM read_csv('{table}')")
+duckdb.sql(f"COPY ({open(query).read().rstrip().removesuffix(';')}) TO '{output}'")
+"""
+
+
+def paired(title: str, own: Sequence[str | Path], peer: Sequence[str | Path], repeats: int = 5) -> None:
+    """Two commands by turns, so that a slow spell of the machine falls on both."""
+    pairs = [(timed(*own).seconds, timed(*peer).seconds) for _ in range(repeats)]
+    ratios, (ours, theirs) = sorted(a / b for a, b in pairs), map(median, zip(*pairs, strict=True))
+    spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
+    print(f"{title}: {ours:.2f} s against {theirs:.2f} s, {median(ratios):.2f} times as long ({spread})", flush=True)
+
+
+def commands(training: Path, test: Path, scratch: Path) -> None:
+    """Whole processes: `learn` against three LightGBM trees, and `predict` against DuckDB running the plain export."""
+    rules, query, booster = scratch / "rules.dsl", scratch / "query.sql", (sys.executable, "-c", BOOSTER_SCRIPT)
+    learn = (*RULEC, "learn", training, "--goal", "accuracy", "-o", rules)
+    timed(*learn)
+    own, peer = rulec.load(rules).evaluate(test)["accuracy"], float(timed(*booster, training, test).output)
+    print(f"accuracy: {own:.2%} against {peer:.2%}")
+    paired("learn", learn, (*booster, training))
+    query.write_text(rulec.export(rules, dialect="duckdb", plain=True), encoding="utf-8")
+    duckdb = (sys.executable, "-c", DUCKDB_SCRIPT, training, query, scratch / "peer.csv")
+    paired("predict", (*RULEC, "predict", rules, training, "-o", scratch / "own.csv"), duckdb)
 
 
 def large(folder: Path, rscript: str, scratch: Path) -> None:
@@ -51,7 +98,7 @@ def small(table: Path, scratch: Path) -> None:
     first = timed(*learn, NUMBA_CACHE_DIR=str(scratch / "empty-cache")).seconds
     own, peer = (median_run(7, *command).seconds for command in (learn, (sys.executable, "-c", FOREST_SCRIPT, table)))
     print(f"rulec {own:.2f} s, scikit-learn {peer:.2f} s: {own / peer:.2f} times as long")
-    print(f"with compilation {first:.1f} s: {first / peer:.1f} scikit-learn runs")
+    print(f"with compilation {first:.1f} s: {first / own:.1f} later runs, or {first / peer:.1f} of scikit-learn")
 
 
 def predict(training: Path, test: Path) -> None:
@@ -85,17 +132,20 @@ def predict(training: Path, test: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    parsers = {job.__name__: commands.add_parser(job.__name__, help=job.__doc__) for job in (large, small, predict)}
+    choices, jobs = parser.add_subparsers(dest="command", required=True), (commands, large, small, predict)
+    parsers = {job.__name__: choices.add_parser(job.__name__, help=job.__doc__) for job in jobs}
     parsers["large"].add_argument("folder", type=Path)
     parsers["large"].add_argument("--rscript", default="Rscript", help="with C50 and data.table; '' leaves C5.0 out")
     parsers["small"].add_argument("table", type=Path)
-    parsers["predict"].add_argument("tables", type=Path, nargs=2, help="a training file, then a test file")
+    for name in ("commands", "predict"):
+        parsers[name].add_argument("tables", type=Path, nargs=2, help="a training file, then a test file")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", rulec.RulecWarning)
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.command == "large":
             large(arguments.folder, arguments.rscript, Path(scratch))
+        elif arguments.command == "commands":
+            commands(*arguments.tables, Path(scratch))
         elif arguments.command == "small":
             small(arguments.table, Path(scratch))
         else:
