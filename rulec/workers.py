@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from functools import lru_cache, partial
@@ -19,6 +19,9 @@ from rulec.errors import RulecError
 S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Each batch that is in the works takes memory.
+_MOST_AHEAD = 4
 
 
 @runtime_checkable
@@ -54,6 +57,21 @@ def core_count() -> int:
 def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
     """For the parts of one computation, which share this process's memory."""
     return list(_on_threads(function, items, jobs))
+
+
+def streamed(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """For the batches of a table: threads work on the next few while the caller has this one."""
+    ahead, pending = min(core_count(), _MOST_AHEAD), deque[Future[R]]()
+    executor = ThreadPoolExecutor(ahead)
+    try:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 def distribute(function: Callable[[S, T], R], shared: S, tasks: Iterable[T], jobs: int) -> Iterator[R]:

@@ -14,7 +14,7 @@ import pytest
 import rulec
 from rulec import RulecError, using, workers
 from rulec.cli import run
-from rulec.workers import distribute
+from rulec.workers import distribute, streamed
 
 FOREST = {"model": "forest", "trees": 12}
 
@@ -155,3 +155,18 @@ def test_misuse_is_explained(table, capfd, monkeypatch):
     assert "pip install 'dask[distributed]'" in capfd.readouterr().err
     assert command("learn", table, "--scheduler", "unused") == 2
     assert "--model forest" in capfd.readouterr().err
+
+
+def test_streamed_keeps_the_order_and_reads_only_a_little_ahead():
+    taken = []
+
+    def items():
+        for each in range(100):
+            taken.append(each)
+            yield each
+
+    results = streamed(lambda each: 1 / (50 - each), items())
+    assert next(results) == 1 / 50 and len(taken) <= 5
+    assert [next(results) for _ in range(49)] == [1 / each for each in range(49, 0, -1)]
+    with pytest.raises(ZeroDivisionError):
+        next(results)

@@ -1,7 +1,7 @@
 """CSV and its kin, as grids of text, a batch of rows in each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,9 @@ from rulec.data.read_options import ReadOptions
 from rulec.decoding import TextFile
 from rulec.errors import RulecError, counted, quoted
 from rulec.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from rulec.workers import streamed
 
-BATCH_BYTES = 2**24
+BATCH_BYTES = 2**22
 # A wider table gets larger batches, so that each still holds many rows.
 _WIDE = 512
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -102,14 +103,15 @@ def _width(header: list[str], body: list[list[str]]) -> int:
 
 def _batches(text: TextFile, syntax: Syntax, skipped: int, width: int, origin: str) -> Iterator[tuple[Records, int]]:
     """At least one, each with the number of lines above it. A stray quote, which would swallow lines, is refused."""
-    above, left = 0, b""
-    for block in text.blocks(BATCH_BYTES * (width // _WIDE + 1)):
-        content, left = left + block, b""
+    above, left = skipped, b""
+    blocks = _below(skipped, text.blocks(BATCH_BYTES * (width // _WIDE + 1)))
+    for content, records in streamed(lambda block: (block, syntax.records(block or b"\n", width)), blocks):
+        if left:
+            # The block starts inside a row, which the thread that parsed it could not know.
+            content, left = left + content, b""
+            records = syntax.records(content, width)
         if (nul := content.find(0)) >= 0:
             raise _stray_nul(origin, above + line_count(content[: nul + 1]))
-        while above < skipped and content:
-            content, above = content[found.end() if (found := _LINE_END.search(content)) else len(content) :], above + 1
-        records = syntax.records(content or b"\n", width)
         starts = records.lines[: -1 if records.runs_on else None]
         lines = content.splitlines(keepends=True) if records.runs_on or starts[-1] >= len(starts) else []
         for at in np.flatnonzero(np.diff(starts) > 1).tolist():
@@ -130,6 +132,13 @@ def _batches(text: TextFile, syntax: Syntax, skipped: int, width: int, origin: s
             )
     if left:
         raise _open_quote(origin, above + 1)
+
+
+def _below(lines: int, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        while lines and block:
+            block, lines = block[found.end() if (found := _LINE_END.search(block)) else len(block) :], lines - 1
+        yield block
 
 
 def _open_quote(origin: str, line: int) -> RulecError:

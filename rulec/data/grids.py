@@ -74,7 +74,7 @@ class Spool:
         try:
             for grid in grids:
                 self._names = grid.names
-                self._sizes.append(file.write(_packed(grid)))
+                self._sizes.append(_write(grid, file))
         except BaseException as error:
             file.close()
             if isinstance(error, OSError):
@@ -93,9 +93,10 @@ class Spool:
             start += size
 
 
-def _packed(grid: Grid) -> pa.Buffer:
+def _write(grid: Grid, file: IO[bytes]) -> int:
+    """Gives the number of bytes."""
     columns = [pa.chunked_array([from_numpy(grid.lines)]), *grid.columns]
-    table, sink = pa.Table.from_arrays(columns, [str(at) for at in range(len(columns))]), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    table, start = pa.Table.from_arrays(columns, [str(at) for at in range(len(columns))]), file.tell()
+    with pa.ipc.new_stream(file, table.schema) as writer:
         writer.write_table(table)
-    return sink.getvalue()
+    return file.tell() - start

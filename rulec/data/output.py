@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -15,6 +16,7 @@ from rulec.data.cells import text_of
 from rulec.data.columns import ColumnReader
 from rulec.data.source import Source
 from rulec.errors import RulecError, counted, notify, quoted
+from rulec.workers import streamed
 
 _BATCH_CELLS = 2**20
 _NEEDS_QUOTES = '[",\r\n]'
@@ -34,18 +36,30 @@ ScoredBatches = Iterable[tuple[Source, Added]]
 def write_csv(stream: BinaryIO, parts: ScoredBatches, verbatim: bool = False) -> None:
     """For each batch of rows: the input columns as they were read, then the added ones."""
     count, example = 0, ""
-    apostrophe, nothing = text_array(["'", ""])
-    for columns in _blocks(parts):
-        for at, column in enumerate(() if verbatim else columns):
-            if (formulas := _formulas(column)) is not None:
-                count, example = count + formulas.true_count, example or column.filter(formulas)[0].as_py()
-                columns[at] = pc.if_else(formulas, pc.binary_join_element_wise(apostrophe, column, nothing), column)
-        _write_rows(stream, columns)
+    for lines, formulas in streamed(partial(_as_csv, verbatim=verbatim), _blocks(parts)):
+        stream.write(lines)
+        count, example = count + sum(map(len, formulas)), example or (formulas[0][0].as_py() if formulas else "")
     if count:
         notify(
             f"An apostrophe was put before {counted(count, 'cell')} that a spreadsheet would run as a formula, such as "
             f"{quoted(example)}. To write cells unchanged, add --verbatim."
         )
+
+
+def _as_csv(block: list[pa.ChunkedArray], verbatim: bool) -> tuple[memoryview, list[pa.Array]]:
+    """Its lines, and by column the cells that were marked as text."""
+    apostrophe, nothing = text_array(["'", ""])
+    columns, marked = [_joined(column.cast(pa.large_string())) for column in block], []
+    for at, column in enumerate(() if verbatim else columns):
+        if (formulas := _formulas(column)) is not None:
+            marked.append(column.filter(formulas))
+            columns[at] = pc.if_else(formulas, pc.binary_join_element_wise(apostrophe, column, nothing), column)
+    return _lines(columns), marked
+
+
+def _joined(column: pa.ChunkedArray) -> pa.Array:
+    """Arrow would copy even a lone chunk."""
+    return column.chunks[0] if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _formulas(texts: pa.Array) -> pa.Array | None:
@@ -55,13 +69,13 @@ def _formulas(texts: pa.Array) -> pa.Array | None:
     firsts = np.frombuffer(data or b"", np.uint8)[bounds[:-1][np.diff(bounds) > 0]]
     # A look at the bytes spares both patterns to most columns: those with no sign at a start, and plain numbers.
     signed = int(np.count_nonzero(_FIRST_BYTES[firsts]))
-    if not signed or _content(texts).translate(None, b"0123456789.") == b"-" * signed:
+    if not signed or bytes(_content(texts)).translate(None, b"0123456789.") == b"-" * signed:
         return None
     found = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
     return found if found.true_count else None
 
 
-def _blocks(parts: ScoredBatches) -> Iterable[list[pa.Array]]:
+def _blocks(parts: ScoredBatches) -> Iterable[list[pa.ChunkedArray]]:
     """The header, then the rows, as columns of text."""
     for at, (source, added) in enumerate(parts):
         whole = _with_added(source, added)
@@ -69,10 +83,10 @@ def _blocks(parts: ScoredBatches) -> Iterable[list[pa.Array]]:
             return
         columns = [_as_text(ColumnReader(whole, name, ())) for name in whole.names]
         if not at:
-            yield [text_array([name]) for name in whole.names]
+            yield [pa.chunked_array([text_array([name])]) for name in whole.names]
         step = _BATCH_CELLS // len(columns) + 1
         for start in range(0, whole.row_count, step):
-            yield [column.slice(start, step).cast(pa.large_string()).combine_chunks() for column in columns]
+            yield [column.slice(start, step) for column in columns]
 
 
 def _as_text(reader: ColumnReader) -> pa.ChunkedArray:
@@ -94,25 +108,25 @@ def _written(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else text_of(value)
 
 
-def _write_rows(stream: BinaryIO, columns: list[pa.Array]) -> None:
+def _lines(columns: list[pa.Array]) -> memoryview:
     nothing, comma, quote, newline = text_array(["", ",", '"', "\n"])
     fields = []
     for column in columns:
         # A search of the bytes spares most columns the pattern.
-        content = _content(column)
+        content = bytes(_content(column))
         if any(character in content for character in b'",\r\n'):
             enclosed = pc.binary_join_element_wise(quote, pc.replace_substring(column, '"', '""'), quote, nothing)
             column = pc.if_else(pc.match_substring_regex(column, _NEEDS_QUOTES), enclosed, column)
         fields.append(column)
     fields[-1] = pc.binary_join_element_wise(fields[-1], newline, nothing)
-    stream.write(_content(pc.binary_join_element_wise(*fields, comma)))
+    return _content(pc.binary_join_element_wise(*fields, comma))
 
 
-def _content(texts: pa.Array) -> bytes:
+def _content(texts: pa.Array) -> memoryview:
     """The bytes of all the texts, end to end."""
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)
-    return bytes(memoryview(data)[bounds[texts.offset] : bounds[-1]]) if data else b""
+    return memoryview(data or b"")[bounds[texts.offset] : bounds[-1]]
 
 
 def _with_added(source: Source, added: Added) -> Source:
