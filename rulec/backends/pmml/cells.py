@@ -24,14 +24,7 @@ _PATTERNS = {
     "date": rf"{_DAY}(?:[T ](?:[01]?\d|2[0-3]):[0-5]\d[0-9:.+ ZUTCAPM-]*)?\z",
     "timestamp": rf"{_DAY}(?:{_CLOCK} ?(?:Z|UTC|[+-][01]\d(?::?[0-5]\d)?)?)?\z",
 }
-_PARTS = {
-    "year": "(....)",
-    "month": ".{5}(..)",
-    "day": ".{8}(..)",
-    "hour": ".{11}(..)",
-    "minute": ".{14}(..)",
-    "second": ".{16}:(..)",
-}
+_PARTS = {"hour": ".{11}(..)", "minute": ".{14}(..)", "second": ".{16}:(..)"}
 
 
 def data_field(column: Input, missing: Sequence[str]) -> Element:
@@ -52,7 +45,7 @@ class Cells:
     def __init__(self, fields: Fields, inputs: Iterable[Input], missing: Sequence[str]) -> None:
         self._fields, self._missing = fields, missing
         # By date or timestamp, the field that has its text if that is well formed.
-        self.written: dict[str, str] = {}
+        self._written: dict[str, str] = {}
         checks: list[Element] = []
         for column in inputs:
             if column.type in ENGINE_TYPES:
@@ -66,7 +59,7 @@ class Cells:
 
     def offset(self, name: str) -> Element:
         """The seconds by which a timestamp's clock is ahead of UTC, or missing."""
-        text, zone = field(self.written[name]), r"\A.{16}.*([+-])(\d\d):?(\d\d)?\z"
+        text, zone = field(self._written[name]), r"\A.{16}.*([+-])(\d\d):?(\d\d)?\z"
         # The sign, a zero and the digits, so that absent minutes are 0.
         hours, minutes = (
             self._number(f"{name} offset {unit}", self._if_matching(text, zone, apply("replace", text, zone, part)))
@@ -75,9 +68,9 @@ class Cells:
         seconds = apply("+", apply("*", hours, 3600.0), apply("*", minutes, 60.0))
         return apply("if", apply("isNotMissing", text), apply("if", apply("matches", text, r"[ZC]\z"), 0.0, seconds))
 
-    def digits(self, name: str, part: str) -> Element:
-        """One of the numbers in a date or a timestamp, or 0 where its text leaves it out."""
-        text, pattern = field(self.written[name]), rf"\A{_PARTS[part]}.*"
+    def _digits(self, name: str, part: str) -> Element:
+        """One of the numbers in a timestamp, or 0 where its text leaves it out."""
+        text, pattern = field(self._written[name]), rf"\A{_PARTS[part]}.*"
         found = apply("if", apply("matches", text, pattern), apply("replace", text, pattern, "$1"), "0")
         return self._number(f"{name} {part}", apply("if", apply("isNotMissing", text), found))
 
@@ -123,7 +116,7 @@ class Cells:
         absent = field(fields.define(f"{name} is absent", "boolean", apply("or", apply("isIn", cell, *markers), usual)))
         is_formed = apply("and", apply("not", absent), apply("matches", cell, _PATTERNS[column.type]))
         text = field(formed := fields.define(f"{name} in ISO form", "string", apply("if", is_formed, cell)))
-        self.written[name] = formed
+        self._written[name] = formed
 
         def if_formed(value: Element) -> Element:
             return apply("if", apply("isNotMissing", text), value)
@@ -135,7 +128,7 @@ class Cells:
         if column.type == "timestamp":
             seconds = apply("*", number, float(DAY_SECONDS))
             for part, scale in (("hour", 3600.0), ("minute", 60.0), ("second", 1.0)):
-                seconds = apply("+", seconds, apply("*", self.digits(name, part), scale))
+                seconds = apply("+", seconds, apply("*", self._digits(name, part), scale))
             number = self._number(f"{name} in seconds since 1970", if_formed(seconds))
         fields.holding[name], hidden = number.attrib["field"], marker_values(column.type, markers)
         if hidden:

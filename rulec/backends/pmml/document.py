@@ -82,7 +82,7 @@ class _Document:
         output = program.output
         self._types = output.columns if isinstance(output, Steps) else {each.name: each for each in program.inputs}
         self._conditions = Conditions(self._fields, self._types)
-        self._formulas = Formulas(self._fields, self._cells, self._types)
+        self._formulas = Formulas(self._fields, self._types)
         # By `decide`, the field that names the rule that held.
         self._fired: dict[str, str] = {}
         self._target: Element

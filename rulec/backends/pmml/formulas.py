@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
 from functools import reduce
 from xml.etree.ElementTree import Element
 
-from rulec.backends.pmml.cells import Cells
 from rulec.backends.pmml.fields import Fields
 from rulec.backends.pmml.markup import (
     DATA_TYPES,
@@ -20,7 +18,7 @@ from rulec.backends.pmml.markup import (
     recased,
     refusal,
 )
-from rulec.ir.formulas import Constant, Formula, Missing, Operation, Reference, order_of, scale_of, type_of_formula
+from rulec.ir.formulas import Constant, Formula, Missing, Reference, order_of, scale_of, type_of_formula
 from rulec.ir.schema import DAY_SECONDS, Input
 from rulec.ir.slack import MOST_SLACK, SLACK_SHARE, WHOLE_FROM
 
@@ -39,11 +37,16 @@ _A, _B = field("a"), field("b")
 _DAY = float(DAY_SECONDS)
 # 1970-01-01 was a Thursday.
 _DAYS_AFTER_MONDAY = 3.0
+_MONTH, _YEAR = 31.0, 372.0
+# Counted from 1 March of the year 0, a leap day ends its cycle. Then 4 centuries have 146,097 days, 4 years 1,461 and
+# 5 months 153. Each has that count, the shift that puts its long members in place, those days, and one member's worth.
+_DAYS_FROM_MARCH_0 = 719_468.0
+_CALENDAR_CYCLES = ((4.0, 3.0, 146_097.0, 100 * _YEAR), (4.0, 3.0, 1461.0, _YEAR), (5.0, 2.0, 153.0, _MONTH))
 
 
 class Formulas:
-    def __init__(self, fields: Fields, cells: Cells, columns: Mapping[str, Input]) -> None:
-        self._fields, self._cells, self._columns = fields, cells, columns
+    def __init__(self, fields: Fields, columns: Mapping[str, Input]) -> None:
+        self._fields, self._columns = fields, columns
 
     def translated(self, formula: Formula, place: str) -> Element:
         """`place` names the statement, for a refusal."""
@@ -55,7 +58,7 @@ class Formulas:
             return nothing(DATA_TYPES[formula.type])
         name, operands = str(formula.operator), [self.translated(each, place) for each in formula.operands]
         types = [type_of_formula(each, self._columns) for each in formula.operands]
-        if name in ("days", "weekday", *_COMPARISONS):
+        if name in ("days", "weekday", "year", "month", "years", *_COMPARISONS):
             pairs = zip(operands, types, strict=True)
             operands = [self.arithmetic("*", each, _DAY) if own == "date" else each for each, own in pairs]
         match name, formula.operands:
@@ -96,11 +99,13 @@ class Formulas:
             case "weekday", _:
                 days = self.arithmetic("+", self._floor(self._divided(operands[0], _DAY)), _DAYS_AFTER_MONDAY)
                 return self.arithmetic("+", self._cycle(days, 7.0), 1.0)
-            case "year" | "month", (moment,):
-                return self._calendar(moment, name, f"`{name}` of a computed date, in {place}")
-            case "years", moments:
-                start, end = (self._day_number(each, f"`years` of a computed date, in {place}") for each in moments)
-                return self._guarded("years", self._years, start, end)
+            case "year", _:
+                return self._floor(self._divided(self._calendar(operands[0]), _YEAR))
+            case "month", _:
+                months = self._floor(self._divided(self._calendar(operands[0]), _MONTH))
+                return self.arithmetic("+", self._cycle(months, 12.0), 1.0)
+            case "years", _:
+                return self._guarded("years", self._years, *map(self._calendar, operands))
             case "and" | "or", _:
                 return self._logic(name, operands)
             case "not", _:
@@ -175,25 +180,22 @@ class Formulas:
         is_real = apply("or", apply("greaterOrEqual", base, 0.0), apply("equal", apply("rint", exponent), exponent))
         return apply("if", is_real, self._finite(apply("pow", base, exponent)))
 
-    def _calendar(self, moment: Formula, part: str, refused: str) -> Element:
-        """The year, month or day, which is read from an input's text."""
-        match moment:
-            case Constant(date() as day):
-                return expression(float(getattr(day, part)))
-            case Reference(name) if name in self._cells.written:
-                return apply("if", apply("isNotMissing", self._fields[name]), self._cells.digits(name, part))
-            case Operation("timestamp" | "day", (inner,)):
-                return self._calendar(inner, part, refused)
-        raise refusal(refused)
+    def _calendar(self, seconds: Element) -> Element:
+        """The days since the year 0 began, had every month 31. PMML has no function for a date's parts."""
 
-    def _day_number(self, moment: Formula, refused: str) -> Element:
-        """Such as 20241231."""
-        parts = (self._calendar(moment, part, refused) for part in ("year", "month", "day"))
-        number = apply("+", apply("*", apply("+", apply("*", _A, 100.0), _B), 100.0), field("c"))
-        return self._strict("day number", "double", "double", number, *parts)
+        def place(seconds: Element) -> Element:
+            days = apply("+", self._floor(apply("/", seconds, _DAY)), _DAYS_FROM_MARCH_0)
+            total = expression(2 * _MONTH)
+            for count, shift, length, worth in _CALENDAR_CYCLES:
+                scaled = apply("+", apply("*", days, count), shift)
+                total = apply("+", total, apply("*", self._floor(apply("/", scaled, length)), worth))
+                days = self._floor(apply("/", self._cycle(scaled, length), count))
+            return apply("+", total, days)
+
+        return self._guarded("calendar", place, seconds)
 
     def _years(self, start: Element, end: Element) -> Element:
-        whole = self._floor(apply("/", apply("abs", apply("-", end, start)), 10_000.0))
+        whole = self._floor(apply("/", apply("abs", apply("-", end, start)), _YEAR))
         return apply("if", apply("lessThan", end, start), apply("-", 0.0, whole), whole)
 
     def _finite(self, number: Element) -> Element:

@@ -1,6 +1,6 @@
 """Each form of the language has its own meaning on JPMML, or is refused by name."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from hypothesis import settings
@@ -9,7 +9,8 @@ import rulec
 from rulec.errors import RulecError
 from tests.backends.pmml.test_export import answers, exported, needs_java
 from tests.backends.test_expressions import CALLER, CARD, CELLS, COLLECTS, EXPRESSIONS, INPUTS
-from tests.random_policies import MODERATE, VALUES, RandomPolicy
+from tests.random_policies import MODERATE, VALUES
+from tests.rich_policies import RichPolicy, years
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 ROWS = [
@@ -44,6 +45,17 @@ def test_expressions_and_sums(layout):
     columns = zip(*answers(exported(INPUTS + layout.format(body)), ROWS, *(f"v{at}" for at in names)), strict=True)
     wanted |= COLLECTS
     assert dict(zip(wanted, map(list, columns), strict=True)) == wanted
+
+
+@needs_java
+def test_a_computed_date_has_its_year_and_month():
+    firsts = [date(year, month, 1) for year in (2, 1900, 1970, 2000, 2024, 9999) for month in (1, 2, 3, 8, 12)]
+    days, born = [each - timedelta(back) for each in firsts for back in (0, 1)], date(2000, 2, 29)
+    lets = f"let m = d ?? {born} output y = year(m) output n = month(m) output age = years({born}, m)"
+    text = exported(f"rulec 3 input d: date {lets} decide k: otherwise 1")
+    assert answers(text, [{"d": each.isoformat()} for each in days], "y", "n", "age") == [
+        [each.year, each.month, years(born, each).value] for each in days
+    ]
 
 
 @needs_java
@@ -83,7 +95,6 @@ def test_a_file_needs_no_inputs():
         (INPUTS + MODEL + 'collect all c.x, c.y: if a > 0 then 1, "k"', "`collect all c`"),
         (INPUTS + MODEL + "output first = d ?? e", "'first', an output that is a date"),
         (INPUTS + "decide due: if ok then 2020-01-01 otherwise 2021-01-01", "'due', an output that is a date"),
-        (INPUTS + MODEL + "output age = years(d ?? e, e)", "`years` of a computed date, in 'age'"),
         (INPUTS + "output twice = a * 2", "no `decide` and no `score`"),
         (CALLER, "'card', a `use`"),
     ],
@@ -95,12 +106,20 @@ def test_what_it_cannot_hold_is_refused_by_name(tmp_path, text, named):
         exported(rulec.loads(text, folder=tmp_path))
 
 
-class HeldPolicy(RandomPolicy):
-    require, collect = RandomPolicy.let, RandomPolicy.score
+class HeldPolicy(RichPolicy):
+    results = ("number", "text", "boolean")
+
+    def let(self, name, keyword="let"):
+        super().let(name, keyword)
+        # A copy of an ordered input is ordered too, and later draws take it for open text.
+        if self.types.get(self.lines[-1].partition(" = ")[2]) == "ordered":
+            self.lines[-1] += ' & ""'
+
+    require, collect, every, use = let, RichPolicy.score, RichPolicy.total, RichPolicy.output
 
 
 @needs_java
 def test_random_files_agree_with_the_engine():
-    for seed in range(settings().max_examples // 20):
+    for seed in range(settings().max_examples // 30):
         drawn = HeldPolicy(seed, MODERATE if seed % 2 else VALUES)
         exported(drawn.text, drawn.rows(20))
