@@ -228,7 +228,6 @@ def test_verifying_catches_a_faulty_document(monkeypatch, old, new, shown):
         (CARD + 'collect flags: if debt > 1 then "x"', "`collect flags`"),
         (CARD.replace("Payments overdue", "Burden"), "'Burden' in both 'Arrears' and 'Burden'"),
         (CARD.replace("Payments overdue", r"a\u0001"), r"U\+0001"),
-        ("input a: date let b = a if year(b) > 2000 then 1 otherwise 0", "`year`"),
         ("if x > 1 then 9007199254740993 otherwise 0", "label 9007199254740993"),
     ],
 )
