@@ -14,6 +14,8 @@ from rulec.analysis.space import Box, BoxedList, Row, SolverList, Undecided
 from rulec.analysis.unknown_row import Run
 from rulec.analysis.value_checks import long_numbers, long_results, unknown_labels, unknown_values
 from rulec.analysis.witnesses import Witness
+from rulec.dsl.errors import brief
+from rulec.dsl.formatting import format_column
 from rulec.ir.formulas import Operation
 from rulec.ir.policy import Policy, ValueList
 from rulec.ir.rules import OTHERWISE
@@ -87,8 +89,12 @@ class _Coverage:
         def shows(witness: Witness) -> bool:
             return witness.rules[name] == rules[-1] and any(not space.point_of(witness.values) & ~box for box in boxes)
 
-        if (row := self._constraints.solved(tests, shows) if row is None else row) is not None:
-            yield Diagnostic(code, span, f"Some {claim}, such as: {format_row(row)}.", hint, rules, row)
+        # Boxes do not know that a computed value within its slack of a threshold is on it.
+        if row is None or not (self._constraints.is_exact(space) or shows(self._constraints.witnesses.run(row))):
+            row = self._constraints.solved(tests, shows)
+        if row is not None:
+            text = format_row(row, self._constraints.policy.spellings)
+            yield Diagnostic(code, span, f"Some {claim}, such as: {text}.", hint, rules, row)
         elif not self._constraints.rules_out(tests):
             yield Diagnostic("undecided", span, f"It is not proved whether any {claim}.", _NOT_PROVED, rules)
 
@@ -152,4 +158,6 @@ def _unused_names(policy: Policy) -> Iterator[Diagnostic]:
     for kind, name, span in unused:
         if span and name not in used:
             hint = "Remove it, or look for a rule that names something else in its place."
-            yield Diagnostic("unused", span, f"The {kind} {shown_name(name)} is never used.", hint)
+            yield Diagnostic(
+                "unused", span, f"The {kind} {brief(format_column(name, policy.spellings))} is never used.", hint
+            )

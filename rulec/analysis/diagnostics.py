@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any, Literal, Self
 
 from rulec.dsl.errors import LINE_END, SourceError, brief
-from rulec.dsl.formatting import format_label, format_name
+from rulec.dsl.formatting import Inline, format_column, format_label, format_name
 from rulec.ir.rules import OTHERWISE
 from rulec.ir.schema import Value
 from rulec.ir.syntax import Span
@@ -128,9 +128,10 @@ def named(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def format_row(row: Mapping[str, Value | None]) -> str:
+def format_row(row: Mapping[str, Value | None], spellings: Inline | None = None) -> str:
+    """With a policy's `spellings`, paths are written as it writes them."""
     cells = (
-        f"{format_name(name)} {'is missing' if value is None else f'= {format_label(value)}'}"
+        f"{format_column(name, spellings or {})} {'is missing' if value is None else f'= {format_label(value)}'}"
         for name, value in row.items()
     )
     return ", ".join(cells) or "any row"

@@ -85,7 +85,7 @@ class _Search:
             # Boxes have seen the whole of both files.
             for pinned, whole in [*leads, *[(each, each) for each in cells]]:
                 if name := self._changed(pair := self._run(whole)):
-                    return self._shown(pair, name, format_row(pinned))
+                    return self._shown(pair, name, format_row(pinned, self._new.spellings))
         return self.among({**self.before.usual, **each} for each in [{}, *(pinned for pinned, _ in leads), *cells])
 
     def further(self, leads: Sequence[tuple[Row, Row]], misread: Sequence[tuple[str, Value | None]]) -> Proof | None:

@@ -10,7 +10,7 @@ from rulec.analysis.diagnostics import Code, Diagnostic, format_row, named, show
 from rulec.analysis.solver import Solver
 from rulec.analysis.space import BoxedList, SolverList, Undecided, hidden_values
 from rulec.dsl.dnf import to_dnf
-from rulec.dsl.formatting import format_label, format_name
+from rulec.dsl.formatting import format_column, format_label
 from rulec.errors import counted
 from rulec.ir.conditions import Presence
 from rulec.ir.rules import Branch
@@ -107,6 +107,9 @@ class _RuleChecker:
         name = self.rule.name
         return Diagnostic(code, span or self.model.span(name), message, hint, (name, *others))
 
+    def _column(self, name: str) -> str:
+        return format_column(name, self._constraints.policy.spellings)
+
     def _tests(self) -> list[Leaf]:
         return leaves(self.model.written.expressions[self.rule.name])
 
@@ -122,8 +125,8 @@ class _RuleChecker:
         listed = (value for leaf in tests for value in leaf.condition.listed)
         hint = "Correct a value, or use `or` where `and` is not meant."
         if (marker := next((value for value in listed if value in markers), None)) is not None:
-            hint = f"{format_label(marker)} is read as missing. Write: {format_name(column)} is missing"
-        message = f"Rule {self.name} can never hold: no value of {format_name(column)} passes its tests."
+            hint = f"{format_label(marker)} is read as missing. Write: {self._column(column)} is missing"
+        message = f"Rule {self.name} can never hold: no value of {self._column(column)} passes its tests."
         return self._fault("contradiction", message, hint, span=tests[-1].span)
 
     def _unreachable(self, shadow: list[int]) -> Diagnostic:
@@ -196,7 +199,7 @@ class _RuleChecker:
                     and (example := self._constraints.example_row(self.boxed.space, found, box & arm.box, above))
                     is not None
                 ):
-                    other, row = self.model.names[arm.rule], format_row(example)
+                    other, row = self.model.names[arm.rule], format_row(example, self._constraints.policy.spellings)
                     message = (
                         f"Rule {shown_name(other)} comes first, and gives {arm.label} to rows that "
                         f"the keep rule {self.name} holds on, such as: {row}."
@@ -222,7 +225,7 @@ class _RuleChecker:
                         yield self._missing_value_gap(column, decider, spans.pop(column))
 
     def _missing_value_gap(self, column: str, decider: int, span: Span) -> Diagnostic:
-        other, name = self.model.names[decider], format_name(column)
+        other, name = self.model.names[decider], self._column(column)
         message = (
             f"A row with no {name} slips past the keep rule {self.name}, and can get "
             f"{self.model.labels[decider]} from {shown_name(other)}."

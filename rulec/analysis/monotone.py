@@ -193,11 +193,13 @@ class _Proof:
         (low, high), column = sorted(witnesses, key=self._place), self._trend.column
         moved = [name for name in low.row if low.row[name] != high.row[name]]
         rest: Row = {name: value for name, value in low.row.items() if name not in moved and value is not None}
+        paths = self._policy.spellings
         ends = (
-            f"{self._probability(each):.4g} where {format_row({name: each.values[name] for name in (column, *moved)})}"
+            f"{self._probability(each):.4g} where "
+            + format_row({name: each.values[name] for name in (column, *moved)}, paths)
             for each in (low, high)
         )
-        others = f"Both rows have {format_row(rest)}" if rest else ""
+        others = f"Both rows have {format_row(rest, paths)}" if rest else ""
         if len(rest) + len(moved) < len(low.row):
             others = f"{others}, and no other input" if rest else "Both rows have no other input"
         positive, way = self._policy.positive, "falls" if self._trend.sign > 0 else "rises"

@@ -124,8 +124,8 @@ class _Session:
     def _most_of(self, pins: list[str]) -> list[str] | None:
         """Those that can hold together, where later ones give way to earlier ones. None if there is no row at all."""
         while not (answer := self.check(pins, _TRIES if pins else _QUESTIONS)):
-            core = {str(each) for each in self._solver.unsat_core()} if answer is False else None
-            if not (blamed := [each for each in pins if core is None or str(self._switches[each]) in core]):
+            core = {each.get_id() for each in self._solver.unsat_core()} if answer is False else None
+            if not (blamed := [each for each in pins if core is None or self._switches[each].get_id() in core]):
                 return None
             pins.remove(blamed[-1])
         return pins

@@ -140,7 +140,7 @@ class Run:
         lowered = None if row.script.on_paper else lower_policy(policy)
         for name, offset in lowered.offsets.items() if lowered else ():
             own = (row.script.unknown((name, "offset", sort), sort) for sort in ("Real", "Bool"))
-            self.values[offset] = Term("number", *own)
+            self.values[offset] = Term.missing("number") if name in given else Term("number", *own)
         self._operators = Operators(row.script, (lowered or policy).columns, self.values)
         for step in (lowered or policy).steps:
             self._add(step)

@@ -70,6 +70,7 @@ class Witnesses:
         self._policy = policy
 
         self._inputs = {each.name: each for model in (*others, policy) for each in model.used_inputs}
+        self._spellings = {name: each for model in (*others, policy) for name, each in model.spellings.items()}
         self._draw = random.Random(0)
         self._own: dict[str, list[Value]] = {name: [*each.values] for name, each in self._inputs.items()}
         self._kept: list[Witness] = []
@@ -119,9 +120,11 @@ class Witnesses:
         usual = self.usual
         own = {name: value for name, value in row.items() if value != usual.get(name)}
         if len(row) - len(own) <= _MOST_USUAL_NAMED:
-            return format_row(row)
+            return format_row(row, self._spellings)
         rest = f"as in the test {format_name(self.ordinary.name)}" if self.ordinary else "missing"
-        return f"{format_row(own)}, and every other input is {rest}" if own else f"every input is {rest}"
+        return (
+            f"{format_row(own, self._spellings)}, and every other input is {rest}" if own else f"every input is {rest}"
+        )
 
     @cached_property
     def varied(self) -> list[Witness]:
@@ -168,7 +171,8 @@ class Witnesses:
         """What it does not need gives way to a test's ordinary values, or else is left out. The rest is rounded."""
         usual = [self.usual, *self._given[:_MOST_TESTS]]
         for name in [*self._inputs, *self._inputs][:tries]:
-            for value in dict.fromkeys([*(each.get(name) for each in usual), *rounder(row[name])]):
+            texts = (*self._inputs[name].values[:_MOST_TESTS], "other text") if isinstance(row[name], str) else ()
+            for value in dict.fromkeys([*(each.get(name) for each in usual), *texts, *rounder(row[name])]):
                 if value == row[name] or serves(row | {name: value}):
                     row = row | {name: value}
                     break
@@ -246,7 +250,9 @@ def rounder(value: Any) -> list[Any]:
     if not isinstance(value, float) or not value:
         return [value]
     exact, top = Fraction(repr(value)), math.floor(math.log10(abs(value)))
-    units = (Fraction(10) ** (top - digits) for digits in range(_MOST_DIGITS) if top < 300)
+    powers = [0] if top < 0 else []
+    powers += range(top, top - _MOST_DIGITS, -1) if top < 300 else ()
+    units = (Fraction(10) ** each for each in powers)
     return list(
         dict.fromkeys(float(way(exact / unit) * unit) for unit in units for way in (round, math.floor, math.ceil))
     )

@@ -87,3 +87,8 @@ def test_a_change_inside_a_used_file_is_a_change(load, was, now):
     report = old.diff(new)
     assert (report["verdict"], [each["name"] for each in report["changes"]]) == ("different", ["use card"])
     assert decided(old, report["example"]["row"]) != decided(new, report["example"]["row"])
+
+
+def test_a_path_is_shown_as_it_is_written(load):
+    old, new = (load(f"output o = loan.amount * 2 > {limit}") for limit in (100, 110))
+    assert old.diff(new)["example"]["text"].startswith("loan.amount = 5")

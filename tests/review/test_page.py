@@ -85,6 +85,7 @@ def test_rules_are_counted_and_no_row_gets_in():
     [
         {"18 <= age": "21 <= age", "points < 560": "points < 580", '"DE", "AT",': '"DE",'},
         {"burden <= 0.35": "burden <= 0.34", "/ 365.25": "/ 400", '"NL"  #': '"BE"  #'},
+        {"burden > 0.5": "burden >= 0.5"},
         {"from 600": "from 590", "    rule strong:": '    if age < 25 then "refer"\n    rule strong:'},
     ],
 )
