@@ -63,7 +63,7 @@ def test_learn_takes_keep_and_report(rulec_command):
         (lambda tree, rules: rules.diff("new.dsl"), "Use rulec.load"),
         (lambda tree, rules: rules.check(target="y"), "no DATA was given"),
         (lambda tree, rules: rulec.loads(Path("a.dsl")), "use rulec.load"),
-        (lambda tree, rules: rulec.loads("if x then"), "<text>:1:6"),
+        (lambda tree, rules: rulec.loads("if x then"), "<text>:1:10: .* the file ends here"),
         (lambda tree, rules: rulec.learn(DATA, types={"year": "float"}), "--type should be 'number'.*, not 'float'"),
         (lambda tree, rules: rulec.learn(DATA, keep=tree), "no rules to keep"),
         (lambda tree, rules: rulec.learn(DATA, report=DATA), "would replace the input"),

@@ -31,8 +31,9 @@ def stock():
 
 @pytest.mark.parametrize("text", TEXTS, ids=range(len(TEXTS)))
 def test_stock_lark_reads_what_rulec_reads_and_writes(stock, text):
-    for each in (text, str(rulec.loads(text))):
-        assert list(stock.parse(each).find_data("default"))
+    model = rulec.loads(text)
+    for each in (text, str(model)):
+        assert len(list(stock.parse(each).find_data("rule"))) == model.rule_count
 
 
 @given(rule_lists())
