@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 import warnings
+from functools import partial
 from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
@@ -92,8 +93,8 @@ def _options(
 def run(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     with warnings.catch_warnings():
-        warnings.simplefilter("default", RulecWarning)
-        warnings.showwarning = show_warning
+        warnings.simplefilter("always", RulecWarning)
+        warnings.showwarning = partial(show_warning, set())
         try:
             try:
                 _refuse_passwords(sys.argv[1:] if arguments is None else arguments)

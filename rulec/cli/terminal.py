@@ -28,8 +28,11 @@ def show_json(report: Mapping[str, Any]) -> None:
     print(json.dumps(report, indent=2))
 
 
-def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"notice: {message}")
+def show_warning(said: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Once, though a column may be read for several purposes."""
+    if str(message) not in said:
+        said.add(str(message))
+        say(f"notice: {message}")
 
 
 @contextmanager

@@ -110,6 +110,9 @@ def in_arrow(column: Any) -> pa.ChunkedArray | None:
         if column.dtype.kind in "biuf" and column.itemsize <= 8:
             return pa.chunked_array([from_numpy(column)])
         return pa.chunked_array([pa.array(column.astype("datetime64[us]"))]) if column.dtype.kind == "M" else None
+    if isinstance(kind := getattr(column, "dtype", None), np.dtype) and kind.kind in "biuf":
+        # Arrow would search a pandas column for NaN, which the readers take for missing as it is.
+        return in_arrow(np.asarray(column))
     if hasattr(column, "dtype") and str(column.dtype).lower() != "object":
         try:
             array = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column)

@@ -49,6 +49,11 @@ class Column:
     def code_of(self) -> Mapping[Value, int]:
         return {category: code for code, category in enumerate(self.categories)}
 
+    @cached_property
+    def narrow(self) -> NDArray[Any]:
+        """The values, with codes in single bytes if they fit, which are compared several times as fast."""
+        return self.values if self.is_ordered or len(self.categories) > 127 else self.values.astype(np.int8)
+
     def missing(self) -> NDArray[np.bool_]:
         absent: NDArray[np.bool_] = np.isnan(self.values) if self.is_ordered else self.values == MISSING_CODE
         return absent

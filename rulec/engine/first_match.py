@@ -53,7 +53,7 @@ def meets(precondition: Precondition, table: Table) -> NDArray[np.bool_]:
 
 def compile_condition(condition: Condition, column: Column) -> Test:
     def missing(rows: Rows) -> Mask:
-        absent: Mask = np.isnan(column.values[rows]) if column.is_ordered else column.values[rows] == MISSING_CODE
+        absent: Mask = np.isnan(column.values[rows]) if column.is_ordered else column.narrow[rows] == MISSING_CODE
         return absent
 
     match condition := without_order(condition, column.categories):
@@ -101,11 +101,11 @@ def _membership(membership: Membership, column: Column, missing: Test) -> Test:
         wanted = [column.code_of[value] for value in membership.values if value in column.code_of]
 
     def listed(rows: Rows) -> Mask:
-        values = column.values[rows]
-        if len(wanted) > _FEW_VALUES:
+        values = column.narrow[rows]
+        if not 0 < len(wanted) <= _FEW_VALUES:
             return np.isin(values, wanted)
-        found = np.zeros(len(values), np.bool_)
-        for value in wanted:
+        found: Mask = values == wanted[0]
+        for value in wanted[1:]:
             found |= values == value
         return found
 
