@@ -4,8 +4,8 @@ import errno
 import os
 import sys
 import warnings
-from functools import partial
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, NoReturn
 
 import typer
