@@ -290,7 +290,8 @@ class RandomPolicy:
         """Whether it has text that is read as other text, which plain SQL need not do."""
         texts = ((name, row[name]) for name, kind in self.inputs.items() if kind in ("text", "ordered") and row[name])
         return any(
-            self.read(name, cell) not in (cell, UNREADABLE) and (name == "contains" or cell not in ("A", "Mid"))
+            self.read(name, cell) not in (cell, UNREADABLE)
+            and (name in ("contains", "loan.to.name") or cell not in ("A", "Mid"))
             for name, cell in texts
         )
 

@@ -24,6 +24,9 @@ FILES = {"python": 10, "javascript": 20, "sqlite": 30, "duckdb": 6, "postgres": 
 MODULES = ("python", "javascript")
 # These end the query at an overflow, where the others give missing.
 RAISING = ("postgres", "mysql")
+# These also get random files with all of version 3. Such a file can take minutes in Spark or seconds in plain
+# DuckDB, and may pass a limit of a warehouse or of its translator.
+RICH = (*MODULES, "sqlite", "duckdb", "postgres", "mysql")
 
 
 @pytest.fixture(params=FILES)
@@ -91,9 +94,10 @@ def test_each_target_agrees_with_the_naive_evaluator(target):
 
 def assert_agrees_with_the_naive_evaluator(target, files, **form):
     """And to the last digit with the engine, also where doubles part from paper."""
+    rich = target in RICH and not (form and target == "duckdb")
     for seed in range(files * settings().max_examples // 60):
         drawn, dirty = (
-            drawn_policy(1000 + seed, MODERATE if form or target in RAISING else VALUES, rich=target in MODULES),
+            drawn_policy(1000 + seed, MODERATE if form or target in RAISING else VALUES, rich),
             not form and seed % 3 != 0,
         )
         rows = [row for row in drawn.rows(40, dirty) if not (form and drawn.is_respelled(row))]
@@ -221,3 +225,9 @@ def test_a_plain_list_reads_the_new_types_in_every_target(target):
     options = {"to": target} if target in MODULES else {"dialect": target, "connect": connection_for(target)}
     with warnings.catch_warnings(action="ignore"):
         assert model.fingerprint in rulec.export(model, verify=rows, **options)
+
+
+@pytest.mark.parametrize("kind", ["min", "max", "sum"])
+def test_a_missing_result_makes_a_total_missing(target, kind):
+    model = rulec.loads(f"rulec 3 input x: number collect {kind} y: if x > 0 then x if x > 5 then missing")
+    assert [row["y"] for row in run_on(target, model, {"x": [1.0, 9.0]})] == [1, None]

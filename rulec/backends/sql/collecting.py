@@ -55,7 +55,8 @@ class Collection:
         step, dialect, formulas = self._step, self._dialect, self._formulas
         default = step.default.results[0] if step.default else Constant(0.0) if step.kind == "count" else None
         results = [Constant(1.0) if step.kind == "count" else each.results[0] for each in step.rules]
-        terms = [formulas.value(each) if each else Term("NULL", nullable=("NULL",)) for each in results]
+        null = f"CAST(NULL AS {dialect.double})"
+        terms = [formulas.value(each) if each else Term(null, nullable=(null,)) for each in results]
         values, arms, zero = [each.sql for each in terms], list[str](), literal(0.0, dialect)
         if not terms:
             return formulas.result(default)
@@ -76,7 +77,7 @@ class Collection:
             )
             lacking = (pair for pair in zip(self._tests, terms, strict=False) if pair[1].nullable)
             arms = [when(f"({test}) AND {term.sql} IS NULL", "NULL") for test, term in lacking if dialect.skips_nulls]
-        otherwise = formulas.result(default) if default else f"CAST(NULL AS {dialect.double})"
+        otherwise = formulas.result(default) if default else null
         return case([*arms, when(self._any, total), *(self._notes[-1] if step.default else ()), f"ELSE {otherwise}"])
 
     def _labels(self) -> str:
