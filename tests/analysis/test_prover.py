@@ -51,6 +51,17 @@ def test_and_of_the_expressions_of_version_3():
     assert_true_of_the_engine(policy, [*rows, *(rows[0] | {"x": x, "y": y} for x, y in extremes)])
 
 
+def test_and_of_a_used_file(tmp_path):
+    (tmp_path / "card.dsl").write_text(
+        'rulec 3 input n: number input c: text missing "2" in n require low: n < 50 or n is missing '
+        'decide r: if n > 1 and c != "a" then "no" [counts {"no": 3, "yes": 1}] otherwise "yes"',
+        "utf-8",
+    )
+    text = 'use "card.dsl" as card with n = x / y require big: x > 0 output o = probability(card, "yes") * x'
+    rows = [{"x": x, "y": y, "c": c} for x in (-3.0, 0.3, 4.0, 200.0) for y in (None, 0.1, 2.0) for c in "ab"]
+    assert_true_of_the_engine(rulec.loads(f"{INPUTS}{text} output p = card.r", folder=tmp_path)._ir, rows)
+
+
 @pytest.mark.parametrize(("was", "now"), [("> 0.5", "> 0.45"), ("> 0.5", ">= 0.5"), ("us >= 3", "us > 3")])
 def test_an_edit_behind_arithmetic_is_shown_by_a_plain_row(was, now):
     old, new = rulec.loads(LENDING), rulec.loads(LENDING.replace(was, now))
