@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,10 @@ PINNED = {line for path in HERE.glob("*/surface.txt") for line in path.read_text
 def test_a_saved_model_opens_whole_and_can_be_saved_again(name, tmp_path):
     path, expected = HERE / name, SAVED[name]
     rows = path.with_name("rows.csv")
-    rulec.load(path).save(tmp_path / "again")
-    for model in (rulec.load(path), rulec.load(tmp_path / "again")):
+    # Beside the models that it may use.
+    again = shutil.copytree(path.parent, tmp_path / "copy") / "again"
+    rulec.load(path).save(again)
+    for model in (rulec.load(path), rulec.load(again)):
         assert model.predict(rows).tolist() == expected["labels"]
         if "probabilities" in expected:
             # An exponential may differ in its last digit between machines.
@@ -31,9 +34,11 @@ def test_a_saved_model_opens_whole_and_can_be_saved_again(name, tmp_path):
             assert abs(model.predict_proba(rows) - expected["probabilities"]).max() <= slack
         if "outputs" in expected:
             found = model.decide_all(rows, reasons=2).items()
-            assert {key: [None if x != x else x for x in own.tolist()] for key, own in found} == expected["outputs"]
+            cells = {key: [None if x != x else x for x in own.tolist()] for key, own in found}
+            assert json.loads(json.dumps(cells, default=str)) == expected["outputs"]
         assert {key: model.describe()[key] for key in expected["facts"]} == expected["facts"]
-        comments = re.findall("#.*", path.read_text(encoding="utf-8"))
+        # A digest is of the bytes on disk, and no part of the model.
+        comments = re.findall("#(?! rulec digest).*", path.read_text(encoding="utf-8"))
         assert [comment for comment in comments if comment not in str(model)] == []
 
 
