@@ -54,6 +54,11 @@ class Column:
         """The values, with codes in single bytes if they fit, which are compared several times as fast."""
         return self.values if self.is_ordered or len(self.categories) > 127 else self.values.astype(np.int8)
 
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds numbers, and none with a fraction."""
+        return self.type == "number" and not (np.nan_to_num(self.values) % 1).any()
+
     def missing(self) -> NDArray[np.bool_]:
         absent: NDArray[np.bool_] = np.isnan(self.values) if self.is_ordered else self.values == MISSING_CODE
         return absent

@@ -15,7 +15,7 @@ from rulec.data.log_format import ABSENT
 from rulec.data.source import Source
 from rulec.data.survey import distinct_cells, input_reader
 from rulec.data.table import MISSING_CODE, Table
-from rulec.errors import RulecError, counted, notify, quoted
+from rulec.errors import RulecError, counted, notify, quoted, shortened
 from rulec.ir.schema import ColumnType, Cost, Input, Label, Schema
 from rulec.limits import MAX_TARGET
 
@@ -107,7 +107,11 @@ class TargetColumn:
                 f"The target {quoted(name)} has no usable value in {origin}. Choose another with --target."
             )
         if known and not familiar:
-            raise RulecError(f"No value of {quoted(name)} in {origin} is a class of the model. Check --target.")
+            own, others = (shortened(", ".join(map(quoted, x))) for x in (self.classes[:known], self.classes[known:]))
+            raise RulecError(
+                f"No value of {quoted(name)} in {origin} is a class of the model: it has {others}, and the model "
+                f"gives {own}. Check --target, or rename the model's answers to match the column."
+            )
         if unusable and note_blanks:
             notify(f"Left out {counted(unusable, 'row')} of {origin} with no {quoted(name)}, from {first}.")
 

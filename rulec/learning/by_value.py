@@ -69,7 +69,8 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
     else:
         budget = alert_rate or float(rows.shares @ flags[fired])
         unspent = budget - rows.shares @ (flags & is_fixed)[fired]
-        starts = cut_at_share(risks[fired] * rows.amounts, rows.shares * ~is_fixed[fired], unspent) / risks
+        with np.errstate(divide="ignore"):
+            starts = cut_at_share(risks[fired] * rows.amounts, rows.shares * ~is_fixed[fired], unspent) / risks
     blanks_left = not any(
         (Presence(column=name, missing=True),) in each.precondition for each in branches if is_guard(each)
     )
@@ -82,6 +83,8 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
         else:
             start = _rounded(float(starts[at]), rows.amounts[fired == at], rows.shares[fired == at], budget)
             low = Bound(value=start, inclusive=start > 0)
+            if start % 1 and rows.table.columns[name].is_whole:
+                low = Bound(value=start // 1, inclusive=False)
             test = Interval(column=name, low=low, or_missing=blanks_left and rows.usual >= start)
             terms = tuple(each for term in branch.precondition or ((),) for each in _narrowed(term, test))
             copy = f"{branch.name if branch.precondition else 'any'}_large"
@@ -167,7 +170,7 @@ def _narrowed(term: Term, test: Interval) -> Iterator[Term]:
         yield (*term, test)
         return
     assert test.low is not None
-    low = own.low if own.low and _height(own.low) >= _height(test.low) else test.low
+    low = max(own.low or test.low, test.low, key=lambda each: (_height(each), not each.inclusive))
     blanks = own.or_missing and test.or_missing
     if own.high is None or _height(low) < _height(own.high):
         both = own.model_copy(update={"low": low, "or_missing": blanks})

@@ -31,9 +31,9 @@ def _is_identifier(name: str, column: Column) -> bool:
     # Numbers need the name as well, since prices and amounts seldom repeat either.
     if not (column.type == "text" or (column.type == "number" and _ID_NAME.search(name))):
         return False
-    present = column.values[~column.missing()]
-    if column.type == "number" and (present != np.round(present)).any():
+    if column.type == "number" and not column.is_whole:
         return False
+    present = column.values[~column.missing()]
     distinct = len(column.categories) if column.type == "text" else len(np.unique(present))
     return len(present) >= _FEWEST_ROWS and distinct >= 0.9 * len(present)
 
@@ -51,7 +51,7 @@ def passing_columns(dataset: Dataset) -> dict[str, str]:
 def _passing_kind(name: str, column: Column) -> str | None:
     if column.type in ("date", "timestamp"):
         return "a date"
-    if column.type != "number" or (np.nan_to_num(column.values) % 1).any():
+    if not column.is_whole:
         return None
     distinct, rows = np.unique(column.values[~column.missing()]), np.count_nonzero(~column.missing())
     if len(distinct) < 2:

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -164,6 +165,35 @@ def test_a_condition_that_only_rations_alerts_is_a_last_resort():
     for rate in (0.015, 0.025, 0.035):
         new = tuned(text, rate)
         assert new.condition_count == 1 and flags(new).mean() <= rate
+
+
+@pytest.mark.parametrize(("written", "whole"), [("> 2.5", "> 2"), (">= 2.5", ">= 3")])
+def test_thresholds_on_whole_numbers_end_up_whole(written, whole):
+    data = DATA.assign(fraud=np.where(DATA.hour == 3, "yes", "no"))
+    new = tuned(f'{HEAD}if hour <= 9 and hour {written} then "yes" otherwise "no"', 0.05, data)
+    assert f"if hour <= 3 and hour {whole} then" in wording(new)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_value_of_whole_numbers_gets_whole_thresholds():
+    ladder = 'rank "yes"\nif abroad = true then "yes" [probability {"yes": 0.3}] otherwise "no"'
+    assert re.findall(r"tries >=? ([\d.]+)", str(tuned(HEAD + ladder, 0.06, value="tries"))) == ["2"]
+
+
+def test_a_list_of_actions_is_told_to_give_the_classes():
+    with pytest.raises(rulec.RulecError, match=r"has 'no', 'yes', and the model gives 'review', 'approve'.*rename"):
+        tuned(f'{INPUTS}decide action: if tries > 4 then "review" otherwise "approve"', 0.05, target="fraud")
+
+
+def test_a_count_of_alerts_is_told_to_add_a_list_that_works():
+    text = f"{INPUTS}collect count flags: if tries > 4 then 1 if hour < 3 then 1\n"
+    with pytest.raises(rulec.RulecError, match="'flags' is a number, and 'fraud' holds none") as refusal:
+        rulec.loads(text).evaluate(DATA, target="fraud")
+    mended = rulec.loads(text + str(refusal.value).partition("such as: ")[2])
+    assert [each["alone"] for each in mended.evaluate(DATA, target="fraud")["collected"]] == [
+        (DATA.tries > 4).sum(),
+        (DATA.hour < 3).sum(),
+    ]
 
 
 def test_a_collect_keeps_its_form():

@@ -44,7 +44,5 @@ def test_a_segment_has_its_weighted_cost():
 def test_a_target_with_none_of_the_classes_is_refused(command, name):
     Path("r.dsl").write_text('predict g: one of "p", "q"\nif x > 0 then "p" otherwise "q" [counts {"q": 1}]')
     status, _, err = command(name, "r.dsl", "d.csv")
-    assert (status, err.splitlines()[-1]) == (
-        2,
-        "error: No value of 'g' in d.csv is a class of the model. Check --target.",
-    )
+    assert status == 2 and "error: No value of 'g' in d.csv is a class of the model: it has '" in err
+    assert "the model gives 'p', 'q'. Check --target, or rename the model's answers to match the column." in err

@@ -136,7 +136,8 @@ class Editor:
                 if notes:
                     is_percentage = (notes[place].digits or "").endswith("%")
                     notes[place] = Note(f"{Decimal(repr(new.value)).scaleb(2):f}%" if is_percentage else None)
-                return rebuilt(leaf._replace(condition=old.model_copy(update={end: new}), notes=tuple(notes)))
+                moved = rebuilt(leaf._replace(condition=old.model_copy(update={end: new}), notes=tuple(notes)))
+                return _in_whole_numbers(moved, old.column) if column.is_whole else moved
 
             if len(cuts):
                 yield Edits(rows, [Series(first, prices, made)])
@@ -211,6 +212,22 @@ class Editor:
         values = [column.categories[code] for code in safest.tolist()]
         prices = settings.new_condition + settings.per_value * np.arange(len(safest), dtype=np.float64)
         return Series(places[codes], prices, partial(_without_values, name, values, or_missing), name)
+
+
+def _in_whole_numbers(test: Expression, column: str) -> Expression:
+    """`x > 2.5` as `x > 2`, to match a threshold that has moved. Every whole number keeps its side."""
+    if isinstance(test, And | Or):
+        return type(test)(tuple(_in_whole_numbers(each, column) for each in test.operands))
+    if isinstance(test, Not | Group):
+        return type(test)(_in_whole_numbers(test.operand, column))
+    if not isinstance(old := test.condition, Interval) or old.column != column:
+        return test
+    ends = {
+        end: bound.model_copy(update={"value": bound.value // 1 + (bound.inclusive == (end == "low"))})
+        for end, bound in (("low", old.low), ("high", old.high))
+        if bound and isinstance(bound.value, float) and bound.value % 1
+    }
+    return test._replace(condition=old.model_copy(update=ends), notes=()) if ends else test
 
 
 def _on_blanks(test: Expression) -> list[bool]:
