@@ -11,17 +11,18 @@ from rulec.data.inputs import read_inputs, readable_rows
 from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.data.target_column import TargetColumn, optional_target
-from rulec.engine.interpreter import run_policy
+from rulec.engine.interpreter import run_policy, run_program
 from rulec.engine.steps import Computed
 from rulec.errors import RulecError, quoted
 from rulec.evaluate.population import Population
-from rulec.evaluate.scored_rows import ScoredRows, scored_rows
+from rulec.evaluate.scored_rows import Decisions, ScoredRows, scored_rows
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import has_probabilities, label_text
 from rulec.ir.policy import Policy
 from rulec.ir.steps import Score
 from rulec.lowering import lower
 from rulec.metrics.bands import Bands
+from rulec.workers import core_count
 
 
 class Sample(NamedTuple):
@@ -79,7 +80,9 @@ def baseline_of(sample: Sample, reference: Sample | None) -> Baseline | None:
 def sample_of(
     name: str, model: AnyModel, source: Source, table: Table, answers: TargetColumn | None, positive: int | None
 ) -> Sample:
-    scored = scored_rows(model, Batches(source), lambda _: table, answers, positive)
+    result = run_program(lower(model), table, core_count())
+    decisions = Decisions.of(result, table, answers.classes if answers else model.classes)
+    scored = scored_rows(model, Batches(source), [decisions], answers, positive)
     return Sample(name, scored, run_policy(model, table) if isinstance(model, Policy) else None)
 
 

@@ -1,24 +1,21 @@
 """A model's decisions on a whole table, beside the true answers of the rows that have one."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.batches import Batches
 from rulec.data.dataset import Dataset, rarer_of
-from rulec.data.source import Source
 from rulec.data.table import Table
 from rulec.data.target_column import TargetColumn
-from rulec.engine.interpreter import run_program
+from rulec.engine.predictions import Decided, Voted
 from rulec.engine.steps import Computed
 from rulec.errors import RulecError
 from rulec.evaluate.held_out import Predictions
 from rulec.ir.models import AnyModel
-from rulec.lowering import lower
-from rulec.workers import core_count
+from rulec.ir.schema import Label
 
 
 class ScoredRows(NamedTuple):
@@ -53,29 +50,43 @@ class ScoredRows(NamedTuple):
         )
 
 
+class Decisions(NamedTuple):
+    """What is kept of a model's run on one batch."""
+
+    # The rows that can be read and meet the requirements, and those of them whose prediction is not missing.
+    valid: NDArray[np.bool_]
+    decided: NDArray[np.bool_]
+    predicted: Predictions
+
+    @classmethod
+    def of(cls, result: Decided | Voted | Computed, table: Table, classes: Sequence[Label]) -> Self:
+        valid, decided = (result.valid, result.answered()) if isinstance(result, Computed) else (table.readable,) * 2
+        return cls(valid, decided, Predictions.of(result, classes))
+
+
+def require_predictions(rows: int, origin: str) -> None:
+    if not rows:
+        raise RulecError(f"No row of {origin} gets a prediction. rulec predict shows each row's outputs.")
+
+
 def scored_rows(
     model: AnyModel,
     batches: Batches,
-    inputs_of: Callable[[Source], Table],
+    parts: Sequence[Decisions],
     answers: TargetColumn | None,
     positive: int | None,
     weights: NDArray[np.float64] | None = None,
 ) -> ScoredRows:
     """`weights` are of the rows that have an answer. With no `positive` class, it is the one that is given less."""
-    program, classes = lower(model), answers.classes if answers else model.classes
-    masks, parts = [], []
-    for batch in batches:
-        result = run_program(program, table := inputs_of(batch), core_count())
-        masks.append(result.answered() if isinstance(result, Computed) else table.readable)
-        parts.append(Predictions.of(result, classes))
-    decided, predicted = np.concatenate(masks), Predictions.joined(parts)
-    if not decided.any():
-        raise RulecError(f"No row of {batches.first.origin} gets a prediction. rulec predict shows each row's outputs.")
+    classes = answers.classes if answers else model.classes
+    decided = np.concatenate([each.decided for each in parts])
+    predicted = Predictions.joined([each.predicted for each in parts])
+    require_predictions(decided.sum(), batches.first.origin)
     labelled, y = np.zeros_like(decided), predicted.y[:0]
     if answers:
         labelled, y = map(np.concatenate, zip(*map(answers.read, batches), strict=True))
     if positive is None and len(classes) == 2:
         positive = rarer_of(np.bincount(predicted.y[decided], minlength=2))
-    known = Dataset(Table({}, len(y)), answers.name if answers else "", classes, y, costs=model.header.costs)
-    known = replace(known, weights=weights, positive=positive)
+    name = answers.name if answers else ""
+    known = Dataset(Table({}, len(y)), name, classes, y, weights, model.header.costs, positive=positive)
     return ScoredRows(np.ones_like(decided), predicted, labelled, known).take(decided)

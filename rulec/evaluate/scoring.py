@@ -5,37 +5,35 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulec.data.batches import Batches
-from rulec.data.dataset import Dataset, rarer_of
+from rulec.data.columns import ColumnReader
+from rulec.data.dataset import rarer_of
 from rulec.data.inputs import UnreadableRows, read_weights
 from rulec.data.labels import positive_index
 from rulec.data.source import Source
 from rulec.data.survey import input_reader
 from rulec.data.table import Table
 from rulec.data.target_column import TargetColumn, has_values, model_target
-from rulec.dsl.formatting import format_formula
-from rulec.engine.interpreter import run_policy, run_program
+from rulec.dsl.formatting import format_formula, format_name
+from rulec.engine.interpreter import run_program
 from rulec.engine.predictions import Decided
 from rulec.engine.steps import Computed
-from rulec.errors import RulecError
+from rulec.errors import RulecError, quoted
 from rulec.evaluate.alerts import as_one_list, is_judged_by_alerts
 from rulec.evaluate.feature_costs import feature_costs
-from rulec.evaluate.held_out import Predictions
 from rulec.evaluate.pricing import Pricing, read_values
 from rulec.evaluate.rules_alone import RulesAlone
 from rulec.evaluate.score_record import score_record
-from rulec.evaluate.scored_rows import scored_rows
+from rulec.evaluate.scored_rows import Decisions, require_predictions, scored_rows
 from rulec.evaluate.segments import by_segment, grouping_column
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import has_probabilities, main_output
 from rulec.ir.policy import Policy
-from rulec.ir.program import Lookup
+from rulec.ir.program import Lookup, Program
 from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Label, Schema, Target
 from rulec.ir.trees import Tree
 from rulec.lowering import lower, lower_policy
-from rulec.metrics.losses import rmse, row_losses
 from rulec.metrics.ranking import RankScores
 from rulec.metrics.rule_records import RuleRecords
 from rulec.metrics.scores import RunningSum, new_scores
@@ -59,7 +57,7 @@ def score_model(
         model, answers, positive = as_one_list(model, batches, target, positive)
     program, header = lower(model), model.header
     inputs_of = input_reader(batches, program.inputs, header.missing)
-    answers = answers or (_answers_if_any if by is not None else _answers)(model, batches, target)
+    answers = answers or (_answers_if_any if by is not None else answers_for)(model, batches, target)
     if answers is None:
         assert by is not None
         if any(pricing):
@@ -67,19 +65,18 @@ def score_model(
         return _without_answers(model, batches, inputs_of, by, weight, positive)
     weights = None if weight is None else read_weights(batches.column(weight).where(answers.labelled()), weight)
     scores, paid = new_scores(answers.classes, pricing.costs(header, answers.classes)), RunningSum()
-    lookup = program.output if isinstance(program.output, Lookup) else None
-    records, prices = RuleRecords(lookup.outcomes if lookup else ()), _prices(model)
+    rules, prices = _named_answers(model, program), _prices(model)
     # Alerts state no probabilities.
     ranking = RankScores() if len(answers.classes) == 2 and has_probabilities(program) and model is written else None
     chosen = positive_of(model, answers.name, answers.classes, positive)
     value = pricing.column(header, batches.first, answers.name, answers.classes)
     if value is not None and chosen is None:
         chosen = rarer_of(sum((np.bincount(answers.read(each)[1], minlength=2) for each in batches), np.zeros(2)))
-    done, apart = 0, _Apart(model if isinstance(model, Policy) and not lookup else None)
-    unreadable = UnreadableRows()
     card, alone = score_record(model), RulesAlone(written, answers.classes, model is not written)
+    records, unreadable, whole = RuleRecords(len(rules)), UnreadableRows(), list[Decisions]()
+    done = valid = scored = 0
     for batch in batches:
-        dataset = answers.dataset(batch, inputs_of(batch))
+        dataset = answers.dataset(batch, table := inputs_of(batch))
         if dataset.table.problems:
             unreadable.add(dataset.table, batch.where(answers.read(batch)[0]))
         dataset = replace(dataset, weights=None if weights is None else weights[done : done + len(dataset)])
@@ -87,25 +84,34 @@ def score_model(
             values = read_values(batch, value, header)[answers.read(batch)[0]]
             dataset = replace(dataset, value=value, values=values, positive=chosen)
         done += len(dataset)
-        if not len(dataset := apart.answered(dataset)):
-            continue
         result = run_program(program, dataset.table, core_count())
-        predicted, probabilities = Predictions.of(result, answers.classes)
+        own = Decisions.of(result, dataset.table, answers.classes)
+        if by is not None:
+            # Groups are compared on the rows with no answer too.
+            whole.append(own if dataset.table is table else _decisions(program, table, answers.classes))
+        valid, scored = valid + int(own.valid.sum()), scored + int(own.decided.sum())
+        if not own.decided.any():
+            continue
+        if not own.decided.all():
+            dataset = dataset.take(own.decided)
+            result = run_program(program, dataset.table, core_count())
+        predicted, probabilities = own.predicted.take(own.decided)
         scores.add(dataset, predicted)
         if ranking and probabilities is not None:
             ranking.add(dataset, probabilities)
         if isinstance(result, Decided):
-            records.add(dataset, result.decisions)
-        if isinstance(result, Computed):
-            apart.record(result, row_losses(dataset, predicted))
+            records.add(dataset, result.decisions, predicted)
+        elif isinstance(result, Computed) and (decision := result.steps.main_list):
+            records.add(dataset, result.fired[decision.name], predicted)
         alone.add(result.table if isinstance(result, Computed) else dataset.table, dataset)
         if card and isinstance(result, Computed):
             card.add(result, dataset)
         if prices:
             paid.add(feature_costs(program, dataset.table, prices))
     unreadable.notify()
-    about_rules = apart.report(batches.first.origin)
-    report: dict[str, Any] = {"target": answers.name, **scores.headline(), **scores.details(), **about_rules}
+    require_predictions(scored, batches.first.origin)
+    report: dict[str, Any] = {"target": answers.name, **scores.headline(), **scores.details()}
+    report |= {"problems": done - valid, "unanswered": valid - scored}
     if len(answers.classes) == 2 and chosen is None:
         chosen = rarer_of(np.array([each["rows"] for each in report["classes"]]))
     if chosen is not None and (ranking or card):
@@ -113,31 +119,57 @@ def score_model(
     if card:
         report["score"] = card.report(chosen)
     if by is not None:
-        scored = scored_rows(model, batches, inputs_of, answers, chosen, weights)
-        report["by"] = by_segment(*grouping_column(model, batches, by, inputs_of), scored)
+        rows = scored_rows(model, batches, whole, answers, chosen, weights)
+        report["by"] = by_segment(*grouping_column(model, batches, by, inputs_of), rows)
     if prices:
-        report["feature_cost"] = paid.total / int(np.concatenate(apart.kept).sum())
-    if lookup:
+        report["feature_cost"] = paid.total / scored
+    if rules:
         report["rules"] = [
-            {"name": name, "label": outcome.label, "hits": int(records.hits[at])}
+            {"name": name, "label": label, "hits": int(records.hits[at])}
             | ({"errors": int(records.losses[at])} if model.classes else {"rmse": records.rmse(at)})
-            for at, (name, outcome) in enumerate(zip(lookup.names, lookup.outcomes, strict=True))
+            for at, (name, label) in enumerate(rules)
         ]
     return cast(Evaluation, report | alone.report(report.get("rules", []), chosen))
 
 
-def _answers(model: AnyModel, batches: Batches, target: str | None) -> TargetColumn:
-    return model_target(batches, scored_header(model), model.classes, target)
+def _decisions(program: Program, table: Table, classes: Sequence[Label]) -> Decisions:
+    return Decisions.of(run_program(program, table, core_count()), table, classes)
+
+
+def _named_answers(model: AnyModel, program: Program) -> list[tuple[str, Label]]:
+    """Of a tree's leaves, or of the main list's rules."""
+    if isinstance(lookup := program.output, Lookup):
+        return [(name, outcome.label) for name, outcome in zip(lookup.names, lookup.outcomes, strict=True)]
+    if not (isinstance(model, Policy) and (decision := model.main_list)):
+        return []
+    at = decision.names.index(model.main or "")
+    return [
+        (each.name, each.outcome.label if each.outcome else format_formula(each.results[at]))
+        for each in decision.branches
+    ]
+
+
+def answers_for(model: AnyModel, batches: Batches, target: str | None) -> TargetColumn:
+    header = _scored_header(model)
+    if target is not None and header.target and not model.header.target:
+        column = ColumnReader(batches.first, batches.first.find(target), header.missing)
+        if column.read("number").missing().all() and not column.absent.all():
+            raise RulecError(
+                f"{quoted(header.target.name)} is a number, and {quoted(column.name)} holds none to compare it with. "
+                "Add a list that turns it into that column's classes, such as: "
+                f'decide verdict: if {format_name(header.target.name)} >= 1 then "yes" otherwise "no"'
+            )
+    return model_target(batches, header, model.classes, target)
 
 
 def _answers_if_any(model: AnyModel, batches: Batches, target: str | None) -> TargetColumn | None:
-    header = scored_header(model)
+    header = _scored_header(model)
     if target is None and header.target:
         name = header.target.name
         if not (batches.first.has(name) and has_values(batches.column(name), name, header)):
             return None
     try:
-        return _answers(model, batches, target)
+        return answers_for(model, batches, target)
     except RulecError:
         if target is None and not header.target:
             # The last column was only a guess.
@@ -154,15 +186,16 @@ def _without_answers(
     positive: Label | None,
 ) -> Evaluation:
     """Only how each group is decided."""
-    target, unreadable, broken = scored_header(model).target, UnreadableRows(), 0
+    program, target, unreadable, parts = lower(model), _scored_header(model).target, UnreadableRows(), []
     name = target.name if target else DEFAULT_OUTPUT_COLUMN
     if weight is not None:
         raise RulecError(f"--weight counts errors, and {batches.first.origin} has no true answers.")
     for batch in batches:
         unreadable.add(table := inputs_of(batch), batch)
-        broken += int((~(run_policy(model, table).valid if isinstance(model, Policy) else table.readable)).sum())
+        parts.append(_decisions(program, table, model.classes))
     unreadable.notify()
-    scored = scored_rows(model, batches, inputs_of, None, positive_of(model, name, model.classes, positive))
+    broken = sum(int((~each.valid).sum()) for each in parts)
+    scored = scored_rows(model, batches, parts, None, positive_of(model, name, model.classes, positive))
     return {
         "target": name,
         "rows": len(scored.labelled),
@@ -172,50 +205,12 @@ def _without_answers(
     }
 
 
-def scored_header(model: AnyModel) -> Schema:
+def _scored_header(model: AnyModel) -> Schema:
     """A policy with no `predict` line is scored as a regression if it computes a number."""
     if not isinstance(model, Policy) or model.header.target or model.classes:
         return model.header
     name = main_output(lower_policy(model))
     return model.header.model_copy(update={"target": Target(name=name, task="regression")})
-
-
-class _Apart:
-    """The rows that get no prediction, which are counted apart, and the record of a policy's main list."""
-
-    def __init__(self, policy: Policy | None) -> None:
-        self._policy, self._decision = policy, policy and policy.main_list
-        self._broken = 0
-        self.kept: list[NDArray[np.bool_]] = []
-        self._hits, self._losses = np.zeros((2, len(self._decision.branches) if self._decision else 0))
-
-    def answered(self, dataset: Dataset) -> Dataset:
-        result = self._policy and run_policy(self._policy, dataset.table)
-        valid = result.valid if result else dataset.table.readable
-        self._broken += int((~valid).sum())
-        self.kept.append(kept := result.answered() if result else valid)
-        return dataset if kept.all() else dataset.take(kept)
-
-    def record(self, result: Computed, losses: NDArray[np.float64]) -> None:
-        if self._decision:
-            fired = result.fired[self._decision.name]
-            self._hits += np.bincount(fired, minlength=len(self._hits))
-            self._losses += np.bincount(fired, losses, len(self._hits))
-
-    def report(self, origin: str) -> dict[str, Any]:
-        kept, policy = np.concatenate(self.kept), self._policy
-        if not kept.any():
-            raise RulecError(f"No row of {origin} gets a prediction. rulec predict shows each row's outputs.")
-        report: dict[str, Any] = {"problems": self._broken, "unanswered": int((~kept).sum()) - self._broken}
-        if policy and (decision := self._decision):
-            at = decision.names.index(policy.main or "")
-            report["rules"] = [
-                {"name": each.name, "label": each.outcome.label if each.outcome else format_formula(each.results[at])}
-                | {"hits": int(hits)}
-                | ({"errors": int(loss)} if policy.classes else {"rmse": rmse(loss, hits) if hits else None})
-                for each, hits, loss in zip(decision.branches, self._hits.tolist(), self._losses.tolist(), strict=True)
-            ]
-        return report
 
 
 def positive_of(model: AnyModel, target: str, classes: Sequence[Label], named: Label | None) -> int | None:

@@ -1,6 +1,7 @@
 """The record of each rule of a list, or of each leaf of a tree, on the rows that it decides, and taken alone."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +18,16 @@ _MOST_OVERLAPPING = 500
 class RuleRecords:
     """Added up a batch at a time."""
 
-    def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        self._labels = [outcome.label for outcome in outcomes]
-        self.hits = np.zeros(len(outcomes), np.intp)
+    def __init__(self, rules: int) -> None:
+        self.hits = np.zeros(rules, np.intp)
         # Errors are counted, and a regression's squared errors are weighted.
-        self.losses, self._weights = np.zeros((2, len(outcomes)))
+        self.losses, self._weights = np.zeros((2, rules))
 
-    def add(self, dataset: Dataset, decisions: NDArray[np.intp]) -> None:
+    def add(self, dataset: Dataset, decisions: NDArray[np.intp], predicted: NDArray[Any]) -> None:
         weights = np.ones(len(dataset)) if dataset.classes else dataset.row_weights()
         np.add.at(self.hits, decisions, 1)
         np.add.at(self._weights, decisions, weights)
-        np.add.at(self.losses, decisions, weights * row_losses(dataset, dataset.encode(self._labels)[decisions]))
+        np.add.at(self.losses, decisions, weights * row_losses(dataset, predicted))
 
     def rmse(self, at: int) -> float | None:
         return rmse(self.losses[at], self._weights[at])
@@ -63,8 +63,8 @@ class AloneRecords:
 def measured_outcomes(outcomes: Sequence[Outcome], dataset: Dataset, decisions: NDArray[np.intp]) -> list[Outcome]:
     """Each label with the facts of the rows that it decided: their classes, or their number and error."""
     if not dataset.classes:
-        records = RuleRecords(outcomes)
-        records.add(dataset, decisions)
+        records = RuleRecords(len(outcomes))
+        records.add(dataset, decisions, dataset.encode([each.label for each in outcomes])[decisions])
         hits = records.hits.tolist()
         return [Outcome(label=each.label, rows=hits[at], rmse=records.rmse(at)) for at, each in enumerate(outcomes)]
     shape = len(outcomes), len(dataset.classes)

@@ -14,7 +14,6 @@ from rulec.data.dataset import Dataset
 from rulec.data.inputs import read_inputs, readable_rows
 from rulec.data.source import Source
 from rulec.data.table import Column
-from rulec.data.target_column import model_target
 from rulec.display.description import size_of
 from rulec.display.tables import group_tables
 from rulec.engine.interpreter import run_program
@@ -25,7 +24,8 @@ from rulec.evaluate.held_out import Predictions
 from rulec.evaluate.pricing import Pricing, read_values
 from rulec.evaluate.samples import Baseline, Sample, baseline_of, champion_sample, reference_sample, sample_of
 from rulec.evaluate.score_record import ScoreRecord, score_record
-from rulec.evaluate.scoring import positive_of, scored_header
+from rulec.evaluate.scored_rows import require_predictions
+from rulec.evaluate.scoring import answers_for, positive_of
 from rulec.evaluate.segments import by_segment, grouping_column, periods_of, segments_of
 from rulec.evaluate.validation import reversals
 from rulec.ir.models import AnyModel
@@ -79,7 +79,7 @@ def report_page(
 
     `against` is the champion, with its name.
     """
-    program, answers = lower(model), model_target(source, scored_header(model), model.classes, target)
+    program, answers = lower(model), answers_for(model, Batches(source), target)
     table = read_inputs(source, program.inputs, model.header.missing)
     dataset = answers.dataset(source, table, pricing.costs(model.header, answers.classes))
     dataset = replace(dataset, positive=positive_of(model, dataset.target, dataset.classes, positive))
@@ -91,8 +91,7 @@ def report_page(
         lists, scored = policy_tables(model, result), result.answered()
     if not scored.all():
         dataset = dataset.take(scored)
-        if not len(dataset):
-            raise RulecError(f"No row of {source.origin} gets a prediction. rulec predict shows each row's outputs.")
+        require_predictions(len(dataset), source.origin)
         result = run_program(program, dataset.table)
     predicted = Predictions.of(result, dataset.classes)
     ranking = rank_headline(dataset, predicted.probabilities)

@@ -2,6 +2,7 @@ import pytest
 
 import rulec
 from rulec.cli.score_text import print_segments
+from rulec.evaluate import scoring
 
 
 def report(rules, columns, **options):
@@ -83,3 +84,12 @@ def test_rows_with_no_answer_are_in_a_group_and_those_with_no_decision_are_not()
     ]
     assert "&#34;b&#34;</td><td>50.0%" in page
     assert "&#34;c&#34;</td><td>1</td><td>0</td>" in page
+
+
+@pytest.mark.parametrize("step", ["", "let spare = x + 1\n"], ids=["list", "policy"])
+def test_a_rule_s_error_is_weighted_and_the_model_runs_once(step, monkeypatch):
+    runs, run = [], scoring.run_program
+    monkeypatch.setattr(scoring, "run_program", lambda *given: runs.append(given) or run(*given))
+    model = rulec.loads(f"input x: number\npredict y: number\n{step}if x > 0 then 1 otherwise 0")
+    report = model.evaluate({"x": [1, 1, 0], "w": [3, 1, 1], "y": [1, 5, 0]}, weight="w", by="x")
+    assert ([each["rmse"] for each in report["rules"]], len(runs)) == ([2, 0], 1)
