@@ -50,13 +50,15 @@ def compare(old: Policy, new: Policy, budget: int = BUDGET) -> Proof:
     if found := search.likely(boxes.leads, misread) or search.among(prover.rows(claim, search.before.usual)):
         return found
     percentages = [format_name(name) for name, cell in misread if cell is None]
-    if not percentages and prover.rules_out(claim):
+    # A proof for doubles is far harder, and hopeless unless there is one on paper.
+    agree_on_paper = prover.rules_out(claim, on_paper=True)
+    if agree_on_paper and not percentages and prover.rules_out(claim):
         if _odds(old) == _odds(new):
             return same
         return search.further([], []) or _undecided("The labels are the same, but the odds are not.")
     if found := search.further(boxes.leads, misread):
         return found
-    if prover.rules_out(claim, on_paper=True):
+    if agree_on_paper:
         if percentages:
             return _undecided(f"The rules agree, but percentages in {percentages[0]} are read otherwise.")
         return _undecided(
