@@ -72,8 +72,8 @@ def table(policy, inputs, rows, outputs=("<output/>",)):
     return f"<decisionTable {attributes}>{heads}{''.join(outputs)}{rules}</decisionTable>"
 
 
-def definitions(*parts, version=DMN_13, namespace="urn:test"):
-    return f'<definitions xmlns="{version}" name="test" namespace="{namespace}">{"".join(parts)}</definitions>'
+def definitions(*parts, version=DMN_13):
+    return f'<definitions xmlns="{version}" name="test" namespace="urn:test">{"".join(parts)}</definitions>'
 
 
 def imported(folder, text):

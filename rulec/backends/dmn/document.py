@@ -51,9 +51,14 @@ class _Names:
 
     def free(self, name: str) -> str:
         if name in self._taken or not is_name(name):
-            name = identifiers([name], self._taken | KEYWORDS)[name]
+            return self.free_word(name)
         self._taken.add(name)
         return name
+
+    def free_word(self, name: str) -> str:
+        """For a name that no caller sees. Camunda reads none with spaces."""
+        self._taken.add(word := identifiers([name], self._taken | KEYWORDS)[name])
+        return word
 
     def for_all(self, names: Iterable[str]) -> dict[str, str]:
         """Those that can stay as they are choose first."""
@@ -169,7 +174,7 @@ class _Document:
 
     def _helper(self, name: str, logic: Element, kind: str | None, part: Part | None = None) -> _Held:
         """A decision for what has no name in the rule file."""
-        given = self._names.free(name)
+        given = self._names.free_word(name)
         return self._decision(given, logic, kind, mark("let", (given,)), part)
 
     def _value(self, part: Part, logic: Element, kind: str | None) -> None:
@@ -178,7 +183,7 @@ class _Document:
         if is_output and len(path) == 1 and not self._policy.requirements:
             name = self._public.pop(part.name)
         else:
-            name = self._names.free(" ".join((*path, "value") if is_output else path))
+            name = self._names.free_word(" ".join((*path, "value") if is_output else path))
         self._held[part.name] = self._decision(name, logic, kind, mark("output" if is_output else "let", path), part)
 
     def _step(self, step: Step) -> None:
@@ -188,7 +193,7 @@ class _Document:
                 if not step.is_inline:
                     self._value(step, _literal(feel.formula(step.formula)), TYPES[step.column.type])
             case Requirement():
-                name, logic = self._names.free(step.name), _literal(feel.precondition(step.precondition))
+                name, logic = self._names.free_word(step.name), _literal(feel.precondition(step.precondition))
                 self._checks[step.name] = self._decision(name, logic, "boolean", mark("require", (step.name,)), step)
             case Decision(outputs=[output]):
                 kind = TYPES[output.type]

@@ -37,28 +37,8 @@ _PROPERTIES = ("year", "month", "weekday", "hour")
 _ARITHMETIC = ("+", "-", "*", "/", "negate")
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 KEYWORDS = frozenset(
-    [
-        "and",
-        "between",
-        "else",
-        "every",
-        "external",
-        "false",
-        "for",
-        "function",
-        "if",
-        "in",
-        "instance",
-        "not",
-        "null",
-        "of",
-        "or",
-        "return",
-        "satisfies",
-        "some",
-        "then",
-        "true",
-    ]
+    {"and", "or", "not", "between", "in", "instance", "of", "true", "false", "null"}
+    | {"if", "then", "else", "for", "return", "some", "every", "satisfies", "function", "external"}
 )
 _NAME = re.compile(r"[^\W\d]\w*(?:[-/ ]\w+)*")
 # A name of the model's would hide the function.

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
 from rulec.errors import RulecError, quoted
+from rulec.importers.dmn.conformance import conformed
 from rulec.importers.dmn.decision_tables import Table
 from rulec.importers.dmn.document import expression_in, expressions_in, name_in, text_in
 from rulec.importers.dmn.expressions import Feel
 from rulec.importers.dmn.feel import plain_name
-from rulec.importers.dmn.logic import NULL, TRUE
-from rulec.importers.dmn.values import Function, Item, Items, Record, Scope, Target, Term, Unheld, refusal
+from rulec.importers.dmn.logic import NULL
+from rulec.importers.dmn.values import Function, Record, Scope, Target, Term, Unheld, list_of, refusal
 
 
 def boxed(feel: Feel, box: Element | None, scope: Scope, target: Target | None, name: str = "table") -> Term:
@@ -31,18 +32,19 @@ def boxed(feel: Feel, box: Element | None, scope: Scope, target: Target | None, 
         case "invocation":
             term = _invocation(feel, box, scope, target)
         case "functionDefinition":
-            return function(feel, box, scope, name)
+            return function(feel, box, box, scope, name)
         case "list":
-            term = Items(tuple(Item(TRUE, inner(each)) for each in expressions_in(box)))
+            term = list_of(map(inner, expressions_in(box)))
         case "conditional":
             test, first, second = (expression_in(box.find(each)) for each in ("if", "then", "else"))
             term = feel.conditional(inner(test), lambda: inner(first), lambda: inner(second))
         case _:
             raise refusal(f"a boxed `{box.tag}`")
-    return feel.conformed(term, feel.document.type_of(box))
+    return conformed(feel, term, feel.document.type_of(box))
 
 
-def function(feel: Feel, definition: Element, scope: Scope, name: str) -> Function | Unheld:
+def function(feel: Feel, definition: Element, typed: Element | None, scope: Scope, name: str) -> Function | Unheld:
+    """`typed` is what may state its type."""
     kinds = (value for key, value in definition.attrib.items() if key.rpartition("}")[2] == "kind")
     if (kind := next(kinds, "FEEL")) not in ("FEEL", "F"):
         return Unheld(f"the {kind} function {quoted(name)}")
@@ -50,8 +52,9 @@ def function(feel: Feel, definition: Element, scope: Scope, name: str) -> Functi
 
     def call(arguments: Mapping[str, Term], target: Target | None) -> Term:
         with feel.draft.at(f"in {quoted(name)}"):
-            given = {key: feel.conformed(feel.draft.shared(arguments[key], key), each) for key, each in types.items()}
-            return boxed(feel, expression_in(definition), {**scope, **given}, target, name)
+            given = {key: conformed(feel, feel.draft.shared(arguments[key], key), each) for key, each in types.items()}
+            result = boxed(feel, expression_in(definition), {**scope, **given}, target, name)
+            return conformed(feel, result, feel.document.result_type_of(typed))
 
     return Function(tuple(types), call)
 
@@ -60,14 +63,19 @@ def _context(feel: Feel, box: Element, scope: Scope, target: Target | None, name
     """An entry with no name is the result. The others are then steps on the way to it."""
     entries, fields, draft = box.findall("contextEntry"), dict[str, Term](), feel.draft
     result = entries.pop() if entries and not name_in(entries[-1].find("variable")) else None
+    # A result that only names an entry needs no statement of its own.
+    repeated = plain_name(text_in(expression_in(result)))
     for entry in entries:
         key = name_in(variable := entry.find("variable"))
         if not key or key in fields:
             raise RulecError("Each entry of a context needs a name of its own, except a last one that is its result.")
-        own = target.field(key) if target and result is None else draft.fresh(key)
+        if target and (result is None or key == repeated):
+            own = target.field(key) if result is None else target
+        else:
+            own = draft.fresh(key)
         with draft.at(f"entry {quoted(key)}"):
             term = boxed(feel, expression_in(entry), {**scope, **fields}, own, key)
-            fields[key] = draft.define(own, feel.conformed(term, feel.document.type_of(variable)))
+            fields[key] = draft.define(own, conformed(feel, term, feel.document.type_of(variable)))
     if result is None:
         return Record(fields)
     return boxed(feel, expression_in(result), {**scope, **fields}, target, name)

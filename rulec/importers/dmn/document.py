@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from html import unescape
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
 from rulec.backends.dmn.marks import marked
@@ -21,10 +21,18 @@ _TYPES: Mapping[str, ColumnType] = {
     "boolean": "boolean",
     "date": "date",
 }
+_CAMUNDA = "{http://camunda.org/schema/1.0/dmn}"
+_PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
+_DROOLS = re.compile(r"https?://(?:www\.)?(?:kie|kiegroup|kie\.apache|drools)\.org/|https://github\.com/kiegroup/")
+# What Drools' editor puts in each new rule.
+_PLACEHOLDER = "// Your annotations here"
 _EXPRESSIONS = (
     *("literalExpression", "decisionTable", "context", "invocation", "functionDefinition", "list", "relation"),
     *("conditional", "filter", "for", "some", "every"),
 )
+
+# Engines depart from the standard, so a model has the meaning of the one that it was saved for.
+Engine = Literal["Camunda 7", "Camunda 8", "Drools", "standard"]
 
 
 class DataType(NamedTuple):
@@ -39,6 +47,8 @@ class DataType(NamedTuple):
     unheld: str = ""
     # Of a field that an export had to rename.
     own_name: str = ""
+    # Of a function: the name of its result's type.
+    returns: str = ""
 
 
 def unknown_type(name: str) -> DataType:
@@ -54,10 +64,14 @@ class Document:
         self._types: dict[str, DataType] = {}
         named = (each for each in root.iter() if each.tag in ("itemComponent", "output", "variable"))
         self.fields = compound(map(name_in, named))
-        self.is_camunda = "camunda" in f"{root.get('namespace')} {root.get('exporter')}".lower()
+        self.engine = _engine(root)
+        self.is_camunda = self.engine.startswith("Camunda")
 
     def type_of(self, element: Element | None) -> DataType:
         return self._named("" if element is None else element.get("typeRef", ""))
+
+    def result_type_of(self, function: Element | None) -> DataType:
+        return self._named(self.type_of(function).returns)
 
     def _named(self, reference: str) -> DataType:
         name = plain_name(reference)
@@ -74,8 +88,8 @@ class Document:
         return DataType(is_list=True) if name == "list" else unknown_type(name)
 
     def _defined(self, definition: Element) -> DataType:
-        if definition.find("functionItem") is not None:
-            return DataType(unheld="a function's type")
+        if (function := definition.find("functionItem")) is not None:
+            return DataType(unheld="a function's type", returns=function.get("outputTypeRef", ""))
         base = self._named(definition.findtext("typeRef", ""))
         fields = {name_in(each): self._defined(each) for each in definition.findall("itemComponent")}
         is_list = definition.get("isCollection") in ("true", "1")
@@ -89,9 +103,18 @@ class Document:
     def feel_in(self, element: Element) -> str:
         language = element.get("expressionLanguage") or self.root.get("expressionLanguage") or "feel"
         # Drools' B-FEEL has another meaning for null.
-        if not re.search(r"(?i)(?:^|/)feel(?:/|$)", language):
+        if (text := text_in(element)) and not re.search(r"(?i)(?:^|/)feel(?:/|$)", language):
             raise refusal(f"an expression in {quoted(language)}. Only FEEL is read")
-        return text_in(element)
+        return text
+
+
+def _engine(root: Element) -> Engine:
+    if root.get(_PLATFORM) == "Camunda Cloud":
+        return "Camunda 8"
+    saved_by = f"{root.get('namespace')} {root.get('exporter')} {root.get(_PLATFORM)}".lower()
+    if "camunda" in saved_by or any(name.startswith(_CAMUNDA) for each in root.iter() for name in each.attrib):
+        return "Camunda 7"
+    return "Drools" if _DROOLS.match(root.get("namespace", "")) else "standard"
 
 
 def _root(content: bytes, origin: str) -> Element:
@@ -117,6 +140,11 @@ def name_in(element: Element | None) -> str:
     return "" if element is None else plain_name(element.get("name", ""))
 
 
+def variable_in(column: Element) -> str:
+    """Camunda 7's name for the value that a table's column tests."""
+    return column.get(f"{_CAMUNDA}inputVariable", "").strip()
+
+
 def text_in(element: Element | None) -> str:
     return "" if element is None else element.findtext("text", "").strip()
 
@@ -132,7 +160,8 @@ def expression_in(element: Element | None) -> Element | None:
 def comments_in(element: Element) -> tuple[str, ...]:
     """Of its description and its annotations."""
     texts = [element.findtext("description", ""), *map(text_in, element.findall("annotationEntry"))]
-    return tuple(line.strip() for text in texts for line in _without_html(text).splitlines() if line.strip())
+    lines = (line.strip() for text in texts for line in _without_html(text).splitlines())
+    return tuple(each for each in lines if each not in ("", _PLACEHOLDER))
 
 
 def _without_html(text: str) -> str:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import islice
 
 from rulec.dsl.errors import brief
-from rulec.dsl.formatting import LANGUAGE_VERSION, format_formula, format_label, format_name, format_path
+from rulec.dsl.formatting import LANGUAGE_VERSION, format_formula, format_name
 from rulec.dsl.literals import TYPE_WORDS
 from rulec.errors import RulecError, quoted
 from rulec.importers.dmn.logic import FALSE, NULL, TRUE, all_of, any_of, fails, holds, is_operation
-from rulec.importers.dmn.statements import Listing, commented, listing_text, test_text
+from rulec.importers.dmn.statements import Listing, commented, input_text, listing_text, path_text, test_text
 from rulec.importers.dmn.values import Item, Items, Record, Target, Temporal, Term, Untyped, described, refusal
 from rulec.ir.formulas import Constant, Formula, Operation, Reference, alternatives, names_in, parts_of, type_of_formula
 from rulec.ir.schema import ColumnType, Input, Path
@@ -154,7 +154,7 @@ class Draft:
                 test, value, formula = formula.operands
                 rules.append(Item(test, value))
             return self.listing("decide", {(): target.path}, rules, formula)
-        line = f"{'output' if target.is_output else 'let'} {_spelled(target.path)} = {format_formula(formula)}\n"
+        line = f"{'output' if target.is_output else 'let'} {path_text(target.path)} = {format_formula(formula)}\n"
         self.statements.append(Cell(commented(self._waiting()) + line, ", ".join(self.place)))
         self._formulas.append(formula)
         self._values[".".join(target.path)] = self.possible(formula)
@@ -235,32 +235,17 @@ class Draft:
         tested: dict[Formula, set[Formula]] = {}
         for part in (part for each in self._formulas for part in parts_of(each) if is_operation(part, "=", "!=", "in")):
             tested.setdefault(part.operands[0], set()).update(part.operands[1:])
-        pieces, checks = [Cell(f"{commented(heading)}rulec {LANGUAGE_VERSION}\n", "the model")], []
+        pieces, checks = [Cell(f"{commented(heading)}rulec {LANGUAGE_VERSION}\n", "the model")], list[Cell]()
         for name, each in self.inputs.items():
-            place, spelled, values = (
-                f"input {quoted(name)}",
-                _spelled(each.path),
-                ", ".join(map(format_label, each.values)),
-            )
-            domain = f"one of {values}" if values else each.type
-            literals = (own.value for own in tested.get(Reference(name), ()) if isinstance(own, Constant))
-            # A rule that tests for a value outside a closed list would be an error.
-            if values and not set(literals) <= set(each.values):
-                domain += " or other"
-                test = f"{spelled} in ({values}) or {spelled} is missing"
-                checks.append(Cell(f"require {format_name(f'{name} is listed')}: {test}\n", place))
-            pieces.append(Cell(f"input {spelled}: {'exact ' if each.type == 'text' else ''}{domain}\n", place))
-            checks += self.input_checks.get(name, ()) if name in read else ()
+            declaration, *own = input_text(each, tested.get(Reference(name), ()))
+            pieces.append(declaration)
+            checks += [*own, *(self.input_checks.get(name, ()) if name in read else ())]
         body = (listing_text(each) if isinstance(each, Listing) else [each] for each in self.statements)
         return [*pieces, *checks, *(piece for each in body for piece in each)]
 
 
 def _reference(path: Path) -> Reference:
-    return Reference(".".join(path), _spelled(path))
-
-
-def _spelled(path: Path) -> str:
-    return format_path(path) if len(path) > 1 else format_name(path[0])
+    return Reference(".".join(path), path_text(path))
 
 
 def _nested(values: Mapping[Path, Formula]) -> Term:

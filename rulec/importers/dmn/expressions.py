@@ -1,33 +1,30 @@
-"""Translates FEEL's expressions and unary tests, and holds values to their declared types."""
+"""Translates FEEL's expressions and unary tests."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from rulec.errors import RulecError, did_you_mean, quoted
-from rulec.importers.dmn.document import DataType, Document, unknown_type
+from rulec.importers.dmn.document import Document
 from rulec.importers.dmn.draft import Draft
 from rulec.importers.dmn.feel import Tree, name_of, parse, plain_name, text_of
-from rulec.importers.dmn.functions import BUILT_INS, SPREAD, temporal
-from rulec.importers.dmn.logic import NULL, TRUE, all_of, any_of, fails, holds, is_null, negation
+from rulec.importers.dmn.functions import BUILT_INS, CONVERSIONS, SPREAD, temporal
+from rulec.importers.dmn.logic import NULL, TRUE, all_of, any_of, fails, holds, negation
 from rulec.importers.dmn.operators import calculated, chosen, compared, field_of, negative, passes
 from rulec.importers.dmn.values import (
     Function,
-    Item,
     Items,
     Range,
     Record,
     Scope,
     Target,
-    Temporal,
     Term,
     Unheld,
     Untyped,
-    described,
+    list_of,
     refusal,
 )
-from rulec.ir.formulas import Constant, Formula, Reference
+from rulec.ir.formulas import Constant, Formula
 
 _UNHELD = {
     "loop": "`for`",
@@ -35,11 +32,6 @@ _UNHELD = {
     "filter": "a filter or an index of a list",
     "instance_of": "`instance of`",
     "function": "a function that is defined inside an expression",
-}
-_TEMPORAL_TYPES = {
-    "a duration in days": [unknown_type("days and time duration"), unknown_type("dayTimeDuration")],
-    "a duration in years": [unknown_type("years and months duration"), unknown_type("yearMonthDuration")],
-    "a timestamp's date": [DataType("date")],
 }
 _ENDS = {"[": (">=", "<"), "]": (">", "<="), "(": (">", ""), ")": ("", "<")}
 
@@ -114,7 +106,7 @@ class Feel:
             case "group", [inner]:
                 return self._term(inner, scope, target)
             case "list", _:
-                return _list([term(each) for each in parts])
+                return list_of([term(each) for each in parts])
             case "context", _:
                 return self._context(parts, scope)
             case "bound", [sign, end]:
@@ -176,19 +168,14 @@ class Feel:
         function = own if isinstance(own, Function) else BUILT_INS.get(name)
         if function is None:
             raise refusal(f"the function {quoted(name)}" if name else "this call")
-        parameters = function.parameters
+        is_built_in = not isinstance(function, Function)
+        parameters = ("from",) if is_built_in and name in CONVERSIONS and len(arguments) == 1 else function.parameters
         named = {name_of(each.children[0]): each.children[1] for each in arguments if each.data == "named"}
         if named and (len(named) != len(arguments) or named.keys() != set(parameters[: len(named)])):
             raise RulecError(f"The parameters of {quoted(name)} are {', '.join(parameters)}.")
         values = [self._term(each, scope) for each in ([named[each] for each in parameters[: len(named)]] or arguments)]
-        if (
-            not isinstance(function, Function)
-            and name in SPREAD
-            and not named
-            and values
-            and not isinstance(values[0], Items)
-        ):
-            values = [_list(values)]
+        if is_built_in and name in SPREAD and not named and values and not isinstance(values[0], Items):
+            values = [list_of(values)]
         least = len(parameters) if isinstance(function, Function) else function.required or len(parameters)
         if len(values) not in (least, len(parameters)):
             raise RulecError(f"{quoted(name)} is given {len(values)} values. It takes: {', '.join(parameters)}.")
@@ -196,72 +183,10 @@ class Feel:
             return function.call(dict(zip(parameters, values, strict=True)), target)
         return function.call(self.draft, *values)
 
-    def conformed(self, term: Term, declared: DataType) -> Term:
-        """FEEL makes null of a value of another type. That is a fault in the model, so it is refused."""
-        draft = self.draft
-        draft.spend()
-        if term == NULL or isinstance(term, Unheld | Function) or declared == DataType():
-            return term
-        if isinstance(term, Temporal) and declared in _TEMPORAL_TYPES.get(term.kind, ()):
-            return term
-        if declared.unheld:
-            raise refusal(declared.unheld)
-        if isinstance(term, Items):
-            return self._conformed_list(term, declared)
-        if declared.is_list:
-            if not isinstance(term, Constant):
-                raise refusal("a list that is made of one value by its type, or that is an input")
-            return self._conformed_list(_list([term]), declared)
-        if declared.fields:
-            if not isinstance(term, Record | Untyped) or declared.allowed:
-                raise refusal(f"{described(term)}, where the type is a structure")
-            fields = {name: self.conformed(field_of(draft, term, name), each) for name, each in declared.fields.items()}
-            return Record({**term.fields, **fields} if isinstance(term, Record) else fields)
-        formula = draft.formula(term, declared.kind)
-        for text in declared.allowed:
-            self.allow(formula, text, or_null=True)
-        return formula
-
-    def _conformed_list(self, term: Items, declared: DataType) -> Term:
-        each_item = declared._replace(is_list=False)
-        # Modellers often give a table the type of one of its results, and engines let that pass.
-        if not (declared.is_list or term.is_table):
-            if len(term.items) != 1 or term.items[0].test != TRUE:
-                raise refusal("a list, where the type is one value")
-            return self.conformed(term.items[0].value, declared)
-        items = []
-        for item in term.items:
-            if isinstance(item.value, Items):
-                raise refusal("a list of lists")
-            with self.draft.only_if(item.test):
-                items.append(replace(item, value=self.conformed(item.value, each_item)))
-        return replace(term, items=tuple(items))
-
-    def allow(self, formula: Formula, tests: str, *, or_null: bool, is_declared: bool = False) -> None:
-        """A row on which the value fails the tests gets no decision. `is_declared` is for an input's own type."""
-        draft = self.draft
-
-        def allowed(value: Formula) -> Formula:
-            return holds(any_of([self.tests(tests, value, {}), *([is_null(value)] if or_null else [])]))
-
-        test, name = allowed(formula), formula.name if isinstance(formula, Reference) else None
-        is_open = name in draft.inputs and not draft.inputs[name].values and draft.kind(formula) != "boolean"
-        if name and is_open and draft.reached == TRUE and (values := self.listed(tests)):
-            draft.close(name, values)
-        strays = [each for each in draft.possible(formula) if allowed(each) != TRUE]
-        if strays == [NULL]:
-            draft.require(f"{name or 'value'}_given", negation(is_null(formula)))
-        elif strays:
-            draft.require(f"{name or 'value'}_allowed", test, name if is_declared else None)
-
 
 def _called(call: Tree) -> str:
     function: Any = call.children[0]
     return name_of(function) if function.data == "name" else ""
-
-
-def _list(values: Sequence[Term]) -> Items:
-    return Items(tuple(Item(TRUE, each) for each in values))
 
 
 def _number(digits: str) -> Constant:

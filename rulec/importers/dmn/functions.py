@@ -146,14 +146,14 @@ def _modulo(draft: Draft, *operands: Term) -> Formula:
     return applied("-", dividend, applied("*", divisor, applied("floor", applied("/", dividend, divisor))))
 
 
-def _items(term: Term) -> list[tuple[Formula, Term]]:
+def _list(term: Term) -> Items:
     if not isinstance(term, Items):
         raise refusal("a function of lists on what is no list")
-    return members(term)
+    return term
 
 
 def _fixed(draft: Draft, term: Term, kind: ColumnType) -> list[Formula]:
-    items = _items(term)
+    items = members(_list(term))
     if not items or any(test != TRUE for test, _ in items):
         raise refusal("this function of a list that may be empty. Let its table aggregate")
     return [draft.formula(value, kind) for _, value in items]
@@ -164,11 +164,12 @@ def _total(numbers: Sequence[Formula]) -> Formula:
 
 
 def _count(draft: Draft, term: Term) -> Formula:
-    return _total([choice(test, Constant(1.0), _ZERO) for test, _ in _items(term)])
+    items = _list(term)
+    return choice(items.exists, _total([choice(test, Constant(1.0), _ZERO) for test, _ in members(items)]), NULL)
 
 
 def _sum(draft: Draft, term: Term) -> Formula:
-    items = _items(term)
+    items = members(_list(term))
     total = _total([choice(test, draft.formula(value, "number"), _ZERO) for test, value in items])
     return choice(any_of(test for test, _ in items), total, NULL)
 
@@ -179,7 +180,9 @@ def _extreme(name: Operator, draft: Draft, term: Term) -> Formula:
 
 
 def _contains(draft: Draft, term: Term, element: Term) -> Formula:
-    return any_of(all_of([test, compared(draft, "=", element, value)]) for test, value in _items(term))
+    items = _list(term)
+    found = any_of(all_of([test, compared(draft, "=", element, value)]) for test, value in members(items))
+    return choice(items.exists, found, NULL)
 
 
 def _number(name: Operator) -> BuiltIn:
@@ -229,5 +232,7 @@ BUILT_INS = {
     "duration": BuiltIn(("from",), partial(_parsed, None)),
     "years and months duration": BuiltIn(("from", "to"), _years),
 }
+# Given one value, these call it `from`.
+CONVERSIONS = ("date", "date and time")
 # These take their items one by one too.
 SPREAD = ("min", "max", "sum", "mean", "all", "any")

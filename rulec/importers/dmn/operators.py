@@ -32,6 +32,9 @@ def alike(draft: Draft, left: Term, right: Term, usual: ColumnType | None = None
 
 
 def compared(draft: Draft, sign: str, left: Term, right: Term) -> Formula:
+    if isinstance(left, Items) and right == NULL and sign in ("=", "!="):
+        exists = or_else(left.exists, FALSE)
+        return negation(exists) if sign == "=" else exists
     if isinstance(left, Temporal) or isinstance(right, Temporal):
         first, second = _temporal_sides(draft, left, right)
     else:
@@ -40,13 +43,8 @@ def compared(draft: Draft, sign: str, left: Term, right: Term) -> Formula:
         if (draft.kind(first) or draft.kind(second) or "number") not in CONTINUOUS:
             raise refusal(f"`{sign}` between texts or between booleans")
         return ordered(cast(Comparator, sign), first, second)
-    for one, other in ((first, second), (second, first)):
-        is_text = isinstance(one, Constant) and not isinstance(other, Constant) and other != NULL
-        if (
-            is_text
-            and isinstance(text := cast(Constant, one).value, str)
-            and (text != text.strip(" ") or text in ALWAYS_MISSING)
-        ):
+    match [each.value for each in (first, second) if isinstance(each, Constant)]:
+        case [str(text)] if NULL not in (first, second) and (text != text.strip(" ") or text in ALWAYS_MISSING):
             raise refusal(f"a test for {quoted(text)}: rulec trims text, and reads a blank or ? as missing")
     return equal(first, second) if sign == "=" else negation(equal(first, second))
 
@@ -142,5 +140,5 @@ def chosen(draft: Draft, test: Formula, first: Term, second: Term) -> Term:
         items = tuple(Item(holds(all_of([side, own])), value) for side, each in sides for own, value in members(each))
         for item in items:
             draft.spend(item.test)
-        return Items(items)
+        return Items(items, exists=choice(test, first.exists, second.exists))
     return choice(test, *alike(draft, first, second))

@@ -8,11 +8,12 @@ from rulec.backends.dmn.marks import marked
 from rulec.dsl.formatting import format_label
 from rulec.errors import RulecError, notify, quoted
 from rulec.importers.dmn.boxes import boxed, function
-from rulec.importers.dmn.decision_tables import guard_overlaps
+from rulec.importers.dmn.conformance import allow, conformed
 from rulec.importers.dmn.document import DataType, Document, comments_in, expression_in, name_in
 from rulec.importers.dmn.draft import Draft
 from rulec.importers.dmn.expressions import Feel
 from rulec.importers.dmn.logic import TRUE
+from rulec.importers.dmn.overlaps import guard_overlaps
 from rulec.importers.dmn.statements import Listing
 from rulec.importers.dmn.values import Items, Record, Target, Term, Unheld, Untyped, refusal
 from rulec.ir.policy import Policy
@@ -30,6 +31,9 @@ _KINDS = {
 
 def read_dmn(content: bytes, origin: str) -> Policy:
     document, inferred = Document(content, origin), dict[Path, ColumnType]()
+    if (imported := document.root.find("import")) is not None:
+        source = imported.get("locationURI") or imported.get("namespace", "")
+        raise RulecError(f"{origin}, import {quoted(name_in(imported) or source)}: Only a model in one file is read.")
     if document.root.find("decision") is None:
         raise RulecError(f"{origin} has no decision.")
     reader = _Reader(document, inferred)
@@ -55,6 +59,7 @@ class _Reader:
         self.draft = Draft(["problem", *map(self._name, named)], inferred)
         self._feel = Feel(document, self.draft)
         self._terms: dict[Element, Term] = {}
+        self._scopes: dict[Element, dict[str, Term]] = {}
         for element in self._in_order(elements):
             if self.draft.steps <= MAX_DMN_STEPS and all(each in self._terms for each in self._required(element)):
                 with self._at(_place(element)):
@@ -115,19 +120,16 @@ class _Reader:
             ):
                 raise refusal("a decision service that is given the results of decisions")
             return Unheld(f"a call of the decision service {quoted(name)}")
-        scope = self._scope(element)
+        scope = self._scopes[element] = self._scope(element)
         if element.tag == "businessKnowledgeModel":
-            logic = element.find("encapsulatedLogic")
-            return (
-                Unheld(f"{quoted(name)}, which has no logic")
-                if logic is None
-                else function(self._feel, logic, scope, name)
-            )
+            if (logic := element.find("encapsulatedLogic")) is None:
+                return Unheld(f"{quoted(name)}, which has no logic")
+            return function(self._feel, logic, element.find("variable"), scope, name)
         draft, (word, path) = self.draft, marked(element) or ("output", (name,))
         if any(each[0] == name for each in self._inferred):
             path = draft.fresh(name).path
         target, draft.comments = Target(path, is_output=word == "output"), comments_in(element)
-        term = self._feel.conformed(boxed(self._feel, expression_in(element), scope, target, name), declared)
+        term = conformed(self._feel, boxed(self._feel, expression_in(element), scope, target, name), declared)
         if word == "require":
             draft.require(path[0], draft.formula(term, "boolean"))
             return TRUE
@@ -141,16 +143,12 @@ class _Reader:
             scope[self._name(required)] = term = self._terms[required]
             scope.setdefault(name_in(required.find("variable")), term)
             if required.tag == "decision" and self._document.is_camunda:
-                # Camunda 8 knows a result by its decision's id, and Camunda 7 by the names of its table's outputs.
-                names = [name_in(each) for each in required.findall("decisionTable/output")]
                 scope[required.get("id", "")] = term
-                if len(names) == 1:
-                    scope.setdefault(names[0], term)
-                elif names:
-                    unheld = Unheld(
-                        "a column of a list" if isinstance(term, Items) else "an output that is always null"
-                    )
-                    scope = {each: term.fields[each] if isinstance(term, Record) else unheld for each in names} | scope
+                scope |= _by_output(required, term) if self._document.engine == "Camunda 7" else {}
+        if self._document.engine == "Camunda 7":
+            # It keeps all results so far among its variables.
+            for required in self._required(element):
+                scope = self._scopes.get(required, {}) | scope
         return scope
 
     def _input(self, path: Path, declared: DataType) -> Term:
@@ -168,7 +166,7 @@ class _Reader:
         term = Untyped(path) if declared.kind is None else draft.declare(path, declared.kind)
         for tests in declared.allowed:
             self._feel.tests(tests, term, {})
-            self._feel.allow(draft.formula(term), tests, or_null=True, is_declared=True)
+            allow(self._feel, draft.formula(term), tests, or_null=True, is_declared=True)
         return term
 
     def policy(self) -> Policy | None:
@@ -190,6 +188,15 @@ class _Reader:
         except CellErrors as found:
             self.faults += (f"{each.address}: {each}" for each in found.errors)
         return None
+
+
+def _by_output(decision: Element, result: Term) -> dict[str, Term]:
+    """Camunda 8 knows a result by its decision's id, and Camunda 7 by the names of its table's outputs."""
+    names = [name_in(each) for each in decision.findall("decisionTable/output")]
+    if len(names) > 1 and isinstance(result, Record):
+        return dict(result.fields)
+    is_columns = len(names) > 1 and isinstance(result, Items)
+    return dict.fromkeys(names, Unheld("a column of a list") if is_columns else result)
 
 
 def _place(element: Element) -> str:

@@ -1,13 +1,16 @@
-"""Lists of rules, tests and comments as the text of a rule file."""
+"""Inputs, lists of rules, tests and comments as the text of a rule file."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rulec.dsl.formatting import format_formula, format_name
+from rulec.dsl.formatting import format_formula, format_label, format_name, format_path
+from rulec.errors import quoted
 from rulec.importers.dmn.logic import is_operation
 from rulec.importers.dmn.values import Item, Record, Term
 from rulec.ir.formulas import Constant, Formula, Reference
+from rulec.ir.schema import Input, Path
 from rulec.tables.sheets import Cell
 
 _COMMENT_WIDTH = 94
@@ -31,6 +34,27 @@ class Listing:
 
 def commented(comments: Iterable[str]) -> str:
     return "".join(f"# {line}\n" for each in comments for line in textwrap.wrap(each, _COMMENT_WIDTH))
+
+
+def path_text(path: Path) -> str:
+    return format_path(path) if len(path) > 1 else format_name(path[0])
+
+
+def check_name(subject: str, word: str) -> str:
+    """For a requirement that the DMN model has no name for."""
+    return re.sub(r"\W+", "_", f"{subject} {word}")
+
+
+def input_text(column: Input, tested: Iterable[Formula]) -> Iterator[Cell]:
+    """A rule may not test for a value outside a closed list. If one does, a requirement closes the list."""
+    place, name = f"input {quoted(column.name)}", path_text(column.path)
+    values = ", ".join(map(format_label, column.values))
+    is_open = values and any(isinstance(each, Constant) and each.value not in column.values for each in tested)
+    domain = f"one of {values}{' or other' if is_open else ''}" if values else column.type
+    yield Cell(f"input {name}: {'exact ' if column.type == 'text' else ''}{domain}\n", place)
+    if is_open:
+        test = f"{name} in ({values}) or {name} is missing"
+        yield Cell(f"require {format_name(check_name(column.name, 'listed'))}: {test}\n", place)
 
 
 def listing_text(listing: Listing) -> Iterator[Cell]:

@@ -1,10 +1,11 @@
 """What a FEEL expression stands for while it is translated. Only formulas reach the rule file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rulec.errors import RulecError
+from rulec.importers.dmn.logic import TRUE
 from rulec.ir.formulas import Formula
 from rulec.ir.schema import Path
 
@@ -40,6 +41,8 @@ class Items:
     # What a table gives where no rule holds.
     default: "Term | None" = None
     is_table: bool = False
+    # It is null on the other rows.
+    exists: Formula = TRUE
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,10 @@ class Unheld:
 
 Term = Formula | Record | Items | Range | Temporal | Function | Untyped | Unheld
 Scope = Mapping[str, Term]
+
+
+def list_of(values: Iterable[Term]) -> Items:
+    return Items(tuple(Item(TRUE, each) for each in values))
 
 
 def refusal(what: str) -> RulecError:

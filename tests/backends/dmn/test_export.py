@@ -66,6 +66,18 @@ def test_the_example_passes_its_own_tests_after_the_round_trip(tmp_path):
     assert [each["passed"] for each in results["tests"]] == [True] * 7
 
 
+def test_the_export_makes_up_no_name_with_a_space():
+    root = etree.fromstring(exported(rulec.load(ROOT / "examples/lending.dsl")))
+    assert all(each.get("name").isidentifier() for each in root.iterfind("{*}decision"))
+
+
+def test_a_long_collect_comes_back_with_its_otherwise(tmp_path):
+    rules = "".join(f"if a > {at} and b < {at} then {at}\n" for at in range(15))
+    model = rulec.loads(f"input a: number input b: number collect sum fee: {rules} otherwise -1")
+    back = imported(tmp_path, exported(model))
+    assert [back.decide({"a": a, "b": 0})["fee"] for a in (3, 0, None)] == [3, -1, -1]
+
+
 def test_paths_collects_and_names_that_feel_lacks(tmp_path):
     model = rulec.loads(
         """

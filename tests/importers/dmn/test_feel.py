@@ -41,6 +41,7 @@ def model_of(tmp_path):
         ("list contains([1, null], a)", {}, True),
         ("{x: a, y z: x + 1}.y z", {"a": 1}, 2),
         ('d - date(2024, 2, 1) > duration("P28D")', {"d": "2024-03-01"}, True),
+        ('date(from: "2024-03-01") = d', {"d": "2024-03-01"}, True),
         ('date(t) = @"2024-03-01" and t.hour = 23', {"t": "2024-03-01T23:00:00"}, True),
         ('years and months duration(d, date("2025-02-28")).years', {"d": "2004-02-29"}, 20),
     ],

@@ -41,7 +41,7 @@ def answers(model, values=(0, 2, 3, 4)):
         ("COLLECT:SUM", FEES, [output()], [None, 5, 10, 12]),
         ("COLLECT:MIN", FEES, [output(default="0")], [0, 5, 5, 2]),
         ("COLLECT:MAX", FEES, [output()], [None, 5, 5, 5]),
-        ("COLLECT:COUNT", ROWS, [output()], [0, 1, 2, 3]),
+        ("COLLECT:COUNT", ROWS, [output()], [None, 1, 2, 3]),
         ("ANY", FEES[:2], [output()], [None, 5, 5, 5]),
         ("UNIQUE", ["< 2|1", "[2..3]|2", "> 3|3"], [output()], [1, 2, 2, 3]),
     ],
@@ -93,7 +93,7 @@ def test_a_graph_reads_as_a_rule_file(model_of):
     assert str(model) == (
         '# Imported from the DMN model "test".\nrulec 3\n\n'
         'input Applicant.age: number\ninput Applicant.job: exact one of "employed", "retired"\n\n'
-        "require `Applicant.age_allowed`: 18 <= Applicant.age <= 120 or Applicant.age is missing\n\n"
+        "require Applicant_age_allowed: 18 <= Applicant.age <= 120 or Applicant.age is missing\n\n"
         "decide Risk.band, Risk.rate:\n"
         "    # Young drivers.\n"
         "    if 18 <= Applicant.age < 25\n"
@@ -111,11 +111,28 @@ def test_a_table_in_a_function_is_written_out_for_each_call(model_of):
     assert answers(model_of(given("x", "number"), fee, out), (-1, 0, 2, 3)) == [0, 2, 11, 20]
 
 
+def test_a_context_that_ends_in_one_of_its_names_adds_no_output(model_of):
+    steps = context({"fee": table("FIRST", ["x"], FEES), "": "fee"})
+    assert model_of(given("x", "number"), decision("out", steps, "x")).decide({"x": 2}) == {"out": 5}
+
+
+def test_a_function_s_result_has_the_type_that_it_declares(model_of):
+    kind = '<itemDefinition name="tScore"><functionItem outputTypeRef="tPoints"/></itemDefinition>'
+    score = knowledge("score", ["n"], "n * 2").replace("<enc", '<variable name="score" typeRef="tScore"/><enc')
+    out = decision("out", "score(x)", "x", calls=["score"])
+    model = model_of(item("tPoints", "number", "[0..6]"), kind, score, given("x", "number"), out)
+    assert answers(model, [3]) == [6]
+    with pytest.raises(rulec.NoDecision):
+        model.decide({"x": 4})
+
+
 def test_a_collected_list_can_be_counted_summed_and_searched(model_of):
-    out = decision("out", "{n: count(fees), total: sum(fees), small: list contains(fees, 2)}", "fees")
+    out = decision(
+        "out", "{n: count(fees), total: sum(fees), small: list contains(fees, 2), none: fees = null}", "fees"
+    )
     model = model_of(given("x", "number"), decision("fees", table("COLLECT", ["x"], FEES), "x"), out)
     found = [tuple(each.values()) for each in answers(model, (None, 3, 4))]
-    assert found == [(0, None, False), (2, 10, False), (3, 12, True)]
+    assert found == [(None, None, None, True), (2, 10, False, False), (3, 12, True, False)]
 
 
 @pytest.mark.parametrize(
@@ -134,21 +151,13 @@ def test_a_value_that_is_not_allowed_gets_no_decision(model_of, kind, logic, goo
         model.decide({"x": bad})
 
 
-def test_camunda_s_undeclared_variables_become_inputs(model_of):
-    heads = [column("guests", "integer"), column("order.at", "date"), column("")]
-    rows = ['cellInput > 4|< date and time("2025-01-01T12:00:00")||"stew"', '||budget > 20|"steak"', '|||"soup"']
-    dish = f'<decision id="dish" name="Dish">{table("FIRST", heads, rows, [output("meal")])}</decision>'
-    drink = decision("Drink", table("FIRST", [column("meal", "string")], ['"steak"|"wine"', "|"]), "dish")
-    old = "http://www.omg.org/spec/DMN/20151101/dmn.xsd"
-    model = model_of(drink, dish, version=old, namespace="http://camunda.org/schema/1.0/dmn")
-    row = {"guests": 5, "order": {"at": "2025-01-01T11:00"}, "budget": 30}
-    assert model.decide(row) == {"Dish": "stew", "Drink": None}
-    assert model.decide(row | {"guests": 2}) == {"Dish": "steak", "Drink": "wine"}
-
-
 @pytest.mark.parametrize(
     "version",
-    ["http://www.omg.org/spec/DMN/20180521/MODEL/", "https://www.omg.org/spec/DMN/20230324/MODEL/"],
+    [
+        "http://www.omg.org/spec/DMN/20151101/dmn.xsd",
+        "http://www.omg.org/spec/DMN/20180521/MODEL/",
+        "https://www.omg.org/spec/DMN/20230324/MODEL/",
+    ],
 )
 def test_each_version_and_prefixed_types(model_of, version):
     parts = item("tAge", "feel:number"), given("x", "own:tAge"), decision("out", "x + 1", "x")
@@ -187,6 +196,10 @@ def test_every_fault_is_reported_with_its_place(model_of):
         ("<definitions", "is not XML"),
         ("<PMML/>", "is not a DMN model"),
         (definitions(), "has no decision"),
+        (
+            definitions('<import name="rates"/>', decision("out", "rates.base + 1")),
+            "import 'rates': Only a model in one",
+        ),
     ],
 )
 def test_other_files_are_refused(tmp_path, text, message):
