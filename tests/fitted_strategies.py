@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from rulec.backends.registry import ODDS_TOLERANCE
 from rulec.ir.boosted import Boosted
 from rulec.ir.knn import Knn
 from rulec.ir.program import NEAR_ZERO
 from rulec.ir.schema import Input, Schema, Target, as_number
 from rulec.ir.trees import LEAF, Forest, Nodes, Tree
+from rulec.verify.comparison import ODDS_TOLERANCE
 from tests.strategies import _LABELS, _MARKERS, JUNK, VALUES, _near, _tuples, names, without_refused
 
 _NUMBERS = (0.1, 0.2, 0.3, -7.0, 1e15, 111.836036, 1 / 3, 0.0)

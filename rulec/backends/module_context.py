@@ -31,7 +31,7 @@ from rulec.ir.schema import (
     missing_markers,
     type_of,
 )
-from rulec.ir.steps import MOST_DOUBLINGS, Use, formula_parts, listings_of
+from rulec.ir.steps import MOST_DOUBLINGS, Use, formula_parts
 from rulec.ir.tested_text import boolean_refusals
 from rulec.resources import read_resource
 
@@ -198,11 +198,8 @@ def _steps_context(
     if score:
         context |= {"score": literal(score.name), "most_doublings": MOST_DOUBLINGS}
         context["odds_of"] = score.odds and literal(score.odds.of)
-        lines = [
-            (short, (literal(name), literal(rule.name), literal(reason)))
-            for name, factor in zip(listings_of(score), score.factors, strict=True)
-            for rule, short, reason in zip(factor.branches, factor.shortfalls, factor.reasons, strict=True)
-            if reason
+        context["reasons"] = [
+            (literal(name), literal(rule), literal(reason), f"{short:g}")
+            for name, rule, reason, short in score.short_lines
         ]
-        context["reasons"] = [(*line, f"{short:g}") for short, line in sorted(lines, key=lambda pair: -pair[0])]
     return context

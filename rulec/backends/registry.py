@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 TARGETS = ("python", "javascript", "pmml", "sql")
 DEFAULT_TABLE = "data"
 
-# Targets compute a score's odds and a margin's link with their own `pow` and `exp`, whose last digit may differ.
-ODDS_TOLERANCE = 1e-12
 
 ResultRows = Sequence[Sequence[Any]]
 
@@ -75,8 +73,6 @@ class Run(NamedTuple):
     proba: bool
     # What ran it, with the version.
     runner: str
-    # The relative error that the target may add to a probability.
-    tolerance: float = 0
     # What the run could not cover.
     gaps: Sequence[str] = ()
     # Of `Steps`: what each place in a result holds.

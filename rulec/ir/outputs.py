@@ -97,6 +97,11 @@ def reason_columns(output: object, count: int | None) -> list[OutputColumn]:
     return [OutputColumn(f"factor_{at + 1}", "factor", place=at) for at in range(count)]
 
 
+def most_reasons(steps: Steps) -> int | None:
+    """As many as a row can be given, if there is a score."""
+    return min(len(steps.scorecard.factors), MAX_REASONS) if steps.scorecard else None
+
+
 def step_columns(
     program: Program,
     steps: Steps,

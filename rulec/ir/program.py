@@ -184,9 +184,8 @@ class Steps(NamedTuple):
         if isinstance(step, Decision):
             return not all(isinstance(each.results[step.names.index(name)], Constant) for each in step.branches)
         if isinstance(step, Collect) and not step.is_list:
-            if step.kind == "count":
-                return step.default is not None and not isinstance(step.default.results[0], Constant)
-            return step.default is None or not all(isinstance(each.results[0], Constant) for each in step.branches)
+            results = [] if step.kind == "count" else [each.results[0] for each in step.rules]
+            return not all(isinstance(each, Constant) for each in (*results, step.fallback))
         return isinstance(step, Let)
 
     @property

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Literal, assert_never
+from typing import TYPE_CHECKING, Literal, NamedTuple, assert_never
 
 from rulec.ir.conditions import Condition, Precondition, texts_tested
 from rulec.ir.formulas import Constant, Formula, Operation, Reference, alternatives, names_in, parts_of
@@ -71,11 +71,15 @@ class Factor(Part):
         return [each for each in literals_of(self.branches) if isinstance(each, float)]
 
     @property
+    def baseline(self) -> Decimal:
+        """The average, or else the best line's points. In decimals, so that shortfalls keep their ties."""
+        return Decimal(str(max(self.points) if self.average is None else self.average))
+
+    @property
     def shortfalls(self) -> list[float]:
-        """How far each line is below the average, or else the best line; 0 if it is not. In decimals, to keep ties."""
-        points = self.points
-        mark = Decimal(str(max(points) if self.average is None else self.average))
-        return [float(max(mark - Decimal(str(each)), Decimal())) for each in points]
+        """How far each line is below the baseline, or 0."""
+        baseline = self.baseline
+        return [float(max(baseline - Decimal(str(each)), Decimal())) for each in self.points]
 
     @property
     def reasons(self) -> list[str | None]:
@@ -115,6 +119,16 @@ class Odds:
         return self.at - self.per_log_odds * math.log(self.ratio)
 
 
+class ShortLine(NamedTuple):
+    """A factor's line that gives a reason."""
+
+    # The factor's name in `listings_of`.
+    listing: str
+    rule: str
+    reason: str
+    shortfall: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Score(Part):
     base: float
@@ -124,6 +138,17 @@ class Score(Part):
     average: float | None = None
     bands: tuple[tuple[float, int], ...] = ()
     path: Path = ()
+
+    @property
+    def short_lines(self) -> list[ShortLine]:
+        """In the order of a row's reasons: the largest shortfall first, and ties as in the file."""
+        lines = (
+            ShortLine(name, rule.name, reason, shortfall)
+            for name, factor in zip(listings_of(self), self.factors, strict=True)
+            for rule, reason, shortfall in zip(factor.branches, factor.reasons, factor.shortfalls, strict=True)
+            if reason
+        )
+        return sorted(lines, key=lambda line: -line.shortfall)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +182,13 @@ class Collect(Part):
     @property
     def default(self) -> Branch | None:
         return None if self.branches[-1].precondition else self.branches[-1]
+
+    @property
+    def fallback(self) -> Formula | None:
+        """Of one that gives a number: its value where no rule holds."""
+        if self.default:
+            return self.default.results[0]
+        return Constant(0.0) if self.kind == "count" else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulec.analysis.space import Row
-from rulec.backends.registry import ODDS_TOLERANCE, Run
+from rulec.backends.registry import Run
 from rulec.data.cells import text_of
 from rulec.data.columns import ColumnReader
 from rulec.data.distinct import Cells
@@ -38,6 +38,8 @@ _TYPES = {
     "ordered": pa.string(),
     "timestamp": pa.string(),
 }
+# Targets compute a score's odds and a margin's link with their own `pow` and `exp`, whose last digit may differ.
+ODDS_TOLERANCE = 1e-12
 # A last digit of a power or a logarithm can grow by this much in what is computed from it.
 _POWER_TOLERANCE = 1e-9
 _MOST_NAMES = 20
@@ -133,11 +135,11 @@ def _arrow(column: Column) -> pa.Array:
 
 def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, place: Callable[[int], str]) -> None:
     """Raises ExportMismatch, which shows the first row that differs and says its `place`."""
-    tolerance = run.tolerance
+    tolerance = 0.0
     if isinstance(expected, Computed):
         columns = [expected.cells(each).tolist() for each in run.columns]
         is_exact = [each.kind != "probability" and not expected.steps.is_inexact for each in run.columns]
-        tolerance = max(tolerance, _POWER_TOLERANCE if expected.steps.is_inexact else 0)
+        tolerance = _POWER_TOLERANCE if expected.steps.is_inexact else ODDS_TOLERANCE
         for at, each in enumerate(run.columns):
             if each.kind == "value" and (read := _reader_of(expected.steps, each.of)):
                 columns[at] = [cell and read(cell) for cell in columns[at]]
@@ -150,7 +152,7 @@ def compare(expected: Decided | Voted | Computed, run: Run, inputs: Source, plac
         is_exact = [True] * len(columns)
         if isinstance(output := expected.program.output, Margins) and output.link != "identity":
             # Numbers and probabilities go through the target's own exp(), so only a class must match exactly.
-            tolerance, is_exact = max(tolerance, ODDS_TOLERANCE), [bool(expected.program.classes)]
+            tolerance, is_exact = ODDS_TOLERANCE, [bool(expected.program.classes)]
         columns += expected.probabilities().T.tolist() if run.proba else []
         is_exact += [False] * (len(columns) - len(is_exact))
     columns = [[None if cell != cell else cell for cell in column] for column in columns]

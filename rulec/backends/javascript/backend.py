@@ -15,15 +15,21 @@ from rulec.backends.javascript.spelling import javascript_for
 from rulec.backends.javascript.typings import emit_declarations, public_functions
 from rulec.backends.language import Language
 from rulec.backends.module_context import module_context, only_output, reader_arguments
-from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
+from rulec.backends.registry import Backend, ExportOptions, Run, tuples_of
 from rulec.backends.source_text import templates
 from rulec.data.cells import number_spellings, text_of
 from rulec.errors import ExportMismatch, RulecError, notify
-from rulec.ir.outputs import RULE_COLUMN, OutputColumn, has_probabilities, probability_column, reason_columns
+from rulec.ir.outputs import (
+    RULE_COLUMN,
+    OutputColumn,
+    has_probabilities,
+    most_reasons,
+    probability_column,
+    reason_columns,
+)
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.schema import Input, literal_type
 from rulec.ir.tested_text import boolean_refusals
-from rulec.limits import MAX_REASONS
 from rulec.resources import read_resource
 
 # The ending under which TypeScript looks for a module's declarations.
@@ -59,8 +65,7 @@ def _columns(program: Program) -> list[OutputColumn]:
         columns.append(OutputColumn(RULE_COLUMN, "rule", decision.name if decision else ""))
     classes = program.classes if has_probabilities(program) else ()
     columns += [OutputColumn(probability_column(label), "probability", place=at) for at, label in enumerate(classes)]
-    score = steps.scorecard if steps else None
-    return columns + reason_columns(steps, min(len(score.factors), MAX_REASONS) if score else None)
+    return columns + reason_columns(steps, most_reasons(steps) if steps else None)
 
 
 def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
@@ -81,8 +86,8 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         problem = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise ExportMismatch(f"The export failed in Node.js: {problem or f'exit code {done.returncode}'}")
     version, *results = map(answer_in, done.stdout.splitlines())
-    explain, tolerance = isinstance(output, Lookup | Steps), ODDS_TOLERANCE * isinstance(output, Steps)
-    return Run(results, explain, has_probabilities(program), f"Node.js {version}", tolerance, columns=columns)
+    explain = isinstance(output, Lookup | Steps)
+    return Run(results, explain, has_probabilities(program), f"Node.js {version}", columns=columns)
 
 
 def _cell(cell: object) -> object:

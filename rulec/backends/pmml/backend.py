@@ -7,11 +7,11 @@ from typing import Any
 from rulec.backends.pmml.cells import ENGINE_TYPES
 from rulec.backends.pmml.document import emit_pmml, pmml_columns
 from rulec.backends.pmml.jpmml import evaluate
-from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
+from rulec.backends.registry import Backend, ExportOptions, Run, tuples_of
 from rulec.data.cells import text_of
 from rulec.errors import RulecError
 from rulec.ir.outputs import has_probabilities
-from rulec.ir.program import Program, Steps
+from rulec.ir.program import Program
 
 
 def _check(options: ExportOptions, verifying: bool) -> None:
@@ -26,8 +26,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     runner, answers = evaluate(code, given, [each.name for each in columns])
     refused = {at: each for at, each in enumerate(answers) if isinstance(each, str)}
     results = [() if at in refused else each for at, each in enumerate(answers)]
-    tolerance = ODDS_TOLERANCE * isinstance(program.output, Steps)
-    return Run(results, True, has_probabilities(program), runner, tolerance, columns=columns, refused=refused)
+    return Run(results, True, has_probabilities(program), runner, columns=columns, refused=refused)
 
 
 def _cell(cell: object) -> object:

@@ -20,12 +20,11 @@ from rulec.backends.xml_text import element, xml_text
 from rulec.errors import quoted
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import Constant, Formula, Missing
-from rulec.ir.outputs import OutputColumn, has_probabilities, output_columns, reason_columns, step_columns
+from rulec.ir.outputs import OutputColumn, has_probabilities, most_reasons, output_columns, reason_columns, step_columns
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
 from rulec.ir.rules import Branch, Outcome, probabilities
 from rulec.ir.schema import Label, type_of
 from rulec.ir.steps import MOST_DOUBLINGS, Collect, Decision, Let, Odds, Requirement, Score, Step, Use, columns_written
-from rulec.limits import MAX_REASONS
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 # Each leaf is a rule that repeats its whole path.
@@ -43,8 +42,7 @@ def pmml_columns(program: Program, options: ExportOptions) -> list[OutputColumn]
     """All that the model can say of a row."""
     output, proba = program.output, has_probabilities(program)
     if isinstance(output, Steps):
-        all_reasons = min(len(output.scorecard.factors), MAX_REASONS) if output.scorecard else None
-        reasons = all_reasons if options.reasons is None else options.reasons
+        reasons = most_reasons(output) if options.reasons is None else options.reasons
         return step_columns(program, output, options.output_column, proba=proba, explain=True, reasons=reasons)
     reason_columns(output, options.reasons)
     label, rule, *shares = output_columns(program, options.output_column, proba=proba, explain=True)
@@ -216,7 +214,7 @@ class _Document:
             term = apply("if", held[-1], 1.0 if counts else result(branch.results[0]), idle)
             so_far = self._formulas.arithmetic(operator, total, term)
             total = field(fields.define(f"{step.name} up to {branch.name}", "double", so_far))
-        default = result(step.default.results[0] if step.default else Constant(0.0) if counts else None)
+        default = result(step.fallback)
         return apply("if", joined("or", held), total, default) if held else default
 
     def _first_match(

@@ -34,7 +34,7 @@ def baselines(score: Score) -> list[float]:
 
     An engine subtracts in doubles, which breaks ties at random, and JPMML gives a reason for a shortfall of zero.
     """
-    marks = [Decimal(str(max(each.points) if each.average is None else each.average)) for each in score.factors]
+    marks = [each.baseline for each in score.factors]
     for nudge in _NUDGES:
         lowered = [float(mark - nudge * place) for place, mark in enumerate(marks, 1)]
         if _ranks_alike(score.factors, lowered):

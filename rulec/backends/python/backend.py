@@ -11,11 +11,11 @@ from typing import Any
 from rulec.backends.module_context import module_context, reader_arguments
 from rulec.backends.output_types import OutputType, label_type, nested_types, prediction_type, rule_type
 from rulec.backends.python.spelling import PYTHON, python_literal
-from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, Run, tuples_of
+from rulec.backends.registry import Backend, ExportOptions, Run, tuples_of
 from rulec.backends.source_text import templates
 from rulec.data.cells import number_spellings
 from rulec.errors import ExportMismatch, notify
-from rulec.ir.outputs import RULE_COLUMN, has_probabilities, probability_column, step_columns
+from rulec.ir.outputs import RULE_COLUMN, has_probabilities, most_reasons, probability_column, step_columns
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps, programs_in
 from rulec.ir.schema import (
     DEFAULT_OUTPUT_COLUMN,
@@ -23,7 +23,6 @@ from rulec.ir.schema import (
     literal_type,
 )
 from rulec.ir.tested_text import boolean_refusals
-from rulec.limits import MAX_REASONS
 
 _SCORER = """
 import pickle, sys, types
@@ -54,11 +53,10 @@ def _check(options: ExportOptions, verifying: bool) -> None:
 def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     # The module always offers all that the model can say.
     output, proba = program.output, has_probabilities(program)
-    explain, columns, reasons, tolerance = isinstance(output, Lookup | Steps), [], None, 0.0
+    explain, columns, reasons = isinstance(output, Lookup | Steps), [], None
     if isinstance(output, Steps):
-        reasons = min(len(output.scorecard.factors), MAX_REASONS) if output.scorecard else 0
+        reasons = most_reasons(output) or 0
         columns = step_columns(program, output, proba=proba, explain=True, reasons=reasons or None)
-        tolerance = ODDS_TOLERANCE
     request = (code.encode(), rows.column_names, list(tuples_of(rows)), explain, proba, reasons)
     # Isolated, and with the standard library alone.
     command = [sys.executable, "-I", "-S", "-c", _SCORER]
@@ -66,9 +64,7 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     if done.returncode:
         last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ExportMismatch(f"The export failed in Python: {last_line or f'exit code {done.returncode}'}")
-    return Run(
-        pickle.loads(done.stdout), explain, proba, f"Python {sys.version.split()[0]}", tolerance, columns=columns
-    )
+    return Run(pickle.loads(done.stdout), explain, proba, f"Python {sys.version.split()[0]}", columns=columns)
 
 
 BACKEND = Backend(_check, lambda program, options: emit_python(program), _run)

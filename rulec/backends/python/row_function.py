@@ -11,7 +11,7 @@ from rulec.data.rows import no_decision, row_reader
 from rulec.ir.outputs import branch_probabilities, has_probabilities, nested, reason_columns
 from rulec.ir.policy import Policy
 from rulec.ir.program import Lookup, Program, Steps
-from rulec.ir.steps import PROBLEM, Use, listings_of
+from rulec.ir.steps import PROBLEM, Use
 from rulec.lowering import lower_stepwise
 from rulec.resources import read_resource
 
@@ -92,24 +92,8 @@ def _exported(program: Program) -> Callable[[Mapping[str, Any]], tuple[list[Any]
 
 def reasons_of(steps: Steps) -> Callable[[Mapping[str, Any]], list[str]]:
     """From the rules that held to the score's reasons, the largest shortfall first."""
-    score = steps.scorecard
-    factors = zip(listings_of(score), score.factors, strict=True) if score else ()
-    shortfalls = [
-        (
-            name,
-            {
-                rule.name: (short, why)
-                for rule, short, why in zip(each.branches, each.shortfalls, each.reasons, strict=True)
-            },
-        )
-        for name, each in factors
-    ]
-
-    def reasons(rules: Mapping[str, Any]) -> list[str]:
-        short = sorted([by[rules[name]] for name, by in shortfalls], key=lambda pair: -pair[0])
-        return [reason for _, reason in short if reason]
-
-    return reasons
+    lines = steps.scorecard.short_lines if steps.scorecard else []
+    return lambda rules: [reason for factor, rule, reason, _ in lines if rules[factor] == rule]
 
 
 def decider_of(policy: Policy) -> Decider:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rulec.backends.registry import ODDS_TOLERANCE, Backend, ExportOptions, ResultRows, Run
+from rulec.backends.registry import Backend, ExportOptions, ResultRows, Run
 from rulec.backends.sql.dialect import dialect_named
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.backends.sql.query import emit_sql, output_names
@@ -81,16 +81,14 @@ def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
         )
     # In the plain form some engines also give the steps' columns.
     first = -len(output_names(program, options)) if options.plain else table.num_columns
-    outputs, gaps = [row[first:] for row in results], [_RENAMED] * (stored != wanted) + [_TYPED] * options.plain
-    gaps += [_TRANSLATED.format(dialect.title)] * bool(connection.stand_in)
-    return as_run(outputs, runner, program, options, gaps)._replace(rows=rows)
+    caveats = {_RENAMED: stored != wanted, _TYPED: options.plain, _TRANSLATED: connection.stand_in}
+    gaps = [text.format(dialect.title) for text, applies in caveats.items() if applies]
+    return as_run([row[first:] for row in results], runner, program, options, gaps)._replace(rows=rows)
 
 
 def as_run(outputs: ResultRows, runner: str, program: Program, options: ExportOptions, gaps: Sequence[str] = ()) -> Run:
-    if isinstance(output := program.output, Steps):
-        columns = options.step_columns(program, output)
-        return Run(outputs, options.explain, options.proba, runner, ODDS_TOLERANCE, gaps, columns)
-    return Run(outputs, options.explain, options.proba, runner, gaps=gaps)
+    columns = options.step_columns(program, program.output) if isinstance(program.output, Steps) else ()
+    return Run(outputs, options.explain, options.proba, runner, gaps, columns)
 
 
 def _finite(rows: Any) -> Any:

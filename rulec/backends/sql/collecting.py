@@ -52,8 +52,7 @@ class Collection:
         return [case([*notes, when(test, result), *rest]) for notes, test, result in arms]
 
     def _number(self) -> str:
-        step, dialect, formulas = self._step, self._dialect, self._formulas
-        default = step.default.results[0] if step.default else Constant(0.0) if step.kind == "count" else None
+        step, dialect, formulas, default = self._step, self._dialect, self._formulas, self._step.fallback
         results = [Constant(1.0) if step.kind == "count" else each.results[0] for each in step.rules]
         null = f"CAST(NULL AS {dialect.double})"
         terms = [formulas.value(each) if each else Term(null, nullable=(null,)) for each in results]

@@ -45,6 +45,7 @@ from rulec.ir.steps import (
     Score,
     Step,
     Use,
+    listings_of,
     names_read,
 )
 from rulec.ir.syntax import HEAD
@@ -118,16 +119,18 @@ class PolicyValues:
     @cached_property
     def _reasons(self) -> list[str]:
         score = scorecard_of(self._steps)
-        tests = [self._line_tests(*each) for each in zip(score.factors, self._points[score.name], strict=True)]
+        factors = zip(listings_of(score), score.factors, self._points[score.name], strict=True)
+        tests = {name: self._line_tests(factor, points) for name, factor, points in factors}
         return reason_values(score, tests, self._options.reasons or 0, self._cells, self._working, self._withheld)
 
-    def _line_tests(self, factor: Factor, points: str) -> list[str]:
-        """For each line, a test that holds where a row has its points and its reason."""
+    def _line_tests(self, factor: Factor, points: str) -> dict[str, str]:
+        """By line, a test that holds where a row has its points and its reason."""
         if factor.reason_by_points is not None:
-            return [f"{points} = {self._cells.value(each)}" for each in factor.points]
-        numbers = [str(at + 1) for at in range(len(factor.branches))]
-        line = self._working.add(f"{factor.name} line", self._case(factor, numbers), kind="integer")
-        return [f"{line} = {each}" for each in numbers]
+            subject, values = points, list(map(self._cells.value, factor.points))
+        else:
+            values = [str(at + 1) for at in range(len(factor.branches))]
+            subject = self._working.add(f"{factor.name} line", self._case(factor, values), kind="integer")
+        return {line.name: f"{subject} = {value}" for line, value in zip(factor.branches, values, strict=True)}
 
     def _add(self, step: Step) -> None:
         match step:

@@ -167,6 +167,11 @@ def nested_calls(pattern: str, operands: Sequence[str], dialect: Dialect, joiner
     return operands[0]
 
 
+def clamped(number: str, low: float, high: float, dialect: Dialect) -> str:
+    raised = dialect.greatest.format(f"{number}, {literal(low, dialect)}")
+    return dialect.least.format(f"{raised}, {literal(high, dialect)}")
+
+
 def concatenated(texts: Sequence[str], dialect: Dialect, gap: str = " ") -> str:
     if not dialect.concat.isalpha():
         return join_operands(texts, f"{gap}{dialect.concat} ", dialect)

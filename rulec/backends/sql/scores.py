@@ -1,47 +1,36 @@
 """A score's odds and reasons."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from itertools import chain, count
 
-from rulec.backends.sql.cases import (
-    case,
-    require_joinable,
-)
+from rulec.backends.sql.cases import case, require_joinable
 from rulec.backends.sql.cells import Cells
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.quoting import concatenated, literal
+from rulec.backends.sql.quoting import clamped, concatenated, literal
 from rulec.backends.sql.working import Working, indented
-from rulec.ir.steps import (
-    MOST_DOUBLINGS,
-    Odds,
-    Score,
-)
+from rulec.ir.steps import MOST_DOUBLINGS, Odds, Score
 
 
 def odds_against(odds: Odds, points: str, dialect: Dialect) -> str:
-    at, step, most, ratio = (literal(each, dialect) for each in (odds.at, odds.doubled_by, MOST_DOUBLINGS, odds.ratio))
-    raised = dialect.greatest.format(f"({at} - {points}) / {step}, -{most}")
-    return f"power({literal(2.0, dialect)}, {dialect.least.format(f'{raised}, {most}')}) / {ratio}"
+    at, step, ratio = (literal(each, dialect) for each in (odds.at, odds.doubled_by, odds.ratio))
+    doublings = clamped(f"({at} - {points}) / {step}", -MOST_DOUBLINGS, MOST_DOUBLINGS, dialect)
+    return f"power({literal(2.0, dialect)}, {doublings}) / {ratio}"
 
 
 def reason_values(
     score: Score,
-    tests: Sequence[list[str]],
+    tests: Mapping[str, Mapping[str, str]],
     wanted: int,
     cells: Cells,
     working: Working,
     withheld: Callable[[str], str],
 ) -> list[str]:
-    """The first `wanted` reasons. Every shortfall is known in advance, so they are sorted here and the query picks."""
+    """The first `wanted` reasons. `tests` say, by factor and line, whether a row has it."""
     dialect = cells.dialect
-    losses = {
-        (-short, at, test, reason)
-        for at, factor in enumerate(score.factors)
-        for short, test, reason in zip(factor.shortfalls, tests[at], factor.reasons, strict=True)
-        if reason
-    }
-    arms = [(f"WHEN {test} THEN", reason, f"/* {-loss:g} short */") for loss, _, test, reason in sorted(losses)]
+    # Lines with the same points and reason share a test.
+    lines = dict.fromkeys((tests[name][rule], reason, short) for name, rule, reason, short in score.short_lines)
+    arms = [(f"WHEN {test} THEN", reason, f"/* {short:g} short */") for test, reason, short in lines]
     if wanted == 1 and arms:
         first = case([f"{test} {literal(name, dialect)} {note}" for test, name, note in arms])
         return [working.add("reason", withheld(first), [" The reason: the factor that falls furthest short."], "text")]

@@ -8,7 +8,7 @@ from rulec.backends.source_text import listed
 from rulec.backends.sql.cases import by_number, case, when
 from rulec.backends.sql.cells import Cells
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.quoting import literal, macros_of, nested_calls, operand
+from rulec.backends.sql.quoting import clamped, literal, macros_of, nested_calls, operand
 from rulec.backends.sql.trees import tree_cases, tree_walks
 from rulec.backends.sql.working import Working
 from rulec.errors import RulecError
@@ -83,12 +83,9 @@ def _neighbours(program: Program, nearest: Nearest, cells: Cells, working: Worki
     search = macros["nearest"](_training_rows(program, nearest, dialect), len(asked) + 2, distance, nearest.k)
     about = " The training rows: number, answer, then each input. Dates are days since 1970."
     found, places = working.add("nearest", search, [about], "neighbours"), range(1, nearest.k + 1)
-    weights = []
-    for far in (macros["field"](found, place, "distance") for place in places if nearest.weighted):
-        raised = dialect.greatest.format(
-            f"{far if nearest.euclidean else f'{far} * {far}'}, {literal(NEAREST, dialect)}"
-        )
-        weights.append(f"1 / {dialect.least.format(f'{raised}, {literal(FARTHEST, dialect)}')}")
+    distances = (macros["field"](found, place, "distance") for place in places if nearest.weighted)
+    squares = (far if nearest.euclidean else f"{far} * {far}" for far in distances)
+    weights = [f"1 / {clamped(square, NEAREST, FARTHEST, dialect)}" for square in squares]
     return [macros["field"](found, place, "answer") for place in places], weights
 
 
@@ -166,8 +163,7 @@ def _linked(margins: Sequence[str], link: Link, dialect: Dialect, working: Worki
 
 
 def _exp(exponent: str, dialect: Dialect) -> str:
-    raised = dialect.greatest.format(f"{exponent}, {literal(-MOST_EXPONENT, dialect)}")
-    return f"exp({dialect.least.format(f'{raised}, {literal(MOST_EXPONENT, dialect)}')})"
+    return f"exp({clamped(exponent, -MOST_EXPONENT, MOST_EXPONENT, dialect)})"
 
 
 def _training_rows(program: Program, nearest: Nearest, dialect: Dialect) -> list[str]:

@@ -12,10 +12,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import rulec
-from rulec.backends.registry import ODDS_TOLERANCE, ExportOptions, backend_named
+from rulec.backends.registry import ExportOptions, backend_named
 from rulec.backends.sql.dialect import dialect_named
 from rulec.errors import RulecError
 from rulec.lowering import lower
+from rulec.verify.comparison import ODDS_TOLERANCE
 from rulec.verify.probes import within_assumptions
 from tests.backends.servers import connection_for
 from tests.backends.sql.test_dialects import KINDS, as_cells, expressible
@@ -60,7 +61,7 @@ def assert_agrees(model, rows, engine, *, expression=False):
     options = ExportOptions(dialect=engine, plain=True, connect=connection_for(engine), **more)
     backend, program = backend_named("sql"), lower(model)
     run = backend.run(backend.emit(program, options), program, options, table)
-    tolerance = ODDS_TOLERANCE if model.kind == "boosted" else run.tolerance
+    tolerance = ODDS_TOLERANCE if model.kind == "boosted" else 0
     for got, (label, rule, *shares) in zip(run.results, run_engine(model, table.to_pylist()), strict=True):
         wanted = as_cells((label,) if expression else (label, *[rule] * named, *shares))
         close = [pytest.approx(each, rel=tolerance, abs=0) if type(each) is float else each for each in wanted]
