@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 from rulec.decoding import decode
 from rulec.dsl.printer import print_rules
@@ -102,10 +102,6 @@ def read_rule_text(path: FilePath) -> str:
     if isinstance(content := read_model_file(path), bytes):
         raise RulecError(f"{path} is a saved model, and this command needs a rule file. Make one with rulec rules.")
     return content
-
-
-def write_model(stream: BinaryIO, model: AnyModel, like: str | None = None) -> None:
-    stream.writelines(model_pieces(model, like=like))
 
 
 def model_pieces(model: AnyModel, reserved: int = 0, like: str | None = None) -> Iterator[bytes]:

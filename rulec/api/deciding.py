@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rulec.backends.module_context import only_output
-from rulec.backends.python.backend import emit_python
+from rulec.backends.python.backend import loaded_module
 from rulec.backends.python.row_function import Decider, RowFunction, Trace
 from rulec.data.rows import no_decision, row_reader
 from rulec.ir.outputs import reason_columns
@@ -22,12 +21,11 @@ def fitted_row_function(program: Program) -> RowFunction:
     """Trees run as their generated Python. Neighbours and huge forests are quicker in the engine."""
     label_of: _Labeller
     if isinstance(trees := program.decider, Descend) and trees.leaf_count <= _MOST_LEAVES:
-        module: dict[str, Any] = {"__name__": __name__}
-        exec(compile(emit_python(program), "<model>", "exec"), module)
+        module = loaded_module(program)
         read, label_of = row_reader(program, module["MISSING"]), module["_decide"]
     else:
         read, label_of = row_reader(program, None), _by_engine(program)
-    name = only_output(program)
+    name = program.header.output_name
 
     def trace(row: Mapping[str, Any]) -> Trace:
         inputs, problems = read(row)

@@ -78,7 +78,7 @@ def export_and_report(
     if options.verify_table and to != "sql":
         raise RulecError("--verify-table goes only with --to sql.")
     backend.check(options, verify is not None)
-    ir = (load(model) if isinstance(model, str | os.PathLike) else model)._ir
+    ir = _model_of(model)
     program = lower(ir)
     code = backend.emit(program, options)
     if verify is not None:
@@ -126,6 +126,10 @@ def _whole_model(model: Model | FilePath, to: str, options: ExportOptions, verif
         raise RulecError(
             f"--to {to} writes the whole rule file, and takes no other option. To check it, use import and diff."
         )
+    return _model_of(model)
+
+
+def _model_of(model: Model | FilePath) -> AnyModel:
     return (load(model) if isinstance(model, str | os.PathLike) else model)._ir
 
 

@@ -11,7 +11,7 @@ from rulec.api.sources import opened
 from rulec.data.read_options import ReadOptions
 from rulec.declarations import documents
 from rulec.errors import RulecError
-from rulec.files import FilePath, refuse_url
+from rulec.files import FilePath
 from rulec.storage import as_model_file, file_content, opener_in, parse_model_file, read_model_file
 
 if TYPE_CHECKING:
@@ -46,7 +46,6 @@ def read(
     given = {name: value for name, value in locals().items() if name != "path"}
     from rulec.data.opening import open_source
 
-    refuse_url(path)
     return open_source(path, ReadOptions(**given))
 
 

@@ -13,10 +13,10 @@ from rulec.errors import RulecError
 from rulec.files import FilePath, replacing
 from rulec.ir.outputs import reason_columns
 from rulec.ir.policy import Policy
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Label
+from rulec.ir.schema import Label
 from rulec.learning.options import LearnOptions
 from rulec.lowering import lower
-from rulec.storage import model_text, require_uses_beside, write_model
+from rulec.storage import model_pieces, model_text, require_uses_beside
 from rulec.workers import core_count
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Model:
         """The names of what `decide` gives. A model with one output calls it by its target, or else `prediction`."""
         if isinstance(self._ir, Policy):
             return self._ir.outputs
-        return (self._ir.header.target.name if self._ir.header.target else DEFAULT_OUTPUT_COLUMN,)
+        return (self._ir.header.output_name,)
 
     @property
     def agreement(self) -> float | None:
@@ -329,8 +329,7 @@ class Model:
         from rulec.evaluate.pricing import Pricing
         from rulec.report.page import report_page
 
-        if not isinstance(against, Model | None):
-            raise RulecError(f"against takes a model, not a {type(against).__name__}. Use rulec.load.")
+        _check_against(against)
         source, earlier = opened_for(self._ir, data), opened_if_given(reference)
         champion = None if against is None else (against_name, against._ir)
         return report_page(
@@ -366,8 +365,7 @@ class Model:
         """
         from rulec.review.page import review_page
 
-        if not isinstance(against, Model | None):
-            raise RulecError(f"against takes a model, not a {type(against).__name__}. Use rulec.load.")
+        _check_against(against)
         source = opened_if_given(data, target) if data is None else opened_for(self._ir, data)
         old = None if against is None else against._rules("compare")
         return review_page(self._ir, source, old, target=target, name=name, against_name=against_name)
@@ -403,7 +401,7 @@ class Model:
         """
         require_uses_beside(self._ir, path)
         with replacing(path) as stream:
-            write_model(stream, self._ir, self._like)
+            stream.writelines(model_pieces(self._ir, like=self._like))
 
     def _rules(self, verb: str) -> Policy:
         if not isinstance(self._ir, Policy):
@@ -448,3 +446,8 @@ class Model:
 
     def __hash__(self) -> int:
         return hash(self._ir)
+
+
+def _check_against(against: object) -> None:
+    if not isinstance(against, Model | None):
+        raise RulecError(f"against takes a model, not a {type(against).__name__}. Use rulec.load.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from rulec.errors import RulecError
-from rulec.files import refuse_url
 
 if TYPE_CHECKING:
     from rulec.data.opening import Data
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 def opened(data: Data) -> Source:
     from rulec.data.opening import open_source
 
-    refuse_url(data)
     return open_source(data)
 
 

@@ -22,7 +22,6 @@ from rulec.ir.program import FirstMatch, Lookup, Program, Steps, programs_in
 from rulec.ir.rules import Outcome, probabilities
 from rulec.ir.schema import (
     ALWAYS_MISSING,
-    DEFAULT_OUTPUT_COLUMN,
     SHEET_ERRORS,
     USUAL_MARKERS,
     Input,
@@ -86,7 +85,7 @@ def module_context(
         "how_to_change": program.how_to_change,
         "comments": general_comments(program),
         "target": target and language.literal(target.name),
-        "output_name": language.key(only_output(program)),
+        "output_name": language.key(program.header.output_name),
         "regression": not has_probabilities(program),
         "classes": language.array(program.classes),
         "types": types,
@@ -117,17 +116,11 @@ def _computed_types(program: Program) -> set[str]:
 def reader_arguments(language: Language, program: Program, column: Input) -> dict[str, str]:
     """Those of the module's `_text` or `_typed`, by name, where they differ from the defaults."""
     markers = missing_markers((*program.header.missing, *column.missing))[len(ALWAYS_MISSING) :]
-    is_text = literal_type(column.type) == "text"
     known = column.values if column.is_closed else () if column.exact else column.known_texts
     lists = {"values": dict.fromkeys(known), "markers": markers}
     flags = {"closed": column.is_closed, "exact": column.exact}
     arguments = {name: language.array(each, 1) for name, each in lists.items() if each}
-    return arguments | {name: language.literal(True) for name, each in flags.items() if each and is_text}
-
-
-def only_output(program: Program) -> str:
-    """What `decide` calls the output of a model that is not a policy."""
-    return program.header.target.name if program.header.target else DEFAULT_OUTPUT_COLUMN
+    return arguments | {name: language.literal(True) for name, each in flags.items() if each and column.is_text}
 
 
 def _rules_context(

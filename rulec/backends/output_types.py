@@ -5,7 +5,6 @@ from datetime import date, datetime
 from types import NoneType
 from typing import Any, NamedTuple
 
-from rulec.backends.module_context import only_output
 from rulec.ir.outputs import nested
 from rulec.ir.program import Program, Steps
 from rulec.ir.rules import Branch
@@ -28,7 +27,7 @@ class OutputType(NamedTuple):
 def output_types(program: Program) -> dict[str, OutputType]:
     """As `decide` gives them, which is only for a row that gets a decision."""
     if not isinstance(steps := program.output, Steps):
-        return {only_output(program): label_type(program)}
+        return {program.header.output_name: label_type(program)}
     types = {name: _step_type(steps, step, name) for step in steps.steps for name in outputs_of(step)}
     return {name: types.get(name, OutputType(NoneType)) for name in steps.outputs}
 

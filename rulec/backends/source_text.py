@@ -106,4 +106,5 @@ def helpers_for(source: str, helpers: str, gap: str) -> str:
         found = set(re.findall(r"\b_\w+", pending.pop())).intersection(defined) - needed
         needed |= found
         pending += (defined[name] for name in found)
-    return first + "\n" * (gap == "\n") + "".join(gap + part for name, part in defined.items() if name in needed)
+    first += "\n" if gap == "\n" else ""
+    return first + "".join(gap + part for name, part in defined.items() if name in needed)

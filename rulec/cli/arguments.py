@@ -11,7 +11,6 @@ from rulec.api.loading import model_in
 from rulec.api.model import Model
 from rulec.data.read_options import ReadOptions
 from rulec.declarations import declared
-from rulec.files import refuse_url
 from rulec.storage import read_rule_text
 
 if TYPE_CHECKING:
@@ -86,7 +85,6 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
 def open_data(path: str, options: Mapping[str, Any]) -> "Source":
     from rulec.data.opening import open_source
 
-    refuse_url(path)
     return open_source(path, read_options(options))
 
 

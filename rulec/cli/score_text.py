@@ -1,11 +1,11 @@
 """Scores, as a person reads them."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from rulec.cli.terminal import harmless, show
+from rulec.cli.terminal import aligned, number, print_table, show
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
 from rulec.ir.rules import OTHERWISE
@@ -17,10 +17,6 @@ _WIDEST_MATRIX = 30
 _NOTE_WIDTH, _LINE_WIDTH = 100, 64
 _MOST_OVERLAPS = 2
 _Cell = Callable[[Mapping[str, Any]], str | int]
-
-
-def aligned(lines: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(f"{heading:<9} {text}" for heading, text in lines)
 
 
 def baseline_line(baseline: Mapping[str, Any]) -> tuple[str, str]:
@@ -83,9 +79,8 @@ def gains_lines(gains: Sequence[Gain], positive: Label, title: str = "") -> list
         "lift": [f"{line['lift']:.1f}" for line in gains],
     }
     width = max(map(len, rows))
-    texts = [title] * bool(title) + [
-        heading.ljust(width) + "".join(cell.rjust(8) for cell in cells) for heading, cells in rows.items()
-    ]
+    texts = [title] if title else []
+    texts += (heading.ljust(width) + "".join(cell.rjust(8) for cell in cells) for heading, cells in rows.items())
     return [("" if at else "Gains", text) for at, text in enumerate(texts)]
 
 
@@ -127,7 +122,7 @@ def _print_score(score: Mapping[str, Any], positive: str | None) -> None:
         for line in factor["lines"]:
             rates = [] if positive is None else [number(line["rate"], ".1%")]
             rows.append([line_heading(line), signed(line["points"]), line["hits"], f"{line['share']:.1%}", *rates])
-    print_table(("factor", "points", "hits", "share", *[f"are {positive}"] * (positive is not None)), rows)
+    print_table(("factor", "points", "hits", "share", *([] if positive is None else [f"are {positive}"])), rows)
     if positive is not None and "cut_offs" in score:
         print_table(*cut_off_lines(score, positive))
 
@@ -192,24 +187,6 @@ def _print_confusion(labels: list[str], confusion: list[list[int]]) -> None:
     )
 
 
-def number(value: float | None, style: str) -> str:
-    return "-" if value is None else format(value, style)
-
-
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    columns = [Column(harmless(name), justify="right" if at else "left") for at, name in enumerate(headings)]
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for row in rows:
-        table.add_row(*(harmless(cell) if isinstance(cell, str) else f"{cell:,}" for cell in row))
-    print()
-    # Wide enough that no number is ever cut short to fit.
-    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
-
-
 def print_segments(report: Mapping[str, Any]) -> None:
     from rulec.display.tables import group_tables
 
@@ -217,7 +194,9 @@ def print_segments(report: Mapping[str, Any]) -> None:
         rows = []
         for name, figures in table.lines:
             texts, intervals = zip(*figures, strict=True)
-            rows += [(name, *texts), *[("", *intervals)] * any(intervals)]
+            rows.append((name, *texts))
+            if any(intervals):
+                rows.append(("", *intervals))
         print_table(table.headings, rows)
         if table.note:
             show("\n" + textwrap.fill(table.note, _NOTE_WIDTH))

@@ -1,16 +1,20 @@
 """What `rulec learn` says when it is done."""
 
+from collections.abc import Sequence
 from typing import Any, get_args
 
-from rulec.cli.score_text import aligned, score_lines
+from rulec.cli.score_text import score_lines
+from rulec.cli.terminal import aligned, number
 from rulec.data.dataset import Dataset
 from rulec.display.description import size_of
 from rulec.errors import counted
 from rulec.ir.models import AnyModel
+from rulec.ir.outputs import label_text
 from rulec.ir.schema import ColumnType
 from rulec.learning.distillation.distilling import closeness
 from rulec.learning.goal import Goal
 from rulec.metrics.uncertainty import auc_beats_chance
+from rulec.results import ProtectedColumn, Segment
 
 _MOST_NAMED = 8
 _METHODS = {
@@ -99,3 +103,27 @@ def _no_better_than_constant(estimate: dict[str, Any]) -> bool:
     if "baseline" in estimate and "accuracy" in estimate:
         return bool(estimate["accuracy_interval"][0] <= estimate["baseline"]["accuracy"])
     return (estimate["r2"] or 0) <= 0
+
+
+def protected_text(columns: Sequence[ProtectedColumn]) -> str:
+    lines = []
+    for column in columns:
+        alike = ", ".join(f"{each['name']} ({each['likeness']:.2f})" for each in column["stand_ins"])
+        lines.append(("Protected", f"{column['column']} is no input. Inputs that stand in for it: {alike or 'none'}"))
+        width = max(len(each["segment"]) for each in column["segments"])
+        lines += [("", f"{each['segment']:<{width}}  {_outcomes(each, column)}") for each in column["segments"]]
+    return aligned(lines)
+
+
+def _outcomes(group: Segment, column: ProtectedColumn) -> str:
+    if "positive" in column:
+        figures = [
+            f"{number(group['rate'], '.1%')} are {label_text(column['positive'])}",
+            f"{number(group['flagged'], '.1%')} flagged",
+            f"passed {number(group['passed_ratio'], '.2f')} times as often as {column['best_treated']}",
+        ]
+    elif "classes" in group:
+        figures = [f"{x['predicted'] / group['rows']:.1%} given {label_text(x['label'])}" for x in group["classes"]]
+    else:
+        figures = [f"mean {group['mean_actual']:.6g}", f"predicted {group['mean_predicted']:.6g}"]
+    return f"{counted(group['rows'], 'row')}: {', '.join(figures)}"

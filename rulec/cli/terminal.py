@@ -1,10 +1,10 @@
-"""Where results, notices and progress go. Users' text is shown as text, never as markup or escape codes."""
+"""Where results, tables, notices and progress go. Users' text is shown as text, never as markup or escape codes."""
 
 import json
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -33,6 +33,28 @@ def show_warning(said: set[str], message: Warning | str, *_: Any, **__: Any) -> 
     if str(message) not in said:
         said.add(str(message))
         say(f"notice: {message}")
+
+
+def aligned(lines: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{heading:<9} {text}" for heading, text in lines)
+
+
+def number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = [Column(harmless(name), justify="right" if at else "left") for at, name in enumerate(headings)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(harmless(cell) if isinstance(cell, str) else f"{cell:,}" for cell in row))
+    print()
+    # Wide enough that no number is ever cut short to fit.
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
 
 @contextmanager

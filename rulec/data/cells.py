@@ -24,7 +24,7 @@ from rulec.ir.schema import (
     missing_markers,
 )
 
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?=\Z|[T ](?:[01]?\d|2[0-3]):[0-5]\d[0-9:.+ ZUTCAPM-]*\Z)", re.ASCII)
 # What follows the date. A fraction is dropped.
 _ISO_TIME = re.compile(
@@ -87,8 +87,7 @@ def number_spellings(column: Input, missing: Iterable[str]) -> dict[str, str]:
     known = {*column.values, *column.tested, *missing_markers((*missing, *column.missing))}
     numerals = sorted((each for each in known if isinstance(each, str) and NUMERAL.fullmatch(each)), reverse=True)
     spellings = {text_of(float(each)): each for each in numerals if abs(float(each)) < 2**53}
-    is_text = column.type in ("text", "ordered")
-    return {usual: own for usual, own in spellings.items() if is_text and usual not in known}
+    return {usual: own for usual, own in spellings.items() if column.is_text and usual not in known}
 
 
 def spelled(spellings: Mapping[str, str], value: object) -> str:
@@ -107,7 +106,7 @@ def unmarked(text: str, markers: Container[str]) -> str:
 
 
 def number_of(text: str) -> float | None:
-    if _NUMBER.fullmatch(text):
+    if NUMBER.fullmatch(text):
         number = float(text)
         return number if math.isfinite(number) else None
     return float(text == "true") if isinstance(text, TypedBoolean) else None

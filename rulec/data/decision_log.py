@@ -11,7 +11,7 @@ from rulec.data.frames import Frame
 from rulec.data.json_lines import typed_column
 from rulec.data.log_format import ABSENT, LOG_KEY, LOG_VERSION, starts_as_log
 from rulec.errors import RulecError, counted, notify, quoted
-from rulec.ir.schema import name_key, unreadable
+from rulec.ir.schema import absent, name_key, unreadable
 from rulec.limits import MAX_COLUMNS, MAX_REQUEST_DEPTH
 
 # A caller can send any keys. Of those that are in under one row of a hundred, only this many become columns.
@@ -65,7 +65,7 @@ def _cells(entry: Mapping[str, Any]) -> dict[str, Any]:
         if type(cell) is bool and name_key(unreadable(name)) in refused:
             cells[name] = Unreadable(text_of(cell))
         # A dot in a name may or may not be a path. The server knew.
-        elif "." in name and name_key(f"absent {name}") in refused:
+        elif "." in name and name_key(absent(name)) in refused:
             cells[name] = ABSENT
     return cells
 

@@ -112,7 +112,7 @@ def encode_labels(
 
 def _without_gap_words(reader: ColumnReader, labels: list[Label | None], known: Sequence[Label]) -> list[Label | None]:
     """NA and NULL are how programs write that there is no answer, unless the model has such a class."""
-    kept = known or ["NA"] * any(map(_REGION.fullmatch, reader.texts))
+    kept = known or (["NA"] if any(map(_REGION.fullmatch, reader.texts)) else [])
     gaps = np.array([str(label).lower() in _GAP_WORDS and label not in kept for label in labels], np.bool_)
     if gaps.any() and not known:
         remark = f"{reader.describe(gaps)} is taken for no answer.{reader.how_to_keep_text}"

@@ -28,7 +28,7 @@ from rulec.data.tidying import namesakes, tidy, unique_names
 from rulec.data.unpacking import PARQUET, WORKBOOKS, open_bytes
 from rulec.data.workbook import Marks, read_workbook, with_marks
 from rulec.decoding import TextFile
-from rulec.files import FilePath
+from rulec.files import FilePath, refuse_url
 
 
 class ArrowStream(Protocol):
@@ -59,6 +59,7 @@ def read_parts(
     path: FilePath, options: ReadOptions, files: ExitStack, in_batches: bool
 ) -> Callable[[], Iterator[Source]]:
     """A function that goes through a file's rows, in one part or in batches, for as long as `files` is open."""
+    refuse_url(path)
     options.check()
     origin = "standard input" if path == "-" else str(path)
     if path and path != "-" and Path(path).is_dir():

@@ -19,7 +19,7 @@ from rulec.data.cells import (
 from rulec.data.spellings import Vocabulary
 from rulec.errors import NoDecision, RulecError, did_you_mean, quoted
 from rulec.ir.program import CELLS, Program, Steps
-from rulec.ir.schema import Input, Path, as_value, literal_type, missing_markers, name_key, unreadable
+from rulec.ir.schema import Input, Path, absent, as_value, literal_type, missing_markers, name_key, unreadable
 from rulec.ir.tested_text import boolean_refusals
 
 # From a row to its inputs, and the problem of each cell that is unreadable.
@@ -38,19 +38,19 @@ def row_reader(program: Program, missing: object) -> RowReader:
     passed, paths = [each.name for each in program.inputs if each.readings], _paths(program)
 
     def read_row(row: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-        inputs, problems, absent = {}, [], None
+        inputs, problems, lacking = {}, [], None
         for name, path, read in readers:
             if (cell := row[name] if not path and name in row else cell_in(name, path, row)) is ABSENT:
-                absent = absent or name
-                problems.append(f"absent {name}")
+                lacking = lacking or name
+                problems.append(absent(name))
             elif (value := read(cell)) is _UNREADABLE:
                 inputs[name] = missing
                 problems.append(unreadable(name))
             else:
                 inputs[name] = value
-        if absent:
-            guess = did_you_mean(absent, map(str, row.keys()))
-            raise NoDecision(f"The row has no {quoted(absent)}.{guess} For a missing value, give None.", problems)
+        if lacking:
+            guess = did_you_mean(lacking, map(str, row.keys()))
+            raise NoDecision(f"The row has no {quoted(lacking)}.{guess} For a missing value, give None.", problems)
         for name, offset in offsets:
             seconds = offset_of(trim(text_of(cell_in(name, paths[name], row))))
             inputs[offset] = missing if seconds is None else float(seconds)

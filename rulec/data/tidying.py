@@ -25,6 +25,7 @@ from rulec.data.layout import (
 from rulec.data.read_options import ReadOptions
 from rulec.data.totals import is_totals
 from rulec.errors import RulecError, counted, notify, quoted
+from rulec.ir.schema import apart_from
 
 # How many rows at the top of a file are studied for its decimal mark.
 _TOP_ROWS = 200
@@ -172,9 +173,7 @@ def unique_names(names: Sequence[str], origin: str) -> list[str]:
     for position, name in enumerate(names, 1):
         seen[name] += 1
         if not name.strip() or seen[name] > 1:
-            new = f"{name}_{seen[name]}" if name.strip() else f"column{position}"
-            while new in taken:
-                new += "_"
+            new = apart_from(taken, f"{name}_{seen[name]}" if name.strip() else f"column{position}")
             taken.add(new)
             changes.append(f"column {position} is called {quoted(new)}")
             name = new

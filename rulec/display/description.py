@@ -9,8 +9,9 @@ from rulec.ir.boosted import Boosted
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
+from rulec.ir.program import Descend
 from rulec.ir.steps import Score
-from rulec.ir.trees import Forest, Tree, leaf_count
+from rulec.ir.trees import Forest, Tree
 from rulec.results import Description, Figures, OddsStatement, Range, ScoreDescription
 
 
@@ -75,14 +76,14 @@ def size_of(model: AnyModel) -> Size:
             figures, leaves = {"leaves": len(model.names), "depth": max(depths)}, _leaves(len(model.names))
             return Size(figures, f"a tree of {leaves}, {max(depths)} deep", f"A tree with {leaves}")
         case Forest():
-            trees, leaves = counted(len(model.trees), "tree"), _leaves(leaf_count(model.trees))
+            trees, leaves = counted(len(model.trees), "tree"), _leaves(Descend(model.trees).leaf_count)
             return Size(
-                {"trees": len(model.trees), "leaves": leaf_count(model.trees)},
+                {"trees": len(model.trees), "leaves": Descend(model.trees).leaf_count},
                 f"{'a forest' if model.kind == 'forest' else 'a bag'} of {trees}, with {leaves}",
                 f"{trees} {'whose probabilities are averaged' if model.shares else 'that vote'}, with {leaves} in all",
             )
         case Boosted():
-            figures = {"trees": len(model.trees), "leaves": leaf_count(model.trees)}
+            figures = {"trees": len(model.trees), "leaves": Descend(model.trees).leaf_count}
             phrase = f"{counted(len(model.trees), 'boosted tree')}, with {_leaves(figures['leaves'])}"
             return Size(figures, phrase, f"{phrase} in all")
         case Knn():

@@ -47,6 +47,8 @@ from rulec.ir.schema import ColumnType, Input, type_of, unreadable
 from rulec.ir.steps import PROBLEM, Let, Requirement, Score, Step
 from rulec.ir.syntax import HEAD, Note, Written
 
+_PROBLEM_IS_TAKEN = "In a file with a `require`, `problem` is an output. Rename this."
+
 
 def assemble(
     text: str, statements: list[Statement], comments: Comments, mistakes: Mistakes, opener: Opener
@@ -199,7 +201,7 @@ class _Assembler:
             with self._mistakes:
                 self._scope.claim(name)
                 if name.text == PROBLEM and self._has_problem:
-                    raise SourceError(name.span, "In a file with a `require`, `problem` is an output. Rename this.")
+                    raise SourceError(name.span, _PROBLEM_IS_TAKEN)
         try:
             self._define(item)
         except SourceError as error:
@@ -248,9 +250,7 @@ class _Assembler:
             case _:
                 self._header.add(item)
                 if isinstance(item, InputLine) and item.name.text == PROBLEM and self._has_problem:
-                    raise SourceError(
-                        item.name.span, "In a file with a `require`, `problem` is an output. Rename this."
-                    )
+                    raise SourceError(item.name.span, _PROBLEM_IS_TAKEN)
 
     def _own(self, line: Statement, notes: tuple[Note, ...] = ()) -> Written:
         return Written(comments={HEAD: self._comments.on(line)}, spans={HEAD: line.span}, notes={HEAD: notes})

@@ -14,6 +14,12 @@ from rulec.dsl.transformer import StatementBuilder
 from rulec.ir.syntax import Span
 from rulec.resources import read_resource
 
+# The keywords that can start a statement, but for `rulec`, which comes only first.
+OPENERS = (
+    "predict", "input", "missing", "cost", "rank", "percent", "monotone", "value", "list", "let", "output", "use",
+    "require", "decide", "score", "factor", "collect", "test", "keep", "rule", "if", "otherwise",
+)  # fmt: skip
+
 
 @cache
 def parser() -> lark.Lark:

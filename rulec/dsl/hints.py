@@ -6,39 +6,14 @@ from collections.abc import Collection, Sequence
 from lark import Token
 
 from rulec.dsl.errors import LINE_END, SourceError, brief
-from rulec.dsl.grammar import keywords
+from rulec.dsl.grammar import OPENERS, keywords
 from rulec.dsl.transformer import span_of
 from rulec.errors import did_you_mean
 from rulec.ir.syntax import Span
 
 _FOUND = re.compile(r'\w+|"[^"\r\n]*"|`[^`\r\n]*`|[<>=!&|]+|.', re.DOTALL)
 _NAMES = ("WORD", "QUOTED_NAME")
-_STATEMENTS = (
-    "RULEC",
-    "PREDICT",
-    "INPUT",
-    "MISSING",
-    "COST",
-    "RANK",
-    "PERCENT",
-    "MONOTONE",
-    "VALUE",
-    "KEEP",
-    "RULE",
-    "IF",
-    "OTHERWISE",
-    "$END",
-    "LIST",
-    "LET",
-    "OUTPUT",
-    "USE",
-    "REQUIRE",
-    "DECIDE",
-    "SCORE",
-    "FACTOR",
-    "COLLECT",
-    "TEST",
-)
+_STATEMENTS = ("RULEC", "$END", *map(str.upper, OPENERS))
 # In the order in which they are listed. Any other terminal is a keyword, spelled as it is named.
 _DESCRIPTIONS = {
     "WORD": "a name",

@@ -13,7 +13,7 @@ from lark import TextSlice, Token, UnexpectedInput, UnexpectedToken
 from rulec.dsl.assemble import assemble
 from rulec.dsl.comments import Comments
 from rulec.dsl.errors import LINE_END, FaultyFile, LimitError, Mistakes, SourceError
-from rulec.dsl.grammar import comments_in, parser, tokens_in
+from rulec.dsl.grammar import OPENERS, comments_in, parser, tokens_in
 from rulec.dsl.hints import syntax_error
 from rulec.dsl.literals import SURROGATE
 from rulec.dsl.statements import Statement, Unparsed
@@ -25,10 +25,7 @@ from rulec.ir.syntax import Span
 from rulec.limits import MAX_NESTING
 
 # A line that starts with a statement's keyword, unless a sign after it shows that the word is a column.
-_STATEMENT = (
-    r"(?i)[\r\n][ \t]*+(?=(?:predict|input|missing|cost|rank|percent|monotone|list|let|require|decide|score|factor"
-    r"|value|output|use|collect|test|keep|rule|if|otherwise)\b(?! *[<>=!]))"
-)
+_STATEMENT = rf"(?i)[\r\n][ \t]*+(?=(?:{'|'.join(OPENERS)})\b(?! *[<>=!]))"
 
 
 def parse_rules(text: str, origin: str = "<rules>", opener: Opener = no_folder) -> Policy:

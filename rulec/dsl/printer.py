@@ -59,14 +59,18 @@ def value_list(values: Sequence[Label | Value], notes: Sequence[Note], after: st
     """With a space before it. A list with comments keeps its author's lines."""
     pairs = list(zip(values, chain(notes, repeat(Note())), strict=False))
     if not any(note.comments for note in notes):
-        return " " + ", ".join(note.digits or format_label(value) for value, note in pairs) + (after and f" {after}")
+        return (
+            " "
+            + ", ".join(note.digits or format_label(value) for value, note in pairs)
+            + (f" {after}" if after else "")
+        )
     text, is_ended = "", True
     for at, (value, note) in enumerate(pairs, 1):
         text += "".join(f"{_BREAK}{INDENT}#{comment}" for comment in note.above)
         text += _BREAK + INDENT if is_ended or note.new_line or note.above else " "
         text += (note.digits or format_label(value)) + ("," if at < len(pairs) else "")
         text += f"  #{note.beside}" if (is_ended := note.beside is not None) else ""
-    return text + (after and _BREAK + after)
+    return text + _BREAK + after if after else text
 
 
 def _bracketed_list(values: Sequence[Value], notes: Sequence[Note]) -> str:
@@ -123,7 +127,7 @@ class TestText:
                 yield wrapped(whole)
             else:
                 yield wrapped(opening)
-                yield from (wrapped(f"{margin}{INDENT * several}and {condition}") for condition in rest)
+                yield from (wrapped(f"{margin}{INDENT if several else ''}and {condition}") for condition in rest)
 
     def _expression(self, expression: Expression) -> str:
         if isinstance(expression, Leaf):
@@ -263,7 +267,7 @@ def format_heading(listing: Decision | Collect) -> str:
 def format_use(use: Use) -> str:
     paths = {each.name: format_path(each.path) for each in use.model.header.inputs}
     given = ", ".join(f"{paths[name] or format_name(name)} = {format_formula(each)}" for name, each in use.given)
-    return f"use {format_label(use.file)} as {format_name(use.name)}" + (given and f" with {given}")
+    return f"use {format_label(use.file)} as {format_name(use.name)}" + (f" with {given}" if given else "")
 
 
 def _bands(score: Score) -> str:

@@ -15,7 +15,7 @@ from rulec.ir.formulas import (
     parts_of,
     without_midnights,
 )
-from rulec.ir.schema import ColumnType, Input, Value, literal_type, type_of
+from rulec.ir.schema import ColumnType, Input, Value, apart_from, literal_type, type_of
 from rulec.ir.steps import Let, Use
 from rulec.ir.syntax import HEAD, Span, Written
 from rulec.limits import MAX_COLUMNS
@@ -97,9 +97,7 @@ class Scope:
 
     def named(self, formula: Formula, kind: ColumnType, span: Span) -> str:
         """The name of the inline `let` that holds the formula."""
-        name = _inline_name(without_midnights(formula))
-        while name in self.all_names:
-            name += " "
+        name = apart_from(self.all_names, _inline_name(without_midnights(formula)), " ")
         if name not in self.inline:
             column = self.columns[name] = Input(name=name, type=kind)
             self.inline[name] = Let(

@@ -13,7 +13,7 @@ from rulec.errors import RulecError, did_you_mean
 from rulec.ir.formulas import Formula, Reference
 from rulec.ir.instants import with_offsets
 from rulec.ir.policy import Policy
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, ColumnType, Input, Label, literal_type, type_of
+from rulec.ir.schema import ColumnType, Input, Label, literal_type, type_of
 from rulec.ir.steps import Use
 from rulec.ir.syntax import Span, Written
 
@@ -115,7 +115,7 @@ def _outputs(model: "AnyModel") -> list[Input]:
     """Those that are single values."""
     if isinstance(model, Policy):
         return [model.columns[name] for name in model.outputs if name in model.columns]
-    name, classes = model.header.target.name if model.header.target else DEFAULT_OUTPUT_COLUMN, model.classes
+    name, classes = model.header.output_name, model.classes
     values = tuple(each if isinstance(each, bool | str) else float(each) for each in classes)
     return [Input(name=name, type=type_of(classes[0]) if classes else "number", values=values)]
 

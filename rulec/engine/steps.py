@@ -259,7 +259,7 @@ def _results_of(step: Use, used: Decided | Voted | Computed) -> dict[str, Column
 
 def _chosen(output: Input, results: Sequence[Formula | None], fired: NDArray[np.intp], table: Table) -> Column:
     values = blank(output.type, table.row_count).values
-    code_of: dict[str | bool, int] = {each: at for at, each in enumerate(BOOLEANS * (output.type == "boolean"))}
+    code_of: dict[str | bool, int] = {False: 0, True: 1} if output.type == "boolean" else {}
     order = np.argsort(fired, kind="stable")
     for result, rows in zip(
         results, np.split(order, np.bincount(fired, minlength=len(results)).cumsum()), strict=False

@@ -13,7 +13,7 @@ from rulec.backends.python.row_function import RowFunction
 from rulec.data.cells import Unreadable
 from rulec.errors import RulecError, did_you_mean, notify, quoted
 from rulec.ir.policy import Answer, Example, Policy
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, USUAL_MARKERS, Input, literal_type, name_key
+from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, USUAL_MARKERS, Input, name_key
 from rulec.ir.steps import PROBLEM, Collect
 from rulec.results import ExampleResult, Mismatch, TestRun
 
@@ -118,7 +118,7 @@ def _rows(policy: Policy, source: "Source") -> list[dict[str, Any]]:
         ):
             if column.is_unreadable(at):
                 row[each.name] = Unreadable("unreadable")
-            elif each.readings and (row[each.name] is None or literal_type(each.type) == "text"):
+            elif each.readings and (row[each.name] is None or each.is_text):
                 row[each.name] = cell
             elif row[each.name] and column.offsets is not None and not math.isnan(offset := column.offsets[at]):
                 row[each.name] = row[each.name].replace(tzinfo=timezone(timedelta(seconds=offset)))

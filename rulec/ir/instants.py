@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rulec.ir.formulas import Constant, Formula, Missing, Operation, Reference, is_relation, names_in, type_of_formula
-from rulec.ir.schema import Input
+from rulec.ir.schema import Input, apart_from
 from rulec.ir.steps import Decision, Let, Step, names_read, needed_steps, with_formulas
 
 _NONE = Missing("number")
@@ -58,9 +58,7 @@ class _Rewriter:
             self.offsets[step.name] = offset
 
     def _column(self, stamp: str) -> Input:
-        name = f"{stamp} offset"
-        while name in self.columns:
-            name += " "
+        name = apart_from(self.columns, f"{stamp} offset", " ")
         self.columns[name] = Input(name=name, type="number")
         return self.columns[name]
 

@@ -86,7 +86,7 @@ class Notation:
         (value,) = test.values
         if self.boolean and isinstance(value, bool):
             return self.boolean.format(column, self.value(value != test.negated))
-        unequal = self.unequal + guard * self.missing_is_unequal
+        unequal = self.unequal + guard if self.missing_is_unequal else self.unequal
         return (unequal if test.negated else self.equal).format(column, self.value(value))
 
 

@@ -117,8 +117,7 @@ def step_columns(
         raise RulecError(
             "This file has no outputs. Add a `decide`, a `score`, an `output`, a `collect` or a `require`."
         )
-    if not output_column.strip():
-        raise RulecError("The output column needs a name.")
+    prefix = prefix_of(output_column)
     columns = [OutputColumn(name, "value", name) for name in steps.outputs]
     for step in steps.decisions if explain else ():
         columns.append(OutputColumn(about_list(steps, step.name, RULE_COLUMN), "rule", step.name))
@@ -127,7 +126,7 @@ def step_columns(
         named = enumerate(map(probability_column, program.classes))
         columns += [OutputColumn(name, "probability", place=at) for at, name in named]
     columns += reason_columns(steps, reasons)
-    prefix, renames = prefix_of(output_column), steps.renames_main or output_column != DEFAULT_OUTPUT_COLUMN
+    renames = steps.renames_main or output_column != DEFAULT_OUTPUT_COLUMN
     names = [
         output_column if renames and each[1:3] == ("value", steps.main) else prefix + each.name for each in columns
     ]
@@ -153,24 +152,21 @@ def output_columns(
 
     None may share a name, in any letter case, with an input of the model or with a column in `taken`.
     """
-    if not output_column.strip():
-        raise RulecError("The output column needs a name.")
+    prefix = prefix_of(output_column)
     if proba:
         require_classes(program)
     if explain and not isinstance(program.output, Lookup):
         raise RulecError(f"A {program.kind} model decides by a vote, so it has no deciding rule for --explain to name.")
     extras = [*([RULE_COLUMN] if explain else []), *map(probability_column, program.classes if proba else ())]
-    return named_after(program, output_column, extras, taken)
-
-
-def named_after(program: Program, output_column: str, extras: Iterable[str], taken: Iterable[str]) -> tuple[str, ...]:
-    """The label's column, then the others, which take its name as a prefix unless it is the default."""
-    names = (output_column, *(prefix_of(output_column) + extra for extra in extras))
+    names = (output_column, *(prefix + extra for extra in extras))
     require_free(program, names, taken)
     return names
 
 
 def prefix_of(output_column: str) -> str:
+    """The other columns start with its name, unless that is the default."""
+    if not output_column.strip():
+        raise RulecError("The output column needs a name.")
     return "" if output_column == DEFAULT_OUTPUT_COLUMN else f"{output_column}_"
 
 

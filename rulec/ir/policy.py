@@ -14,7 +14,7 @@ from rulec.errors import RulecError
 from rulec.ir.conditions import texts_tested, with_tested
 from rulec.ir.formulas import Formula, Operation
 from rulec.ir.rules import Branch, Outcome, probabilities
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Frozen, Input, Label, Path, Schema, Value, type_of
+from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN, Frozen, Input, Label, Path, Schema, Value, apart_from, type_of
 from rulec.ir.steps import (
     PROBLEM,
     Collect,
@@ -32,9 +32,9 @@ from rulec.ir.steps import (
     literals_of,
     names_read,
     outputs_of,
-    texts_named,
 )
 from rulec.ir.syntax import Written
+from rulec.ir.tested_text import texts_named
 
 # What a name has on one row: None is missing, and a `collect` has its list.
 Answer = Value | tuple[Value | None, ...] | None
@@ -323,10 +323,7 @@ class Policy:
 
 def free_name(target: str | None, inputs: Container[str]) -> str:
     """Of the output of a list that has no heading."""
-    name = target or DEFAULT_OUTPUT_COLUMN
-    while name in inputs:
-        name += "_"
-    return name
+    return apart_from(inputs, target or DEFAULT_OUTPUT_COLUMN)
 
 
 def _are_whole(values: list[Any]) -> bool:

@@ -1,7 +1,7 @@
 """What a model reads and what it predicts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal, Self
@@ -39,6 +39,13 @@ class Frozen(BaseModel):
 def name_key(name: str) -> str:
     """Equal for column names that differ only in letter case or outer spaces."""
     return name.strip(" ").lower()
+
+
+def apart_from(taken: Container[str], name: str, mark: str = "_") -> str:
+    """The name, with as many marks after it as make it free."""
+    while name in taken:
+        name += mark
+    return name
 
 
 def missing_markers(own: Iterable[str]) -> list[str]:
@@ -89,6 +96,11 @@ def unreadable(name: str) -> str:
     return f"unreadable {name}"
 
 
+def absent(name: str) -> str:
+    """The problem of a row that has no cell for this input."""
+    return f"absent {name}"
+
+
 class Input(Frozen):
     name: str = Field(min_length=1)
     type: ColumnType
@@ -119,6 +131,11 @@ class Input(Frozen):
     def is_ordered(self) -> bool:
         """Whether it is held as numbers. An `ordered` input is not: it is text with an order."""
         return self.type in CONTINUOUS
+
+    @property
+    def is_text(self) -> bool:
+        """With an order or without."""
+        return literal_type(self.type) == "text"
 
     @property
     def is_closed(self) -> bool:
@@ -194,6 +211,11 @@ class Schema(Frozen):
     @property
     def is_regression(self) -> bool:
         return self.target is not None and self.target.task == "regression"
+
+    @property
+    def output_name(self) -> str:
+        """Of a model with one output."""
+        return self.target.name if self.target else DEFAULT_OUTPUT_COLUMN
 
     @property
     def has_numbers(self) -> bool:

@@ -22,7 +22,7 @@ from rulec.ir.formulas import (
     scale_of,
     type_of_formula,
 )
-from rulec.ir.schema import ColumnType, Input
+from rulec.ir.schema import ColumnType, Input, apart_from
 from rulec.ir.steps import (
     Collect,
     Decision,
@@ -226,8 +226,7 @@ class _Rewriter:
         return Reference(column.name)
 
     def _column(self, name: str, kind: ColumnType = "number") -> Input:
-        while name in self.columns:
-            name += " "
+        name = apart_from(self.columns, name, " ")
         self.columns[name] = Input(name=name, type=kind)
         return self.columns[name]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Literal, NamedTuple, assert_never
 
-from rulec.ir.conditions import Condition, Precondition, texts_tested
-from rulec.ir.formulas import Constant, Formula, Operation, Reference, alternatives, names_in, parts_of
+from rulec.ir.conditions import Condition, Precondition
+from rulec.ir.formulas import Constant, Formula, names_in, parts_of
 from rulec.ir.rules import Branch
-from rulec.ir.schema import Input, Label, Path, literal_type, unreadable
+from rulec.ir.schema import Input, Label, Path, unreadable
 from rulec.ir.syntax import Written
 
 if TYPE_CHECKING:
@@ -310,43 +310,6 @@ def outputs_of(step: Step) -> tuple[str, ...]:
     if isinstance(step, Decision):
         return step.names
     return (step.name,) if isinstance(step, Score | Collect) or (isinstance(step, Let) and step.is_output) else ()
-
-
-def texts_named(steps: Sequence[Step], inputs: Iterable[Input]) -> dict[str, set[str]]:
-    """By input, the text that it is tested for, under any name. Inputs that are compared share theirs."""
-    found = texts_tested(each for step in steps for each in conditions_of(step))
-    listed = {each.name: {*each.values} for each in inputs if literal_type(each.type) == "text"}
-    # What each name of text may hold: an input's cell, or a literal.
-    sources: dict[str, set[Formula]] = {name: {Reference(name)} for name in listed}
-    compared: list[set[Formula]] = []
-
-    def behind(*formulas: Formula | None) -> set[Formula]:
-        choices = [each for formula in formulas for each in alternatives(formula)]
-        literals = {each for each in choices if isinstance(each, Constant) and isinstance(each.value, str)}
-        return literals.union(*(sources.get(each.name, ()) for each in choices if isinstance(each, Reference)))
-
-    for step in steps:
-        tests = (each for each in formula_parts([step]) if isinstance(each, Operation))
-        compared += [behind(*each.operands) for each in tests if each.operator in ("=", "!=", "in")]
-        if isinstance(step, Let):
-            sources[step.name] = behind(step.formula)
-        elif isinstance(step, Decision):
-            sources |= {
-                name: behind(*(each.results[at] for each in step.branches)) for at, name in enumerate(step.names)
-            }
-    for name, own in sources.items():
-        for each in (each for each in own if isinstance(each, Reference)):
-            found[each.name] |= found[name]
-    is_settled = False
-    while not is_settled:
-        is_settled = True
-        for group in compared:
-            names = [each.name for each in group if isinstance(each, Reference)]
-            shared = {str(each.value) for each in group if isinstance(each, Constant)}
-            shared.update(str(text) for name in names for text in (*found[name], *listed[name]))
-            for name in (name for name in names if found[name] != shared):
-                found[name], is_settled = set(shared), False
-    return found
 
 
 def input_sources(steps: Iterable[Step]) -> Callable[[Iterable[str]], set[str]]:

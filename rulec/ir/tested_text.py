@@ -1,13 +1,14 @@
-"""The text that a Program tests its inputs for, and the inputs that a typed boolean could therefore never match."""
+"""The text that a model tests its inputs for, and the inputs that a typed boolean could therefore never match."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from rulec.errors import quoted
-from rulec.ir.formulas import Constant, Operation, Reference
+from rulec.ir.conditions import texts_tested
+from rulec.ir.formulas import Constant, Formula, Operation, Reference, alternatives
 from rulec.ir.program import FirstMatch, Program, Steps
-from rulec.ir.schema import Value, literal_type
-from rulec.ir.steps import formula_parts, preconditions_of
+from rulec.ir.schema import Input, Value
+from rulec.ir.steps import Decision, Let, Step, conditions_of, formula_parts, preconditions_of
 
 # What a typed boolean reads as in a text input.
 BOOLEAN_TEXTS = ("true", "false")
@@ -44,7 +45,7 @@ def boolean_refusals(program: Program, boolean_texts: Sequence[str] = BOOLEAN_TE
     mentioned, refusals = mentioned_text(program), {}
     for column in program.inputs:
         texts = mentioned[column.name]
-        if literal_type(column.type) != "text" or not {*texts, *column.values}.isdisjoint(boolean_texts):
+        if not column.is_text or not {*texts, *column.values}.isdisjoint(boolean_texts):
             continue
         if word := next((text for text in texts if text.lower() in TRUTH_WORDS), None):
             refusals[column.name] = (
@@ -52,3 +53,40 @@ def boolean_refusals(program: Program, boolean_texts: Sequence[str] = BOOLEAN_TE
                 "Give it as that text."
             )
     return refusals
+
+
+def texts_named(steps: Sequence[Step], inputs: Iterable[Input]) -> dict[str, set[str]]:
+    """By input, the text that it is tested for, under any name. Inputs that are compared share theirs."""
+    found = texts_tested(each for step in steps for each in conditions_of(step))
+    listed = {each.name: {*each.values} for each in inputs if each.is_text}
+    # What each name of text may hold: an input's cell, or a literal.
+    sources: dict[str, set[Formula]] = {name: {Reference(name)} for name in listed}
+    compared: list[set[Formula]] = []
+
+    def behind(*formulas: Formula | None) -> set[Formula]:
+        choices = [each for formula in formulas for each in alternatives(formula)]
+        literals = {each for each in choices if isinstance(each, Constant) and isinstance(each.value, str)}
+        return literals.union(*(sources.get(each.name, ()) for each in choices if isinstance(each, Reference)))
+
+    for step in steps:
+        tests = (each for each in formula_parts([step]) if isinstance(each, Operation))
+        compared += [behind(*each.operands) for each in tests if each.operator in ("=", "!=", "in")]
+        if isinstance(step, Let):
+            sources[step.name] = behind(step.formula)
+        elif isinstance(step, Decision):
+            sources |= {
+                name: behind(*(each.results[at] for each in step.branches)) for at, name in enumerate(step.names)
+            }
+    for name, own in sources.items():
+        for each in (each for each in own if isinstance(each, Reference)):
+            found[each.name] |= found[name]
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for group in compared:
+            names = [each.name for each in group if isinstance(each, Reference)]
+            shared = {str(each.value) for each in group if isinstance(each, Constant)}
+            shared.update(str(text) for name in names for text in (*found[name], *listed[name]))
+            for name in (name for name in names if found[name] != shared):
+                found[name], is_settled = set(shared), False
+    return found

@@ -214,7 +214,3 @@ class Forest(Fitted):
     def share_tables(self) -> tuple[NDArray[np.float64], ...]:
         """For each tree, a row for each of its answers and a column for each class. Empty where trees vote."""
         return tuple(shares.reshape(-1, len(self.classes)) for shares in self.shares)
-
-
-def leaf_count(trees: Sequence[Nodes]) -> int:
-    return sum(len(nodes.feature) + 1 for nodes in trees) // 2

@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from rulec.analysis.diagnostics import plain_value
 from rulec.backends.javascript.backend import emit_javascript
-from rulec.backends.module_context import only_output
 from rulec.dsl.formatting import format_column
 from rulec.ir.models import AnyModel
 from rulec.ir.outputs import has_probabilities
@@ -41,7 +40,7 @@ def why_no_trial(program: Program) -> str | None:
 
 
 def trial(model: AnyModel, program: Program, words: Words | None) -> dict[str, Any]:
-    outputs, on_the_way, name_of = [only_output(program)], list[str](), words.name if words else spaced
+    outputs, on_the_way, name_of = [program.header.output_name], list[str](), words.name if words else spaced
     policy = model if isinstance(model, Policy) else None
     if policy:
         outputs = [name for name in policy.outputs if name != PROBLEM or not policy.requirements]

@@ -7,7 +7,7 @@ from rulec.data.rows import RowReader, row_reader
 from rulec.errors import NoDecision, RulecError, quoted, shortened
 from rulec.ir.formulas import Reference, names_in
 from rulec.ir.program import Program, Steps
-from rulec.ir.schema import Input, Value, unreadable
+from rulec.ir.schema import Input, Value, absent, unreadable
 from rulec.ir.steps import Use, input_sources, names_read
 from rulec.serve.bodies import Row
 
@@ -28,7 +28,7 @@ class Problems:
             fields: list[str | None] = [each.name for each in program.inputs if each.name in inputs]
             self._faults[problem] = [_fault(field, problem, message) for field in fields or [None]]
         for each in program.inputs:
-            problem = f"absent {each.name}"
+            problem = absent(each.name)
             self._faults[problem] = [_fault(each.name, problem, "The row lacks this key. For missing, send null.")]
 
     def described(self, problems: Iterable[str]) -> list[Fault]:

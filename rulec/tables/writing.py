@@ -17,7 +17,6 @@ from rulec.ir.formulas import Formula, Operation, Reference, is_between_values, 
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import OTHERWISE, Branch, key_of
-from rulec.ir.schema import DEFAULT_OUTPUT_COLUMN
 from rulec.ir.steps import Collect, Decision, Factor, Listing
 from rulec.ir.syntax import Leaf, leaves
 from rulec.tables.cells import SPECIAL_WORDS
@@ -103,7 +102,7 @@ def _outputs(model: Policy, listing: Listing) -> list[str]:
         return ["points"]
     names = listing.names if isinstance(listing, Decision) else [each.name for each in listing.fields] or [listing.name]
     if isinstance(listing, Decision) and not listing.named:
-        names = [model.header.target.name if model.header.target else DEFAULT_OUTPUT_COLUMN]
+        names = [model.header.output_name]
     return [format_path(model.paths.get(name, ())) or format_name(name) for name in names]
 
 

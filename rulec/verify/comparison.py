@@ -26,6 +26,7 @@ from rulec.engine.predictions import Decided, Voted
 from rulec.engine.steps import Computed
 from rulec.errors import ExportMismatch, RulecWarning, counted
 from rulec.ir.program import Descend, Margins, Program, Steps
+from rulec.ir.schema import apart_from
 from rulec.verify.probes import probes_for, within_assumptions
 from rulec.workers import core_count
 
@@ -109,9 +110,7 @@ def _run_both(
 
 def _rows(table: Table, generated: Sequence[Row]) -> pa.Table:
     """The row's number and each input in its own type: the user's rows, then the generated ones."""
-    number = _ROW_NUMBER
-    while number in {name.lower() for name in table.columns}:
-        number += "_"
+    number = apart_from({name.lower() for name in table.columns}, _ROW_NUMBER)
     columns = {number: pa.array(np.arange(table.row_count + len(generated), dtype=np.int64))}
     for name, column in table.columns.items():
         made = pa.array([_cell(row[name]) for row in generated], _TYPES[column.type])

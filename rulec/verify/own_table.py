@@ -30,7 +30,7 @@ def verify_on_table(code: str, program: Program, options: ExportOptions) -> Verd
     try:
         return _verdict(*_sample(code, program, options), program)
     except ExportMismatch as mismatch:
-        raise ExportMismatch(f"{mismatch}{_PLAIN_ADVICE * options.plain}") from None
+        raise ExportMismatch(f"{mismatch}{_PLAIN_ADVICE if options.plain else ''}") from None
 
 
 def _verdict(source: Source, run: Run, program: Program) -> Verdict:

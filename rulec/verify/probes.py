@@ -19,7 +19,7 @@ from rulec.data.spellings import Vocabulary
 from rulec.ir.conditions import Condition
 from rulec.ir.program import NEAR_ZERO, Descend, FirstMatch, Lookup, Nearest, Program, Steps
 from rulec.ir.rules import Branch
-from rulec.ir.schema import USUAL_MARKERS, Input, Value, as_date, literal_type
+from rulec.ir.schema import USUAL_MARKERS, Input, Value, as_date
 from rulec.ir.steps import Requirement, listings_of
 from rulec.ir.trees import Nodes
 
@@ -92,7 +92,7 @@ def probes_for(program: Program, reaching: Sequence[Row] = (), engine_types: Seq
 
 def within_assumptions(rows: Iterable[Row], program: Program, *, plain: bool, in_range: bool) -> list[Row]:
     """Plain SQL needs text as the model spells it. `in_range`, no number is so small that dividing overflows."""
-    texts = (each for each in program.inputs if plain and literal_type(each.type) == "text")
+    texts = (each for each in program.inputs if plain and each.is_text)
     vocabularies: Mapping[str, Vocabulary] = {each.name: Vocabulary.of(each, program.header.missing) for each in texts}
 
     def fitted(name: str, value: Value | None) -> Value | None:
@@ -226,7 +226,7 @@ def _beside(values: Iterable[Value]) -> Iterator[Value]:
 
 def _oddities(column: Input, markers: Sequence[str]) -> list[Value | None]:
     unusual: list[Value] = []
-    if literal_type(column.type) == "text":
+    if column.is_text:
         unusual = [_UNSEEN, "N/A", *(column.values if column.is_closed else ())]
         for value in sorted(Vocabulary.of(column, markers).values, key=lambda each: (each.isascii(), each))[
             :_RESPELLED

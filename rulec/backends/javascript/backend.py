@@ -14,7 +14,7 @@ from typing import Any
 from rulec.backends.javascript.spelling import javascript_for
 from rulec.backends.javascript.typings import emit_declarations, public_functions
 from rulec.backends.language import Language
-from rulec.backends.module_context import module_context, only_output, reader_arguments
+from rulec.backends.module_context import module_context, reader_arguments
 from rulec.backends.registry import Backend, ExportOptions, Run, tuples_of
 from rulec.backends.source_text import templates
 from rulec.data.cells import number_spellings, text_of
@@ -28,7 +28,7 @@ from rulec.ir.outputs import (
     reason_columns,
 )
 from rulec.ir.program import FirstMatch, Lookup, Program, Steps
-from rulec.ir.schema import Input, literal_type
+from rulec.ir.schema import Input
 from rulec.ir.tested_text import boolean_refusals
 from rulec.resources import read_resource
 
@@ -59,7 +59,7 @@ def _beside(program: Program, path: str | None) -> dict[Path, str]:
 def _columns(program: Program) -> list[OutputColumn]:
     """All that the module's functions say of a row."""
     steps = program.output if isinstance(program.output, Steps) else None
-    columns = [OutputColumn(name, "value", name) for name in (steps.outputs if steps else [only_output(program)])]
+    columns = [OutputColumn(name, "value", name) for name in (steps.outputs if steps else [program.header.output_name])]
     decision = steps.main_list if steps else None
     if decision or isinstance(program.output, Lookup):
         columns.append(OutputColumn(RULE_COLUMN, "rule", decision.name if decision else ""))
@@ -70,7 +70,7 @@ def _columns(program: Program) -> list[OutputColumn]:
 
 def _run(code: str, program: Program, options: ExportOptions, rows: Any) -> Run:
     output, columns = program.output, _columns(program)
-    main = output.main if isinstance(output, Steps) else only_output(program)
+    main = output.main if isinstance(output, Steps) else program.header.output_name
     with tempfile.TemporaryDirectory() as folder:
         (module := Path(folder, "exported.mjs")).write_bytes(code.encode())
         request: dict[str, Any] = {"url": module.as_uri(), "names": rows.column_names, "main": main, "columns": columns}
@@ -126,10 +126,9 @@ def emit_javascript(program: Program, *, is_used: bool = False) -> str:
 
 def _reader(language: Language, program: Program, column: Input, refusal: str | None) -> str:
     """Its properties in `_INPUTS`."""
-    is_text = literal_type(column.type) == "text"
-    given = ({} if is_text else {"parse": f"_{column.type}In"}) | reader_arguments(language, program, column)
+    given = ({} if column.is_text else {"parse": f"_{column.type}In"}) | reader_arguments(language, program, column)
     arguments = ", ".join(f"{name}: {each}" for name, each in given.items())
-    properties = [f"read: {'_text' if is_text else '_typed'}({f'{{ {arguments} }}' if arguments else ''})"]
+    properties = [f"read: {'_text' if column.is_text else '_typed'}({f'{{ {arguments} }}' if arguments else ''})"]
     if column.path:
         properties.append(f"path: {language.array(column.path)}")
     if column.type == "date" and not isinstance(program.decider, FirstMatch | Steps):

@@ -54,7 +54,7 @@ def javascript_for(program: Program) -> tuple[Language, dict[str, str]]:
         # The data are one string, and V8's longest has 2^29 characters.
         most_leaves=2_000_000,
         most_cells=10_000_000,
-        literal=lambda value: javascript_literal(value) + suffix * (type(value) is int),
+        literal=lambda value: javascript_literal(value) + (suffix if type(value) is int else ""),
         key=_key,
         notation=Notation(
             value=javascript_literal,

@@ -12,7 +12,7 @@ from rulec.backends.pmml.markup import DATA_TYPES, apply, field, joined, literal
 from rulec.backends.xml_text import element
 from rulec.data.cells import STRICT_READERS, marker_values
 from rulec.data.spellings import WHITE_SPACE, Vocabulary, key_of
-from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, ColumnType, Input, literal_type, missing_markers
+from rulec.ir.schema import DAY_SECONDS, USUAL_MARKERS, ColumnType, Input, missing_markers
 
 ENGINE_TYPES: tuple[ColumnType, ...] = ("number", "boolean")
 
@@ -53,7 +53,7 @@ class Cells:
                 # JPMML finds a cell invalid only when something reads it.
                 checks.append(apply("or", apply("isMissing", cell), apply("isNotMissing", cell)))
             else:
-                checks += self._text(column) if literal_type(column.type) == "text" else self._moment(column)
+                checks += self._text(column) if column.is_text else self._moment(column)
         # The field that says whether every cell was understood, if there are any.
         self.readable = fields.define("row is readable", "boolean", joined("and", checks)) if checks else None
 

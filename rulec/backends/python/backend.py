@@ -20,7 +20,6 @@ from rulec.ir.program import FirstMatch, Lookup, Program, Steps, programs_in
 from rulec.ir.schema import (
     DEFAULT_OUTPUT_COLUMN,
     Input,
-    literal_type,
 )
 from rulec.ir.tested_text import boolean_refusals
 
@@ -92,6 +91,13 @@ def emit_python(program: Program, *, is_used: bool = False) -> str:
     return source.replace("\n\n\n", "\n\n") if is_used else _DIRECTIVE.sub(r'\1# "\2"', source)
 
 
+def loaded_module(program: Program) -> dict[str, Any]:
+    """The names of its export, run in this process."""
+    module: dict[str, Any] = {"__name__": "exported"}
+    exec(compile(emit_python(program), "<model>", "exec"), module)
+    return module
+
+
 def _annotations(program: Program) -> dict[str, str]:
     outputs, prediction = nested_types(program), prediction_type(program)
     return {
@@ -111,8 +117,11 @@ def _annotation(output: OutputType | Mapping[str, Any]) -> str:
 
 def _reader(program: Program, column: Input, refusal: str | None) -> str:
     arguments = [f"{name}={each}" for name, each in reader_arguments(PYTHON, program, column).items()]
-    is_text = literal_type(column.type) == "text"
-    reader = f"_text({', '.join(arguments)})" if is_text else f"_typed({', '.join([f'_{column.type}_in', *arguments])})"
+    reader = (
+        f"_text({', '.join(arguments)})"
+        if column.is_text
+        else f"_typed({', '.join([f'_{column.type}_in', *arguments])})"
+    )
     if spellings := number_spellings(column, program.header.missing):
         reader = f"_spelled({reader}, {PYTHON.table(spellings.items(), 1)})"
     return f"_unless_boolean({reader}, {python_literal(refusal)})" if refusal else reader

@@ -76,10 +76,9 @@ def _used(program: Program) -> Callable[[Mapping[str, Any]], tuple[list[Any], li
 
 def _exported(program: Program) -> Callable[[Mapping[str, Any]], tuple[list[Any], list[str]]]:
     """By the code of its export, which needs no table."""
-    from rulec.backends.python.backend import emit_python
+    from rulec.backends.python.backend import loaded_module
 
-    module: dict[str, Any] = {"__name__": "used"}
-    exec(compile(emit_python(program), "<model>", "exec"), module)
+    module = loaded_module(program)
     read, decide = row_reader(program, module["MISSING"]), module["_decide"]
 
     def used(row: Mapping[str, Any]) -> tuple[list[Any], list[str]]:

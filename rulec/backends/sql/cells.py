@@ -26,7 +26,7 @@ class Cells:
             each.name: list(dict.fromkeys(marker_values(each.type, (*program.header.missing, *each.missing))))
             for each in program.inputs
         }
-        texts = (each for each in program.inputs if literal_type(each.type) == "text")
+        texts = (each for each in program.inputs if each.is_text)
         self._vocabularies = {each.name: Vocabulary.of(each, program.header.missing) for each in texts}
         # Text as it is compared. The steps of a query that reads its inputs all have an exact collation.
         self.text = "{}" if are_read else dialect.text

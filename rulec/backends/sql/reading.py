@@ -11,7 +11,7 @@ from rulec.backends.sql.cells import Cells
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.quoting import concatenated, literal, macros_of, operand
 from rulec.backends.sql.working import CHECKS, READING, TEXTS, Working, indented
-from rulec.data.cells import STRICT_READERS, number_spellings, text_of
+from rulec.data.cells import NUMBER, STRICT_READERS, number_spellings, text_of
 from rulec.data.spellings import Vocabulary, key_of
 from rulec.ir.formulas import Reference
 from rulec.ir.program import Descend, FirstMatch, Nearest, Program, Steps, programs_in
@@ -19,9 +19,8 @@ from rulec.ir.schema import ALWAYS_MISSING, USUAL_MARKERS, Input, Value, literal
 from rulec.ir.steps import conditions_of, formula_parts
 from rulec.ir.tested_text import boolean_refusals, mentioned_text
 
-_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # Whatever an engine might print for a float.
-_FLOAT_LIKE = re.compile(rf"{_NUMBER.pattern}|-?inf(inity)?", re.IGNORECASE)
+_FLOAT_LIKE = re.compile(rf"{NUMBER.pattern}|-?inf(inity)?", re.ASCII | re.IGNORECASE)
 # The same for a date too, in any style.
 _TYPED_LIKE = re.compile(r"[-+./: e]*[0-9][-+./: e0-9]*|-?(inf(inity)?|nan)", re.IGNORECASE)
 _INFINITIES = ("inf", "-inf")
@@ -93,11 +92,11 @@ def _read_typed(program: Program, row: Row, working: Working) -> Read:
     cells, tests = Cells(program, dialect, values, are_read=False), {}
     for column in program.inputs:
         name = column.name
-        if name in row.given and _is_text(column):
+        if name in row.given and column.is_text:
             values[name], tests[name] = _Reader(program, row, working).read(column)
         elif column.is_closed:
             respelled = Vocabulary.of(column, program.header.missing).respelled
-            usual = [each for each in USUAL_MARKERS if respelled.get(each) == "" and _is_text(column)]
+            usual = [each for each in USUAL_MARKERS if respelled.get(each) == "" and column.is_text]
             absent = f"\n  AND lower({cells.compared(name)}) NOT IN {_texts(usual, dialect)}" if usual else ""
             tests[name] = cells.unlisted(name) + absent
         elif name in infinities:
@@ -119,7 +118,7 @@ def _read_any(program: Program, row: Row, working: Working) -> Read:
     cells, tests = Cells(program, dialect, values, are_read=True), dict[str, str]()
     for column in program.inputs:
         test = read[column.name][1]
-        if column.is_closed and not _is_text(column):
+        if column.is_closed and not column.is_text:
             test = "\n  OR ".join(filter(None, [cells.unlisted(column.name), test]))
         tests |= {column.name: test} if test else {}
     return Read(row, cells, tests)
@@ -240,12 +239,8 @@ def _looked_up(key: str, pairs: Sequence[tuple[str, str]], default: str, dialect
         return f"NULLIF({found}, {_UNREADABLE})" if any(value == "NULL" for _, value in pairs) else found
     arms = [when(*pair) for pair in pairs if pair[1] not in ("''", "NULL")]
     arms += (" ".join(when(*pair) for pair in pairs if pair[1] == blank) for blank in ("''", "NULL"))
-    arms.append(default and f"ELSE {default}")
+    arms += [f"ELSE {default}"] if default else []
     return case(list(filter(None, arms)), indented(key, 2))
-
-
-def _is_text(column: Input) -> bool:
-    return literal_type(column.type) == "text"
 
 
 def _texts(texts: Iterable[str], dialect: Dialect) -> str:

@@ -8,8 +8,8 @@ from rulec.cli.arguments import AsJson, DataFile, cli_option, open_data
 from rulec.cli.cluster import Scheduler, on_cluster
 from rulec.cli.learning_flags import KINDS, keywords_of, learning_progress, learns, pairs, write_learned
 from rulec.cli.outputs import Force, GuardedOutput
-from rulec.cli.score_text import aligned, baseline_line, gains_lines, number, print_table, score_lines
-from rulec.cli.terminal import show, show_json
+from rulec.cli.score_text import baseline_line, gains_lines, score_lines
+from rulec.cli.terminal import aligned, number, print_table, show, show_json
 from rulec.errors import RulecError, counted
 
 _STYLES = {

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.arguments import AsJson, OptionalData, TargetName, load_rules, optional_data, reads_data
-from rulec.cli.score_text import aligned, print_table
-from rulec.cli.terminal import show, show_json
+from rulec.cli.terminal import aligned, print_table, show, show_json
 from rulec.dsl.formatting import format_answer, format_name
 from rulec.errors import counted
 

@@ -16,8 +16,8 @@ from rulec.cli.arguments import (
     optional_data,
     reads_data,
 )
-from rulec.cli.score_text import aligned, line_heading, number, print_table
-from rulec.cli.terminal import show, show_json
+from rulec.cli.score_text import line_heading
+from rulec.cli.terminal import aligned, number, print_table, show, show_json
 from rulec.display.tables import signed
 from rulec.dsl.errors import brief
 from rulec.errors import counted

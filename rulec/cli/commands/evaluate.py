@@ -18,7 +18,6 @@ from rulec.cli.arguments import (
 from rulec.cli.learning_flags import keywords_of
 from rulec.cli.score_text import print_evaluation, print_segments
 from rulec.cli.terminal import show_json
-from rulec.files import refuse_url
 from rulec.learning.options import LearnOptions
 
 
@@ -41,7 +40,6 @@ def evaluate(
     from rulec.evaluate.pricing import Pricing
     from rulec.evaluate.scoring import score_model
 
-    refuse_url(data)
     model, pricing = rulec.load(model_file), Pricing(value, keywords_of(options).get("error_costs"))
     with open_batches(data, read_options(options)) as batches:
         report = score_model(model._ir, batches, target, weight, by, options["positive"], pricing)

@@ -39,8 +39,7 @@ def learn(
     if teacher is not None:
         _distil(data, teacher, saved, keep or report, as_json, options)
         return
-    from rulec.cli.protected_text import protected_text
-    from rulec.cli.summary_text import summary_of, summary_text
+    from rulec.cli.summary_text import protected_text, summary_of, summary_text
     from rulec.display.description import size_of
     from rulec.evaluate.assessment import learn_and_assess
     from rulec.evaluate.oversight import note_inputs, protected_outcomes

@@ -20,8 +20,7 @@ from rulec.cli.arguments import (
 from rulec.cli.commands.diff import change_lines
 from rulec.cli.learning_flags import learning_progress, require_room_for_json
 from rulec.cli.outputs import Force, GuardedOutput
-from rulec.cli.score_text import aligned, number
-from rulec.cli.terminal import say, show_json
+from rulec.cli.terminal import aligned, number, say, show_json
 from rulec.digests import DIGEST_LINE, comment_mark, line_end
 from rulec.errors import RulecError, counted
 from rulec.files import same_file

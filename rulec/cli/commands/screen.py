@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import rulec
 from rulec.cli.arguments import AsJson, DataFile, cli_option, open_data
 from rulec.cli.learning_flags import keywords_of, learns
-from rulec.cli.score_text import aligned, print_table
-from rulec.cli.terminal import show, show_json
+from rulec.cli.terminal import aligned, print_table, show, show_json
 from rulec.errors import counted
 from rulec.ir.outputs import label_text
 from rulec.results import ColumnWorth
