@@ -5,13 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from rulec.api.loading import load
 from rulec.api.model import Model
 from rulec.cli.arguments import cli_option
 from rulec.cli.terminal import destination
 from rulec.digests import DIGEST_ROOM, JSON_MARK, Mark, comment_mark, is_unchanged, write_marked
 from rulec.errors import RulecError
 from rulec.files import is_stream, refuse_overwrite
-from rulec.storage import model_pieces, require_uses_beside
+from rulec.storage import model_pieces, require_uses_beside, used_files
 
 if TYPE_CHECKING:
     from rulec.ir.models import AnyModel
@@ -77,3 +78,10 @@ def refuse_replacing_work(path: str | None, *inputs: object) -> None:
     with suppress(OSError), Path(path).open("rb") as stream:
         if stream.peek(1) and (path.lower().endswith(".dsl") or is_unchanged(stream) is not None):
             raise RulecError(f"{path} holds a model or its export. Choose another name for the output.")
+
+
+def load_for_output(path: str, output: str | None) -> Model:
+    """The files that a model uses are inputs too, and are known only once it is read."""
+    model = load(path)
+    refuse_overwrite(output, *used_files(model._ir, Path(path).parent))
+    return model

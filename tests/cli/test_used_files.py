@@ -36,3 +36,29 @@ def test_cases_are_read_as_predict_reads_them(command):
     out = command("test", "p.dsl", "--cases", "rows.csv").out
     assert "FAILED wrong\n    due.by: expected 2025-02-01, got 2025-01-31\n" in out
     assert "1 test passed, 1 failed" in out
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("show", "p.dsl"),
+        ("export", "p.dsl", "--to", "python"),
+        ("export", "p.dsl", "--to", "table", "--force"),
+        ("predict", "p.dsl", "rows.csv"),
+        ("report", "p.dsl", "rows.csv"),
+        ("review", "p.dsl"),
+    ],
+)
+def test_no_output_replaces_a_used_file(command, arguments):
+    used = Path("models/card.txt")
+    Path("p.dsl").write_text(CALLER.replace("card.dsl", "card.txt"))
+    Path("rows.csv").write_text("applicant.age,grade\n30,a\n")
+    # With rulec's digest, a file may be replaced by a model or by code, and with none, by a table or a page.
+    if arguments[0] in ("show", "export"):
+        command("show", "models/card.dsl", "-o", used)
+    else:
+        used.write_text(CARD)
+    before = used.read_bytes()
+    status, _, error = command(*arguments, "-o", used)
+    assert (status, used.read_bytes()) == (2, before)
+    assert "would replace the input" in error

@@ -152,6 +152,8 @@ def test_colours():
         ('"[red]"', "green"),
         ('[counts {"]": 1}]', "dim"),
     ]
+    text = coloured("output x = (if a then b else c)\n")
+    assert [text.plain[span.start : span.end] for span in text.spans] == ["output", "if", "then", "else"]
 
 
 @given(rule_lists())

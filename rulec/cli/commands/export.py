@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from rulec.api.exporting import decision_tables, export_and_report, files_beside
-from rulec.api.loading import load
 from rulec.backends.registry import TARGETS, ExportOptions
 from rulec.cli.arguments import (
     ModelFile,
@@ -17,7 +16,7 @@ from rulec.cli.arguments import (
     reads_data,
     with_flags,
 )
-from rulec.cli.outputs import Force, GuardedOutput
+from rulec.cli.outputs import Force, GuardedOutput, load_for_output
 from rulec.cli.terminal import say
 from rulec.data.read_options import ReadOptions
 from rulec.digests import XML_MARK, comment_mark
@@ -56,14 +55,13 @@ def export(
             "The options for reading a file go only with --verify DATA. They do not change how the code reads its rows."
         )
     inputs = model, verify, *filter(os.path.isfile, [options["connect"] or ""])
-    saved = GuardedOutput(output, force, *inputs)
+    saved, loaded = GuardedOutput(output, force, *inputs), load_for_output(model, output)
     if to == "table":
         from rulec.tables.sheets import digest_row, file_content
 
-        sheets = decision_tables(model, ExportOptions(**given_flags(ExportOptions, options)), verify)
+        sheets = decision_tables(loaded, ExportOptions(**given_flags(ExportOptions, options)), verify)
         saved.write([file_content(sheets, output)], digest_row(sheets, output))
         return
-    loaded = load(model)
     files = {GuardedOutput(str(path), force, *inputs): text for path, text in files_beside(loaded, to, output).items()}
     try:
         code = export_and_report(

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-import rulec
 from rulec.backends.registry import ExportOptions
 from rulec.cli.arguments import (
     DataFile,
@@ -17,7 +16,7 @@ from rulec.cli.arguments import (
     reads_data,
     with_flags,
 )
-from rulec.cli.outputs import refuse_replacing_work
+from rulec.cli.outputs import load_for_output, refuse_replacing_work
 from rulec.cli.terminal import destination
 from rulec.lowering import lower
 
@@ -44,10 +43,8 @@ def predict(
     from rulec.evaluate.predicting import write_predictions
 
     refuse_replacing_work(output, model_file, data)
-    model, shape = (
-        rulec.load(model_file),
-        ExportOptions(**given_flags(ExportOptions, options), explain=explain or why_not),
-    )
+    model = load_for_output(model_file, output)
+    shape = ExportOptions(**given_flags(ExportOptions, options), explain=explain or why_not)
     write = write_parquet if output and output.lower().endswith(".parquet") else partial(write_csv, verbatim=verbatim)
     with open_batches(data, read_options(options)) as batches:
         problems = write_predictions(lower(model._ir), batches, shape, why_not, partial(destination, output), write)

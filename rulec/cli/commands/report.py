@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import rulec
 from rulec.cli.arguments import (
     DataFile,
     GroupsBy,
@@ -18,7 +17,7 @@ from rulec.cli.arguments import (
     with_flags,
 )
 from rulec.cli.learning_flags import keywords_of
-from rulec.cli.outputs import refuse_replacing_work
+from rulec.cli.outputs import load_for_output, refuse_replacing_work
 from rulec.cli.terminal import destination
 from rulec.learning.options import LearnOptions
 
@@ -41,7 +40,7 @@ def report(
 ) -> None:
     """Write one self-contained web page on what a model does to a table with known answers."""
     refuse_replacing_work(output, model, data, *filter(None, (reference, against)))
-    page = rulec.load(model).report(
+    page = load_for_output(model, output).report(
         open_data(data, options),
         target=target,
         name=Path(model).name,
@@ -51,7 +50,7 @@ def report(
         time=time,
         value=value,
         error_costs=keywords_of(options).get("error_costs"),
-        against=None if against is None else rulec.load(against),
+        against=None if against is None else load_for_output(against, output),
         against_name=Path(against or "").name,
     )
     with destination(output) as stream:

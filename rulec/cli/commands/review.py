@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import rulec
 from rulec.cli.arguments import (
     OptionalData,
     Output,
@@ -13,7 +12,7 @@ from rulec.cli.arguments import (
     optional_data,
     reads_data,
 )
-from rulec.cli.outputs import refuse_replacing_work
+from rulec.cli.outputs import load_for_output, refuse_replacing_work
 from rulec.cli.terminal import destination
 
 
@@ -28,9 +27,9 @@ def review(
 ) -> None:
     """Write one web page on which the owner of a policy can read it, try cases and sign it."""
     refuse_replacing_work(output, rules, *filter(None, (data, against)))
-    page = rulec.load(rules).review(
+    page = load_for_output(rules, output).review(
         optional_data(data, options),
-        None if against is None else rulec.load(against),
+        None if against is None else load_for_output(against, output),
         target=target,
         name=Path(rules).name,
         against_name=Path(against or "").name,

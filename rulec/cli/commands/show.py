@@ -11,7 +11,7 @@ from rich.text import Text
 import rulec
 from rulec.cli.arguments import AsJson, ModelFile, Output, cli_option, optional_data
 from rulec.cli.learning_flags import keywords_of, learning_progress, learns, write_learned
-from rulec.cli.outputs import Force, GuardedOutput, refuse_replacing_work
+from rulec.cli.outputs import Force, GuardedOutput, load_for_output, refuse_replacing_work
 from rulec.cli.terminal import destination, harmless, say
 from rulec.digests import comment_mark
 from rulec.errors import RulecError, counted
@@ -24,8 +24,9 @@ _PARTS = re.compile(
     | (?P<heading>^\ *(?:keep\ )?rule\ (?:(?:`[^`]*`)+|\w+):|^\ *otherwise\b|^(?:decide|score|collect|test)\b)
     | (?P<name>`[^`]*`)
     | (?P<value>(?<!\w)-?\d[\d.e+-]*|\b(?:true|false)\b)
-    | (?P<keyword>^\ *(?:rulec|predict|input|cost|rank|list|let|require|factor|given|expect)\b
-        |\b(?:contains|starts\ with|ends\ with)\b|\b(?:if|and|or|not|in|is|missing|then|one\ of|taken\ for)\b)""",
+    | (?P<keyword>^\ *(?:rulec|predict|input|cost|rank|percent|monotone|value|list|let|output|use|require|factor
+        |given|expect)\b
+        |\b(?:contains|starts\ with|ends\ with)\b|\b(?:if|and|or|not|in|is|missing|then|else|one\ of|taken\ for)\b)""",
     re.VERBOSE | re.MULTILINE,
 )
 _STYLES = {"comment": "dim", "text": "green", "facts": "dim", "heading": "bold", "value": "cyan", "keyword": "magenta"}
@@ -43,7 +44,7 @@ def show(
     if as_json and (dot or max_depth is not None):
         raise RulecError("--json reports a model's facts, so it cannot go with --dot or --max-depth.")
     refuse_overwrite(output, model)
-    loaded = rulec.load(model)
+    loaded = load_for_output(model, output)
     text = json.dumps(loaded.describe(), indent=2) + "\n" if as_json else loaded.show(dot=dot, max_depth=max_depth)
     if loaded.kind == "rules" and not as_json and output is None and sys.stdout.isatty():
         from rich.console import Console
