@@ -124,3 +124,12 @@ def same_file(first: FilePath, second: FilePath) -> bool:
         return Path(first).samefile(second)
     except OSError:
         return os.path.realpath(first) == os.path.realpath(second)
+
+
+def file_stamp(path: Path) -> tuple[int, ...] | None:
+    """What changes when the file does. None if it is not there."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

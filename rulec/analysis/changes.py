@@ -16,7 +16,7 @@ from rulec.dsl.formatting import (
 from rulec.dsl.printer import format_answer_of, format_heading, format_results, format_start, format_use
 from rulec.ir.conditions import Condition, Interval, Precondition
 from rulec.ir.policy import Example, Policy, ValueList
-from rulec.ir.rules import OTHERWISE, Branch
+from rulec.ir.rules import OTHERWISE, Branch, columns_tested
 from rulec.ir.schema import Input, Target
 from rulec.ir.steps import Collect, Decision, Factor, Let, Part, Requirement, Score, Use, listings_of
 from rulec.results import Change
@@ -81,9 +81,8 @@ def retitled_factors(old: Policy, new: Policy) -> dict[str, str]:
     def lone(policy: Policy, other: Policy) -> Iterator[tuple[Hashable, str]]:
         for score in (step for step in policy.steps if isinstance(step, Score)):
             for name, factor in listings_of(score).items():
-                columns = {each.column for line in factor.branches for each in line.conditions}
                 if name not in other.listings:
-                    yield (score.name, frozenset(columns)), name
+                    yield (score.name, frozenset(columns_tested(factor.branches))), name
 
     added = dict(lone(new, old))
     return {name: added.pop(key) for key, name in lone(old, new) if key in added}

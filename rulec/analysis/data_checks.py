@@ -19,7 +19,7 @@ from rulec.errors import RulecError, counted
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Outcome, key_of
 from rulec.ir.schema import Input, Label
-from rulec.ir.steps import Decision, Listing
+from rulec.ir.steps import Listing
 from rulec.ir.syntax import HEAD, Leaf, Span, leaves
 from rulec.metrics.rule_records import measured_outcomes
 
@@ -42,10 +42,9 @@ def data_faults(policy: Policy, source: Source, target: str | None, dead: Collec
         for fault in _idle(listing, table, fired, source):
             if not any(fault.span.start <= span.start < fault.span.end for span in dead):
                 faults.append(fault)
-    if (decision := policy.main_list) and all(branch.outcome for branch in decision.branches):
-        faults += _stale(
-            policy, decision, result.fired[decision.name][result.valid], source.where(result.valid), target
-        )
+    if policy.is_labelled:
+        fired = result.fired[policy.labelled_list.name][result.valid]
+        faults += _stale(policy, fired, source.where(result.valid), target)
     return faults
 
 
@@ -96,13 +95,8 @@ def _idle(listing: Listing, table: Table, fired: NDArray[np.intp] | None, source
         yield Diagnostic("never-fires", span, message, hint, (branch.name, *others))
 
 
-def _stale(
-    policy: Policy, decision: Decision, fired: NDArray[np.intp], source: Source, target: str | None
-) -> Iterator[Diagnostic]:
-    names, outcomes = (
-        [each.name for each in decision.branches],
-        [each.outcome for each in decision.branches if each.outcome],
-    )
+def _stale(policy: Policy, fired: NDArray[np.intp], source: Source, target: str | None) -> Iterator[Diagnostic]:
+    decision, names, outcomes = policy.labelled_list, policy.names, policy.outcomes
     found: list[object] = np.bincount(fired, minlength=len(outcomes)).tolist()
     recorded: list[object] = [outcome.recorded_rows for outcome in outcomes]
     classes = tuple(dict.fromkeys((*(each.label for each in outcomes), *policy.classes))) if policy.classes else ()

@@ -12,7 +12,7 @@ from rulec.analysis.space import Arm, Box, BoxedList, Row, SolverList, Space, Un
 from rulec.ir.conditions import Precondition
 from rulec.ir.formulas import Constant, Formula, Operation, Reference
 from rulec.ir.policy import Policy
-from rulec.ir.rules import Branch
+from rulec.ir.rules import Branch, columns_tested
 from rulec.ir.schema import Input, literal_type, missing_markers, type_of
 from rulec.ir.steps import PROBLEM, Collect, Decision, Let, Requirement, Score, Step, Use
 
@@ -144,8 +144,7 @@ class _Side:
 
     def key(self, branches: Sequence[Branch]) -> Hashable:
         """Equal for lists that are written alike on columns that mean the same."""
-        used = (each.column for branch in branches for each in branch.conditions)
-        readings = frozenset(self.names[name] for name in used if name in self.inputs)
+        readings = frozenset(self.names[name] for name in columns_tested(branches) & self.inputs)
         return readings, tuple((branch.precondition, branch.results) for branch in branches)
 
     def _id(self, meaning: Hashable) -> str:

@@ -12,6 +12,7 @@ from rulec.analysis.witnesses import Witness
 from rulec.dsl.formatting import format_label
 from rulec.ir.conditions import Presence
 from rulec.ir.policy import Policy
+from rulec.ir.rules import columns_tested
 from rulec.ir.schema import Trend, Value, literal_type
 from rulec.ir.steps import Listing, columns_written, names_read
 from rulec.ir.syntax import Span
@@ -39,7 +40,7 @@ def line_orderings(policy: Policy, listing: Listing) -> set[tuple[int, int]]:
     """The places of two of a list's rules, of which the `monotone` lines say that the first may not be the riskier."""
     model, found = SolverList.of(listing.branches, solver_columns(policy.header, policy.columns)), set()
     for trend in policy.header.monotone:
-        if trend.column in _tested(listing):
+        if trend.column in columns_tested(listing.branches):
             line = _Line([model], [], trend, BUDGET)
             found |= {each[:2] for pair in pairwise(line.values) for each in line.crossings(0, *pair)}
     return {(before, after) for before, after in found if before != after}
@@ -51,10 +52,6 @@ def computed_from(policy: Policy, column: str) -> set[str]:
         if names.intersection(names_read(step)):
             names |= {each.name for each in columns_written(step)}
     return names - {column}
-
-
-def _tested(listing: Listing) -> set[str]:
-    return {each.column for branch in listing.branches for each in branch.conditions}
 
 
 class _Line:
@@ -117,7 +114,7 @@ class _Proof:
         self._constraints, self._policy, self._trend, self._budget = constraints, constraints.policy, trend, budget
         self._risks = _risks_of(constraints.policy)
         self._dependent = computed_from(constraints.policy, trend.column)
-        self._tested = {name for listing, _ in self._risks for name in _tested(listing)}
+        self._tested = columns_tested(branch for listing, _ in self._risks for branch in listing.branches)
 
     def fault(self) -> Diagnostic | None:
         column, why = self._trend.column, "It depends on computed values, and no rows that were tried break it."
@@ -137,7 +134,7 @@ class _Proof:
     def _suspects(self) -> Iterable[tuple[Witness, Witness]] | None:
         """Rows near those on which the solver sees risk fall. None if it proves that there are none."""
         constraints, column = self._constraints, self._trend.column
-        direct = [(listing, risks) for listing, risks in self._risks if column in _tested(listing)]
+        direct = [(listing, risks) for listing, risks in self._risks if column in columns_tested(listing.branches)]
         if not direct:
             return None
         fixed = [each for each in self._policy.requirements if not self._dependent.intersection(names_read(each))]

@@ -10,6 +10,7 @@ from rulec.analysis.witnesses import Witnesses
 from rulec.backends.python.row_function import decider_of
 from rulec.ir.outputs import reason_columns
 from rulec.ir.policy import Policy
+from rulec.ir.rules import columns_tested
 from rulec.ir.steps import Factor, Score, columns_written, names_read
 from rulec.limits import MAX_REASONS
 from rulec.lowering import lower_policy
@@ -38,12 +39,8 @@ def compare_reasons(old: Policy, new: Policy) -> Proof | None:
         return None
 
     solved = (before.run(row) for row in prover.rows(reasons_differ, before.usual))
-    if (
-        row := next(
-            filter(changed, (each.row for each in chain([before.run(before.usual)], solved, before.each_varied()))),
-            None,
-        )
-    ) is not None:
+    tried = (each.row for each in chain([before.run(before.usual)], solved, before.each_varied()))
+    if (row := next(filter(changed, tried), None)) is not None:
         row = before.plainest(row, lambda each: bool(changed(each)))
         if sides := changed(row):
             example = Counterexample(row=plain_row(row), text=before.described(row), old=sides[0], new=sides[1])
@@ -72,8 +69,7 @@ def _same_reasons(old: Factor, new: Factor, redefined: set[str]) -> bool:
     if (before := old.reason_by_points) and (after := new.reason_by_points):
         return all(before[points] == after[points] for points in shared)
     tests = [[line.precondition for line in each.branches] for each in (old, new)]
-    columns = (each.column for line in new.branches for each in line.conditions)
-    return tests[0] == tests[1] and old.reasons == new.reasons and redefined.isdisjoint(columns)
+    return tests[0] == tests[1] and old.reasons == new.reasons and redefined.isdisjoint(columns_tested(new.branches))
 
 
 def _are_alike(old: Score, new: Score, is_whole: bool, redefined: set[str]) -> bool:

@@ -38,6 +38,7 @@ from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
 from rulec.learning.refit.tuning import Tuner, flagged_by
 from rulec.learning.scorecards.policy import with_counts
 from rulec.learning.training_data import note_values, with_positive
+from rulec.metrics.losses import ratio
 from rulec.results import AlertEffect, Alerts
 
 
@@ -171,12 +172,12 @@ def _alerts(dataset: Dataset, flagged: Mask) -> Alerts:
         "alerts": int(flagged.sum()),
         "flagged": float(weights @ flagged / (weights.sum() or 1)),
         "caught": int((flagged & bad).sum()),
-        "recall": caught / total if (total := float(weights @ bad)) else None,
-        "precision": caught / total if (total := float(weights @ flagged)) else None,
+        "recall": ratio(caught, float(weights @ bad)),
+        "precision": ratio(caught, float(weights @ flagged)),
     }
     if dataset.value is not None:
         stakes = weights * dataset.stakes * bad
-        alerts["value_caught"] = float(stakes @ flagged / stakes.sum()) if stakes.any() else None
+        alerts["value_caught"] = ratio(stakes @ flagged, stakes.sum())
     return alerts
 
 

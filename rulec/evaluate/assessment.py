@@ -12,6 +12,7 @@ from rulec.evaluate.folds import with_repeats_grouped
 from rulec.evaluate.held_out import Predictions, at_most, headline, held_out_scores
 from rulec.ir.knn import Knn
 from rulec.ir.models import AnyModel
+from rulec.learning.goal import is_ranking
 from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_forest
 from rulec.learning.neighbours import predict_left_out
@@ -55,7 +56,7 @@ def learn_and_assess(learner: Learner) -> tuple[AnyModel, dict[str, Any] | None]
         judged = at_most(np.arange(rows), options.seed)
         predicted = Predictions.of(predict_left_out(model, dataset, options, judged), dataset.classes)
         return model, _by(headline(dataset, judged, predicted, options), "leave-one-out")
-    if learner.goal is not None and learner.goal.name == "rank":
+    if is_ranking(learner.goal):
         positives = np.cumsum(np.bincount(folds, dataset.y == dataset.positive_class))
         wanted = int(np.searchsorted(positives, _ENOUGH_POSITIVES)) + 1
     else:

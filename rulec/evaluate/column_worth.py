@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from rulec.data.dataset import Dataset
 from rulec.data.table import Column
 from rulec.errors import RulecError
-from rulec.evaluate.explain import cell_text
+from rulec.evaluate.segments import span_text
 from rulec.learning.evidence import coarse_bins, likeness, profile_of, weights_of_evidence
 from rulec.learning.goal import require_two_classes, risks_of
 from rulec.learning.periods import fleeting_columns
@@ -70,10 +70,9 @@ def _evidence(
     bins: list[EvidenceBin] = []
     for at, kind in enumerate(kinds):
         own = column.values[places == at]
-        ends = dict.fromkeys(cell_text(column, end.item()) for end in (own.min(), own.max()))
         bins.append(
             {
-                "bin": {"others": "all others", "missing": "missing"}.get(kind) or " to ".join(ends),
+                "bin": {"others": "all others", "missing": "missing"}.get(kind) or span_text(column, own),
                 "kind": kind,
                 "rows": len(own),
                 "positives": int(risks[places == at].sum()),

@@ -19,7 +19,7 @@ from rulec.errors import RulecError, notify
 from rulec.evaluate.population import Population
 from rulec.evaluate.score_record import factor_lines
 from rulec.ir.policy import Policy
-from rulec.ir.rules import Branch, Outcome
+from rulec.ir.rules import Branch, Outcome, columns_tested
 from rulec.ir.schema import Input, Label
 from rulec.ir.steps import PROBLEM, Collect, Score, listings_of
 from rulec.lowering import lower_policy
@@ -192,7 +192,7 @@ def measure_drift(
     if unread - was_unread > threshold:
         alarms.append(_alarm_of("unreadable", None, was_unread, unread))
 
-    report["columns"], tested = [], {each.column for branch in branches for each in branch.conditions}
+    report["columns"], tested = [], columns_tested(branches)
     used = {each.name: each for each in policy.used_inputs}
     for name in (name for name in policy.columns if name in tested or name in used):
         # What the main list tests is judged on the rows that reach it.

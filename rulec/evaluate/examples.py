@@ -86,7 +86,7 @@ def _cases(policy: Policy, trace: RowFunction, source: "Source") -> Iterator[Exa
         for column, each in zip(wanted, as_read, strict=True)
     ]
     has_names = _NAME_COLUMN in source.names and _NAME_COLUMN not in (*wanted, *policy.columns)
-    expected = read_inputs(source, [*kinds, *[Input(name=_NAME_COLUMN, type="text")] * has_names], ())
+    expected = read_inputs(source, [*kinds, Input(name=_NAME_COLUMN, type="text")] if has_names else kinds, ())
     written = read_inputs(source, [Input(name=column, type="text") for column in wanted], ())
     for at, row in enumerate(given):
         cells = expected.row(at)

@@ -40,7 +40,8 @@ class ScoreRecord:
 
     def add(self, result: Computed, dataset: Dataset) -> None:
         """Every row must meet the requirements."""
-        labels, weights = dataset.labels * (len(dataset.classes) == 2), dataset.row_weights()
+        labels = dataset.labels if len(dataset.classes) == 2 else np.zeros(len(dataset), np.int32)
+        weights = dataset.row_weights()
         for name, lines in self._lines.items():
             lines[:, 0] += np.bincount(result.fired[name], minlength=len(lines))
             np.add.at(lines, (result.fired[name], labels + 1), weights)

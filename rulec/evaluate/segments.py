@@ -1,7 +1,7 @@
 """A model's decisions and errors in each part of a table, such as each region or band of age."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, cast
 
 import numpy as np
@@ -18,7 +18,7 @@ from rulec.evaluate.explain import cell_text
 from rulec.evaluate.scored_rows import ScoredRows
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
-from rulec.ir.schema import name_key
+from rulec.ir.schema import DAY_SECONDS, as_date, name_key
 from rulec.metrics.groups import Group, best_treated, treatment
 from rulec.metrics.scores import NumberScores, scores_of
 from rulec.results import Breakdown, Segment
@@ -86,8 +86,8 @@ def periods_of(column: Column) -> Segments:
     if column.type not in ("date", "timestamp"):
         return segments_of(column, _MOST_SEGMENTS)
     missing = column.missing()
-    days, places = np.unique(column.values // (86_400 if column.type == "timestamp" else 1), return_inverse=True)
-    dates = [date(1970, 1, 1) + timedelta(int(each)) for each in days[~np.isnan(days)]]
+    days, places = np.unique(column.values // (DAY_SECONDS if column.type == "timestamp" else 1), return_inverse=True)
+    dates = [as_date(each) for each in days[~np.isnan(days)]]
     for period in _PERIODS:
         if len(set(names := list(map(period, dates)))) <= _MOST_PERIODS:
             break
@@ -103,7 +103,7 @@ def segments_of(column: Column, few: int = _FEW_VALUES) -> Segments:
     if column.is_ordered and len(distinct) > few:
         cuts = np.unique(np.quantile(values[~missing], np.arange(1, _BANDS) / _BANDS, method="lower"))
         bands = [(np.searchsorted(cuts, values) == at) & ~missing for at in range(len(cuts) + 1)]
-        parts = [(_band(column, values[rows]), rows) for rows in bands if rows.any()]
+        parts = [(span_text(column, values[rows]), rows) for rows in bands if rows.any()]
     else:
         commonest = np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_SEGMENTS]])
         parts = [(cell_text(column, value), values == value) for value in commonest.tolist()]
@@ -111,8 +111,8 @@ def segments_of(column: Column, few: int = _FEW_VALUES) -> Segments:
     return [(text, rows) for text, rows in (*parts, ("missing", missing)) if rows.any()]
 
 
-def _band(column: Column, values: NDArray[np.float64]) -> str:
-    return " to ".join(dict.fromkeys(cell_text(column, float(end)) for end in (values.min(), values.max())))
+def span_text(column: Column, values: NDArray[Any]) -> str:
+    return " to ".join(dict.fromkeys(cell_text(column, end.item()) for end in (values.min(), values.max())))
 
 
 def _record(part: ScoredRows) -> dict[str, Any]:

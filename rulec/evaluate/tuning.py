@@ -12,6 +12,7 @@ from rulec.evaluate.cross_validation import compare_learners, describe_folds, re
 from rulec.evaluate.folds import deal_folds, set_aside, with_repeats_grouped
 from rulec.evaluate.held_out import held_out_scores
 from rulec.ir.models import AnyModel
+from rulec.learning.goal import is_ranking
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions, flag, misplaced
 from rulec.results import Tuning
@@ -92,12 +93,13 @@ def tune_options(
 def _measure(asked: str | None, dataset: Dataset, candidates: Sequence[LearnOptions]) -> str:
     """By default RMSE for numbers, AUC if a list would rank, the cost where errors have one, and else accuracy."""
     priced = dataset.costs or dataset.weights is not None or any(options.balanced for options in candidates)
-    offered = ["cost"] * bool(priced) + ["accuracy"] + ["auc", "ks", "log_loss"] * (len(dataset.classes) == 2)
+    offered = ["cost", "accuracy"] if priced else ["accuracy"]
+    offered += ["auc", "ks", "log_loss"] if len(dataset.classes) == 2 else []
     offered = offered if dataset.classes else ["rmse", "mae"]
     if asked is None:
         # An explicit cost says what to choose by, unless ranking was asked for too.
         goals = (Learner(dataset, each).goal for each in candidates[:1] if not priced or each.goal or each.asks_to_rank)
-        return "auc" if any(goal and goal.name == "rank" for goal in goals) else offered[0]
+        return "auc" if any(map(is_ranking, goals)) else offered[0]
     if (measure := str(asked).lower().replace("-", "_")) not in offered:
         raise RulecError(f"--measure takes one of {', '.join(offered).replace('_', '-')} here, not {quoted(asked)}.")
     return measure

@@ -15,7 +15,7 @@ from rulec.data.estimators import labels_of, unused_name
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS
 from rulec.errors import RulecError, counted, quoted
-from rulec.importers.inputs import categorical_feature, numeric_input
+from rulec.importers.inputs import categorical_feature, invalid, numeric_input
 from rulec.importers.splits import Feature, Split, SplitTree, nodes_from
 from rulec.ir.boosted import Boosted
 from rulec.ir.program import Link
@@ -91,8 +91,7 @@ def reading(origin: str, library: str) -> Iterator[None]:
     except RulecError:
         raise
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]["msg"].removeprefix("Value error, ")
-        raise RulecError(f"Cannot import {origin}: {problem}.") from None
+        raise invalid(origin, error) from None
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise RulecError(f"{origin} is damaged, or is not a model that {library} saved: {problem}.") from None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
+from pydantic import ValidationError
 
 from rulec.data.cells import text_of
 from rulec.data.columns import ColumnReader
@@ -18,6 +19,11 @@ from rulec.importers.splits import Feature, Split
 from rulec.ir.schema import ALWAYS_MISSING, Input, Value, type_of
 
 WITH_DATA = "Pass a table like the one that it was fitted on, as data= or --data."
+
+
+def invalid(what: str, error: ValidationError) -> RulecError:
+    problem = error.errors(include_input=False)[0]["msg"].removeprefix("Value error, ")
+    return RulecError(f"Cannot import {what}: {problem}.")
 
 
 def require_target_name(target: object) -> None:

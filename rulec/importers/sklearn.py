@@ -14,7 +14,7 @@ from rulec.data.frames import numbered_names
 from rulec.data.source import Source
 from rulec.data.table import BOOLEANS
 from rulec.errors import RulecError, notify, quoted
-from rulec.importers.inputs import numeric_input, require_target_name
+from rulec.importers.inputs import invalid, numeric_input, require_target_name
 from rulec.importers.splits import exact_thresholds
 from rulec.ir.schema import Input, Schema, Target
 from rulec.ir.trees import LEAF, Forest, Nodes, Tree
@@ -53,8 +53,7 @@ def imported(estimator: Any, source: Source | None, target: str) -> Tree | Fores
             return _forest(estimator, trees, header, used, importance)
         return _tree(estimator, trees[0], header, used, importance)
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]["msg"].removeprefix("Value error, ")
-        raise RulecError(f"Cannot import this {type(estimator).__name__}: {problem}.") from None
+        raise invalid(f"this {type(estimator).__name__}", error) from None
 
 
 def _require_importable(estimator: Any) -> None:

@@ -91,11 +91,9 @@ def read_xgboost(saved: dict[str, Any], request: Request, estimator: Any = None)
     categories = _categories(model, learner, trees, names, request.source)
     # Before version 2, an estimator saved its settings in the file.
     missing = getattr(estimator, "missing", json.loads(learner["attributes"].get("scikit_learn", "{}")).get("missing"))
-    return Booster(
-        *("XGBoost", objective, link, objective.startswith(("binary:", "multi:"))),
-        *(_base(facts["base_score"], link, margins), trees, names, categories),
-        missing=math.nan if missing is None else float(missing),
-    )
+    classifies, base = objective.startswith(("binary:", "multi:")), _base(facts["base_score"], link, margins)
+    marker = math.nan if missing is None else float(missing)
+    return Booster("XGBoost", objective, link, classifies, base, trees, names, categories, missing=marker)
 
 
 def _require_known_fields(part: str, content: dict[str, Any]) -> None:

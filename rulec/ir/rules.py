@@ -100,3 +100,7 @@ def probabilities(outcome: Outcome, classes: Sequence[Label]) -> tuple[float, ..
 def unstated_probability(stated: Iterable[float]) -> Decimal:
     """In decimals, so that 0.3 leaves just 0.7."""
     return 1 - sum((Decimal(repr(each)) for each in stated), Decimal())
+
+
+def columns_tested(branches: Iterable[Branch]) -> set[str]:
+    return {each.column for branch in branches for each in branch.conditions}

@@ -7,6 +7,7 @@ import numpy as np
 from rulec.data.dataset import RARE_SHARE, Dataset
 from rulec.errors import RulecError, quoted, shortened
 from rulec.ir.outputs import label_text
+from rulec.learning.screening import name_words
 
 _BAD = re.compile(
     r"bads?|default\w*|delinq\w*|arrears|late|overdue|unpaid|charged?|chargeoff|chargeback|written|writeoff|bankrupt\w*"
@@ -62,6 +63,6 @@ def _badness(dataset: Dataset, at: int) -> int:
 
 def _tone(name: str) -> int:
     """1 for a name such as `is_fraud` or `not paid`, -1 for `repaid`, and 0 for `status` or `good_bad`."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = name_words(name)
     tone = any(map(_BAD.fullmatch, words)) - any(map(_GOOD.fullmatch, words))
     return -tone if _NEGATIONS.intersection(words) else tone

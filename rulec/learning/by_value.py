@@ -74,7 +74,7 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
     blanks_left = not any(
         (Presence(column=name, missing=True),) in each.precondition for each in branches if is_guard(each)
     )
-    taken, parts = set(policy.names), list[tuple[Branch | None, Branch]]()
+    parts = list[tuple[Branch | None, Branch]]()
     for at, branch in enumerate(branches):
         if is_fixed[at]:
             parts.append((None, branch))
@@ -87,9 +87,7 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
                 low = Bound(value=start // 1, inclusive=False)
             test = Interval(column=name, low=low, or_missing=blanks_left and rows.usual >= start)
             terms = tuple(each for term in branch.precondition or ((),) for each in _narrowed(term, test))
-            copy = f"{branch.name if branch.precondition else 'any'}_large"
-            while copy in taken:
-                copy += "_"
+            copy = unused_name(f"{branch.name if branch.precondition else 'any'}_large", policy.names)
             large = replace(_labelled(branch, bad), name=copy, precondition=terms)
             parts.append((large if terms else None, _labelled(branch, good)))
     return policy.with_branches(_reachable(parts, policy))

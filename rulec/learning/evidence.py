@@ -68,9 +68,13 @@ def profile_of(column: Column) -> Profile:
         column = column.take(np.random.default_rng(0).choice(len(column.values), _ROWS_COMPARED, replace=False))
     if not column.is_ordered:
         return Profile(coarse_bins(column).of_row, None)
-    _, places, counts = np.unique(column.values, return_inverse=True, return_counts=True)
-    ranks = np.where(column.missing(), np.nan, (np.cumsum(counts) - counts / 2)[places])
-    return Profile(coarse_bins(column).of_row, ranks)
+    return Profile(coarse_bins(column).of_row, np.where(column.missing(), np.nan, ranks_of(column.values)))
+
+
+def ranks_of(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ties share the mean of theirs."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[places])
 
 
 def likeness(one: Profile, other: Profile) -> float:

@@ -24,6 +24,10 @@ class Goal(NamedTuple):
     reason: str
 
 
+def is_ranking(goal: Goal | None) -> bool:
+    return goal is not None and goal.name == "rank"
+
+
 def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
     """For a list to be learned from these rows."""
     if asked := options.asks_to_rank:
@@ -38,11 +42,8 @@ def choose_goal(dataset: Dataset, rows: Rows, options: LearnOptions) -> Goal:
     y, weights, test = dataset.y[rows], dataset.row_weights(rows=rows), config.AutoGoal
     totals = np.bincount(y, weights, 2)
     rarer = rarer_of(totals)
-    share, count, name = (
-        totals[rarer] / totals.sum(),
-        int(np.count_nonzero(y == rarer)),
-        label_text(dataset.classes[rarer]),
-    )
+    share, count = totals[rarer] / totals.sum(), int(np.count_nonzero(y == rarer))
+    name = label_text(dataset.classes[rarer])
     if share >= test.uncommon:
         return Goal("accuracy", f"since {name} is not rare: it has {share:.0%} of the rows")
     if count < test.min_rare_rows:

@@ -15,7 +15,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.schema import name_key
 from rulec.ir.syntax import StatementKey
 from rulec.learning import config
-from rulec.learning.goal import Goal, choose_goal
+from rulec.learning.goal import Goal, choose_goal, is_ranking
 from rulec.learning.kept_trends import following_monotone, with_lasting_trends
 from rulec.learning.methods import Fit, OutsideTeacher, fit_model, fit_rules
 from rulec.learning.options import LearnOptions
@@ -148,7 +148,7 @@ class Learner:
     def fit(self, rows: Rows, jobs: int, goal: Goal | None = None) -> AnyModel:
         """A model learned from these rows alone, with no facts added. They also choose the goal, unless it is given."""
         return fit_model(
-            Fit(self.lasting(rows), rows, self.options, jobs, self._pruning, ranks=_ranks(goal or self._goal(rows)))
+            Fit(self.lasting(rows), rows, self.options, jobs, self._pruning, ranks=is_ranking(goal or self._goal(rows)))
         )
 
     def with_facts(self, model: Policy) -> Policy:
@@ -167,17 +167,13 @@ class Learner:
             [each.model_copy(update=own) for each, own in zip(model.outcomes, facts, strict=True)]
         )
         weighted = dataset.costs or dataset.weights is not None or self.options.balanced
-        guide = (*_CLASS_FACTS, *[_WEIGHTED_GUIDE] * bool(weighted)) if dataset.classes else _NUMBER_FACTS
-        guide = (
-            *_READING_GUIDE,
-            *(guide if model.ranks is None else _RANK_FACTS if dataset.taught is None else _TAUGHT_FACTS),
-        )
-        if model.ranks is not None and any(map(is_guard, model.rules[:1])):
-            guide = (*guide, _UNKNOWN_GUIDE)
-        if model.ranks is not None and dataset.value is not None:
-            guide = (*guide, _VALUE_GUIDE)
+        guide = [*_READING_GUIDE]
+        if model.ranks is not None:
+            guide += _RANK_FACTS if dataset.taught is None else _TAUGHT_FACTS
+            guide += [_UNKNOWN_GUIDE] if any(map(is_guard, model.rules[:1])) else []
+            guide += [] if dataset.value is None else [_VALUE_GUIDE]
+        elif dataset.classes:
+            guide += [*_CLASS_FACTS, _WEIGHTED_GUIDE] if weighted else _CLASS_FACTS
+        else:
+            guide += _NUMBER_FACTS
         return model if set(guide) <= set(model.written.comments.get(("rulec",), ())) else model.with_heading(*guide)
-
-
-def _ranks(goal: Goal | None) -> bool:
-    return goal is not None and goal.name == "rank"

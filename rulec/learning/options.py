@@ -337,7 +337,8 @@ def flag(name: str) -> str:
 def misplaced(name: str) -> RulecError:
     learners = declared(LearnOptions)[name].learners
     methods = [learner for learner in learners if learner in ("pooled", "classic")]
-    models = ["rules"] * (len(methods) == 2) + [learner for learner in learners if learner not in methods]
+    models = ["rules"] if len(methods) == 2 else []
+    models += [learner for learner in learners if learner not in methods]
     alone = models in ([], ["scorecard"])
     needs = [f"--model {'|'.join(models)}"] if models else []
     if len(methods) == 1:

@@ -122,9 +122,8 @@ def declaring(header: Schema, dataset: Dataset, *, ranks: bool) -> Schema:
     declared = {each.name for each in header.inputs}
     # A model may test a timestamp's hour, and not the timestamp.
     wanted = {name for each in dataset.inline if each.name in declared for name in names_in(each.formula)}
-    trends = {
-        each.column: each for each in (*header.monotone, *dataset.monotone * ranks) if each.column not in dataset.free
-    }
+    stated = (*header.monotone, *dataset.monotone) if ranks else header.monotone
+    trends = {each.column: each for each in stated if each.column not in dataset.free}
     more = (each for each in dataset.table.inputs if each.name in {*wanted, *trends} - declared)
     header = header.model_copy(update={"inputs": (*header.inputs, *more), "monotone": tuple(trends.values())})
     return as_read(declaring_value(header, dataset) if ranks else header, dataset)

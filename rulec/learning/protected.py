@@ -5,6 +5,7 @@ import re
 from rulec.data.dataset import Dataset
 from rulec.data.table import Column
 from rulec.learning.evidence import likeness, profile_of
+from rulec.learning.screening import name_words
 from rulec.results import Likeness
 
 # From this likeness, an input tells much of a protected column.
@@ -20,7 +21,7 @@ _TRAITS = {
 
 def trait_of(name: str, column: Column) -> str | None:
     """What the column looks like, by a word of its name or by two of its values."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = name_words(name)
     for trait, (names, values) in _TRAITS.items():
         found = {match[0] for each in column.categories if (match := re.search(rf"\b({values})\b", str(each).lower()))}
         if len(found) > 1 or any(re.fullmatch(names, word) for word in words):

@@ -61,12 +61,13 @@ class Sample:
 
 def at_most_rows(sample: Sample, count: int, risk: NDArray[np.float64], rng: np.random.Generator) -> Sample:
     """About so many rows, half of them drawn by their risk, and weighted to stand for all."""
-    return sample if len(sample) <= count else drawn_rows(sample, count, risk, rng)[1]
+    return drawn_rows(sample, count, risk, rng)[1]
 
 
-def drawn_rows(
-    sample: Sample, count: int, risk: NDArray[np.float64], rng: np.random.Generator
-) -> tuple[NDArray[np.intp], Sample]:
+def drawn_rows(sample: Sample, count: int, risk: NDArray[np.float64], rng: np.random.Generator) -> tuple[Rows, Sample]:
+    """The same, after the places of those rows."""
+    if len(sample) <= count:
+        return slice(None), sample
     chances = np.minimum(count / len(sample) * (1 + risk / risk.mean()) / 2, 1)
     drawn = np.flatnonzero(rng.random(len(sample)) < chances)
     return drawn, replace(sample, weights=sample.weights / chances).take(drawn)

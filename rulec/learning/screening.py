@@ -22,6 +22,11 @@ _SERIAL_ROWS, _REPEATS_MISSED = 500, 20
 _ROWS_SCREENED = 5_000
 
 
+def name_words(name: str) -> list[str]:
+    """In small letters: `isFraud` has `is` and `fraud`."""
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def id_columns(columns: Mapping[str, Column]) -> list[str]:
     """Text that seldom repeats, and whole numbers that seldom repeat under a name such as `customer_id`."""
     return [name for name, column in columns.items() if _is_identifier(name, column)]

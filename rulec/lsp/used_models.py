@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from rulec.files import file_stamp
 from rulec.ir.models import AnyModel
 from rulec.storage import opener_in
 
-_Stamps = dict[Path, tuple[int, int] | None]
+_Stamps = dict[Path, tuple[int, ...] | None]
 
 
 class UsedModels:
@@ -15,16 +16,8 @@ class UsedModels:
 
     def __call__(self, name: str) -> AnyModel:
         known = self._known.get(name)
-        if known is None or any(_stamp(path) != stamp for path, stamp in known[1].items()):
+        if known is None or any(file_stamp(path) != stamp for path, stamp in known[1].items()):
             stamps: _Stamps = {}
-            model = opener_in(self.folder, lambda path: stamps.setdefault(path, _stamp(path)))(name)
+            model = opener_in(self.folder, lambda path: stamps.setdefault(path, file_stamp(path)))(name)
             known = self._known[name] = model, stamps
         return known[0]
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_mtime_ns, status.st_size

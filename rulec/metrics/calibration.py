@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-# As in log loss, no probability is taken to be certain.
-_CLIP = 1e-6
+from rulec.metrics.ranking import LEAST_PROBABILITY
 
 
 class Grade(NamedTuple):
@@ -19,7 +18,7 @@ class Grade(NamedTuple):
 
     @property
     def chance(self) -> float:
-        return min(max(self.stated, _CLIP), 1 - _CLIP)
+        return min(max(self.stated, LEAST_PROBABILITY), 1 - LEAST_PROBABILITY)
 
     @property
     def p_value(self) -> float:

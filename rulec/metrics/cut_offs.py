@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.metrics.losses import ratio
 from rulec.results import CutOff
 
 _APPROVED_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 1.0)
@@ -34,13 +35,9 @@ def cut_off_table(
                 "score": score,
                 "in_use": is_own,
                 "approved": approved / float(rows[-1]),
-                "rate": _share(lost, approved),
-                "refused_rate": _share(bads[-1] - lost, rows[-1] - approved),
-                "caught": _share(bads[-1] - lost, bads[-1]),
+                "rate": ratio(lost, approved),
+                "refused_rate": ratio(bads[-1] - lost, rows[-1] - approved),
+                "caught": ratio(bads[-1] - lost, bads[-1]),
             }
         )
     return table
-
-
-def _share(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None

@@ -39,3 +39,7 @@ def row_losses(dataset: Dataset, predicted: NDArray[Any], *, priced: bool = Fals
 def rmse(squared_error: float, weight: float) -> float | None:
     """From the weighted sum of squared errors and the sum of the weights."""
     return math.sqrt(squared_error / weight) if weight else None
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None

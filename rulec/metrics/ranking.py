@@ -9,13 +9,13 @@ from rulec.data.dataset import Dataset
 from rulec.metrics.uncertainty import Placements, auc_interval, difference_interval
 
 # Log loss takes probabilities to be at least this far from 0 and 1, so that one row cannot make it infinite.
-_CLIP = 1e-6
+LEAST_PROBABILITY = 1e-6
 # The riskiest shares of the rows, for the gains table.
 _TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 def log_losses(positive: NDArray[np.bool_], risk: NDArray[np.float64]) -> NDArray[np.float64]:
-    clipped = np.clip(risk, _CLIP, 1 - _CLIP)
+    clipped = np.clip(risk, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return np.asarray(-np.log(np.where(positive, clipped, 1 - clipped)))
 
 

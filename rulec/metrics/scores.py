@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
 from rulec.ir.schema import Cost, Label
-from rulec.metrics.losses import cost_matrix, residuals, rmse
+from rulec.metrics.losses import cost_matrix, ratio, residuals, rmse
 from rulec.metrics.uncertainty import wilson_interval
 from rulec.results import Catch, Scores, ValueCaught
 
@@ -81,7 +81,7 @@ class ClassScores:
             "label": self._classes[bad],
             "at_stake": at_stake,
             "caught": caught,
-            "share": caught / at_stake if at_stake else None,
+            "share": ratio(caught, at_stake),
             "flagged": float(self._weights[:, bad].sum() / self._weights.sum()),
             "unvalued": self._unvalued,
         }
@@ -94,7 +94,7 @@ class ClassScores:
         """Each class's record, and the confusion matrix."""
         totals = (self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0))
         classes = [
-            {"label": label, "rows": rows, "precision": _share(right, said), "recall": _share(right, rows)}
+            {"label": label, "rows": rows, "precision": ratio(right, said), "recall": ratio(right, rows)}
             for label, right, rows, said in zip(self._classes, *(each.tolist() for each in totals), strict=True)
         ]
         return {"classes": classes, "confusion": self.confusion.tolist()}
@@ -153,12 +153,8 @@ def _catch(confusion: NDArray[Any], classes: Sequence[Label]) -> Catch | None:
     return {
         "label": classes[at],
         "recall": caught / actual,
-        "precision": caught / flagged if flagged else None,
+        "precision": ratio(caught, flagged),
         "f1": 2 * caught / (actual + flagged),
         "flagged": flagged / total,
         "rate": actual / total,
     }
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

@@ -13,7 +13,7 @@ from rulec.display.tables import cut_off_lines, signed
 from rulec.evaluate.score_record import ScoreRecord
 from rulec.ir.schema import Label
 from rulec.metrics.ranking import RankScores
-from rulec.report.markup import palette, shown
+from rulec.report.markup import palette, round_step, shown
 
 _SIDE, _LEFT, _TOP = 240, 52, 10
 _MOST_POINTS, _CALIBRATION_GROUPS = 200, 10
@@ -114,14 +114,14 @@ def score_charts(record: ScoreRecord, classes: Sequence[Label], positive: int | 
 def _distribution(record: ScoreRecord, parts: Sequence[tuple[str, int, str]]) -> dict[str, Any]:
     """Stacked bars. Each part has a name, its column of the record's weights, and a colour."""
     levels = record.levels
-    width = _round_step(float(levels[-1] - levels[0]) / _MOST_BARS)
+    width = round_step(float(levels[-1] - levels[0]) / _MOST_BARS)
     width = max(width, 1) if np.array_equal(levels, levels.round()) else width
     # Rounded, since 0.3 / 0.1 is a little under 3.
     places = np.floor((levels / width).round(9))
     first, count = float(places[0]), int(places[-1] - places[0]) + 1
     shares = [np.bincount((places - first).astype(int), record.weights[:, at]) for _, at, _ in parts]
     tops = np.cumsum(shares, axis=0) / record.weights.sum()
-    rise = _round_step(float(tops.max()) / 5)
+    rise = round_step(float(tops.max()) / 5)
     reach, across = math.ceil(tops.max() / rise) * rise, _WIDTH / count
     bars = [
         {
@@ -141,7 +141,7 @@ def _distribution(record: ScoreRecord, parts: Sequence[tuple[str, int, str]]) ->
         inside = (each for each in scores if 0 <= round(each / width - first, 9) <= count)
         return [(round(_LEFT + (each / width - first) * across, 1), f"{each:.6g}") for each in inside]
 
-    step = max(_round_step(count * width / _MOST_TICKS), width)
+    step = max(round_step(count * width / _MOST_TICKS), width)
     start = math.ceil(first * width / step)
     return {
         "frame": (_LEFT, _BARS_TOP, _WIDTH, _HEIGHT),
@@ -154,9 +154,3 @@ def _distribution(record: ScoreRecord, parts: Sequence[tuple[str, int, str]]) ->
         "cuts": marks(sorted({score for score, _ in record.cuts()})),
         "legend": [(name, colour) for name, _, colour in parts] if len(parts) > 1 else [],
     }
-
-
-def _round_step(least: float) -> float:
-    """The smallest of 1, 2 and 5 times a power of ten that is as large."""
-    power = 10.0 ** math.floor(math.log10(least or 1))
-    return next(each * power for each in (1, 2, 5, 10) if each * power >= least or each == 10)

@@ -11,6 +11,7 @@ from rulec.data.dataset import Dataset
 from rulec.display.description import size_of
 from rulec.evaluate.held_out import headline, predict_rows
 from rulec.ir.models import AnyModel
+from rulec.learning.goal import is_ranking
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions
 from rulec.learning.sampling import stratified_folds
@@ -36,8 +37,7 @@ def overfitting_curve(learner: Learner, model: AnyModel) -> Curve | None:
     )
     if training.all() or not training.any():
         return None
-    ranks = learner.goal is not None and learner.goal.name == "rank"
-    measure = "AUC" if ranks else "Accuracy" if dataset.classes else "RMSE"
+    measure = "AUC" if is_ranking(learner.goal) else "Accuracy" if dataset.classes else "RMSE"
     parts = dataset.take(training), dataset.take(~training)
     points: dict[int, Point] = {}
     unit: Literal["leaves", "conditions", "rules"] = (

@@ -3,10 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from rulec.report.markup import number
+from rulec.report.markup import number, round_step
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 880, 26, 250
-_ROUND_STEPS = (1, 2, 5)
 _MOST_TICKS = 6
 
 
@@ -41,7 +40,7 @@ def curve_drawing(curve: Curve) -> dict[str, Any]:
     def text(score: float) -> str:
         return f"{score * 100:.4g}%" if curve.measure == "Accuracy" else number(score)
 
-    marks = [0, *(step * 10**power for power in range(8) for step in _ROUND_STEPS)]
+    marks = [0, *(step * 10**power for power in range(8) for step in (1, 2, 5))]
     return {
         "unit": curve.unit,
         "measure": curve.measure,
@@ -61,6 +60,5 @@ def _levels(scores: list[float]) -> list[float]:
     """Round values that enclose the scores."""
     low, high = min(scores), max(scores)
     low = min(low, high - max(high / 100, 1e-9))
-    power = 10 ** math.floor(math.log10((high - low) / _MOST_TICKS))
-    step = next(power * each for each in (*_ROUND_STEPS, 10) if power * each * _MOST_TICKS >= high - low)
+    step = round_step((high - low) / _MOST_TICKS)
     return [step * at for at in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -1,5 +1,6 @@
-"""What all the HTML shares: escaping templates, and each class's colour."""
+"""What all the HTML shares: escaping templates, each class's colour, and the steps of an axis."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -63,3 +64,9 @@ def slices(counts: Sequence[tuple[Label, int]], colours: dict[Label, str], first
             parts.append(Slice(shown(label), colours[label], rows, start, rows / total))
             start += rows / total
     return parts
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 and 5 times a power of ten that is as large."""
+    power = 10.0 ** math.floor(math.log10(least or 1))
+    return next(each * power for each in (1, 2, 5, 10) if each * power >= least or each == 10)

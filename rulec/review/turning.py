@@ -19,7 +19,7 @@ from rulec.analysis.witnesses import Pair, Witness, Witnesses
 from rulec.backends.python.row_function import decider_of
 from rulec.ir.policy import Example, Policy, ValueList
 from rulec.ir.program import programs_in
-from rulec.ir.rules import Branch
+from rulec.ir.rules import Branch, columns_tested
 from rulec.ir.schema import Input, literal_type, type_of
 from rulec.ir.steps import (
     Collect,
@@ -211,9 +211,7 @@ class _Search:
         """While these stay as they are, the edit does the same, whatever becomes of the other inputs."""
         subject = edit.subject
         if isinstance(subject, Rule):
-            names = {
-                each.column for branch in subject.listing.branches for term in branch.precondition for each in term
-            }
+            names = columns_tested(subject.listing.branches)
         else:
             names = {subject.name} if isinstance(subject, Let | Input) else set()
         behind = {name for policy in self._policies for name in _behind(policy, names)}

@@ -12,7 +12,7 @@ from typing import Any
 from rulec.api.loading import load, model_in
 from rulec.api.model import Model
 from rulec.errors import RulecError, counted, quoted
-from rulec.files import FilePath, refuse_url
+from rulec.files import FilePath, file_stamp, refuse_url
 from rulec.ir.policy import Policy
 from rulec.serve.answers import Answerer
 from rulec.serve.following import follower_of
@@ -23,7 +23,6 @@ POLL_SECONDS = 0.25
 SHRUNK_SECONDS = 3
 _logger = logging.getLogger("rulec.serve")
 
-# By file: what changes when it does, or None if it is not there.
 _Stamps = dict[Path, tuple[int, ...] | None]
 
 
@@ -96,21 +95,14 @@ def _keep_polling(reference: "weakref.ref[Live]") -> None:
 
 
 def _stamps(paths: Iterable[Path]) -> _Stamps:
-    stamps: _Stamps = {}
-    for path in paths:
-        try:
-            status = path.stat()
-            stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        except (OSError, ValueError):
-            stamps[path] = None
-    return stamps
+    return {path: file_stamp(path) for path in paths}
 
 
 def _vetted(path: Path, read: _Stamps) -> Answerer:
     """`read` gains each file that was looked for, even if this fails, since mending any of them may mend the whole."""
 
     def note(file: Path) -> None:
-        read.setdefault(file := file.absolute(), _stamps([file])[file])
+        read.setdefault(file := file.absolute(), file_stamp(file))
 
     note(path)
     model = model_in(read_model_file(path), str(path), opener_in(path.parent, note))

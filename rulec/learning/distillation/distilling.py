@@ -17,6 +17,7 @@ from rulec.ir.policy import Policy
 from rulec.learning import config
 from rulec.learning.binning import Binned, Codes
 from rulec.learning.distillation.teachers import Answers, Teacher
+from rulec.learning.evidence import ranks_of
 from rulec.learning.goal import Goal, choose_goal
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions, flag
@@ -166,7 +167,7 @@ def _fidelity_of(model: Policy, answers: Answers, positive: int | None, trials: 
     if positive is None or answers.probabilities is None:
         return figures
     own, taught = result.probabilities()[:, positive], answers.probabilities[:, positive]
-    correlation = float(np.corrcoef(_ranks(own), _ranks(taught))[0, 1]) if np.ptp(own) and np.ptp(taught) else None
+    correlation = float(np.corrcoef(ranks_of(own), ranks_of(taught))[0, 1]) if np.ptp(own) and np.ptp(taught) else None
     return figures | {"rank_correlation": correlation, "mean_difference": float(np.abs(own - taught).mean())}
 
 
@@ -181,9 +182,3 @@ def closeness(fidelity: Fidelity) -> str:
     correlation = fidelity["rank_correlation"]
     ranks = "no rank correlation" if correlation is None else f"a rank correlation of {correlation:.3f}"
     return f"{ranks} with the teacher, and probabilities {fidelity['mean_difference']:.3f} off on average"
-
-
-def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Ties share the mean of theirs."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[places])

@@ -16,7 +16,7 @@ from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch, Outcome, unused_rule_names
 from rulec.ir.schema import Label
 from rulec.ir.steps import columns_written, conditions_of, names_read
-from rulec.learning.goal import Goal, require_two_classes
+from rulec.learning.goal import Goal, is_ranking, require_two_classes
 from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_rules
 from rulec.learning.options import LearnOptions, flag
@@ -96,22 +96,13 @@ class KeptRulesLearner(Learner):
         if not len(left):
             return self._fixed
         goal = goal or self._goal(rows)
-        fit = Fit(
-            self.lasting(rows),
-            left,
-            self._options_for(rows),
-            jobs,
-            self._pruning_left,
-            ranks=bool(goal and goal.name == "rank"),
-        )
+        fit = Fit(self.lasting(rows), left, self._options_for(rows), jobs, self._pruning_left, ranks=is_ranking(goal))
         joined = _joined(self._fixed, fit_rules(fit), self._taken)
         if joined.ranks is None:
             return joined
         # The fixed rules need probabilities too, or they would rank by their labels.
-        measured, fixed = (
-            remeasured(joined, RuleStatistics(self.dataset.take(rows), joined), True),
-            len(self._fixed.rules),
-        )
+        measured = remeasured(joined, RuleStatistics(self.dataset.take(rows), joined), True)
+        fixed = len(self._fixed.rules)
         return joined.with_outcomes([*measured.outcomes[:fixed], *joined.outcomes[fixed:]])
 
     def _options_for(self, rows: Rows) -> LearnOptions:

@@ -19,7 +19,7 @@ from rulec.errors import RulecError
 from rulec.ir.conditions import Presence
 from rulec.ir.policy import Policy
 from rulec.ir.program import FirstMatch
-from rulec.ir.rules import Branch, Outcome, unused_rule_names
+from rulec.ir.rules import Branch, Outcome, columns_tested, unused_rule_names
 from rulec.ir.schema import Label
 from rulec.ir.steps import Score
 from rulec.ir.syntax import Expression, Group, Not
@@ -106,7 +106,7 @@ class Tuner:
         if self._flags(default):
             rest_rule = Tunable(ALWAYS, True, guarded=self._guarded(len(rules)))
             tunables.append(rest_rule._replace(freedom="conditions") if fewer and not is_card else rest_rule)
-        tests = self._search(tunables, self._flagged == fewer, self._load(self._flagged) * (not fewer), fewer)
+        tests = self._search(tunables, self._flagged == fewer, 0.0 if fewer else self._load(self._flagged), fewer)
         pairs = [(rule, test) for rule, test in zip(rules, tests, strict=False) if test is not None]
         if self._flags(default) and (rest := tests[-1]) is not None and rest != ALWAYS:
             # The `otherwise` keeps its label, and a new rule passes what would fail its conditions.
@@ -133,7 +133,7 @@ class Tuner:
         """The columns whose blanks it flags, and which other rules test. Without it, a blank would slip past those."""
         if not (blanks := _blanks_taken(rule)) or not self._flags(rule):
             return set()
-        return blanks & {each.column for other in self.policy.rules if other is not rule for each in other.conditions}
+        return blanks & columns_tested(other for other in self.policy.rules if other is not rule)
 
     def _guarded(self, at: int) -> frozenset[str]:
         """The columns whose blanks are flagged above this rule, or get no decision, and those that have none."""
@@ -238,7 +238,7 @@ class Tuner:
         if decides_by_score(self.policy):
             at = self.policy.classes.index(self._labels[1])
             return run_policy(self.policy, dataset.table).probabilities()[:, at]
-        tested = {each.column for rule in self.policy.rules for each in rule.conditions} - set(self.barred)
+        tested = columns_tested(self.policy.rules) - set(self.barred)
         columns = {name: each for name, each in dataset.table.columns.items() if name in {*tested, *self.offered}}
         met = (meets(rule.precondition, dataset.table) for rule in self.policy.rules)
         columns |= {f"\0{at}": Column("boolean", each.astype(np.int32), BOOLEANS) for at, each in enumerate(met)}

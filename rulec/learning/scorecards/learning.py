@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.dataset import Dataset
-from rulec.data.table import Rows
+from rulec.ir.rules import columns_tested
 from rulec.ir.schema import Input, Trend
 from rulec.ir.steps import Factor
 from rulec.learning import config
@@ -17,7 +17,7 @@ from rulec.learning.goal import risk_sample
 from rulec.learning.options import SizeLimits
 from rulec.learning.plain_types import in_plain_types, own_types
 from rulec.learning.rules.rule_list import input_of
-from rulec.learning.sample import Sample, drawn_rows
+from rulec.learning.sample import drawn_rows
 from rulec.learning.scorecards.columns import columns_of
 from rulec.learning.scorecards.factors import factors_of, trends_of
 from rulec.learning.scorecards.search import Terms, fitted, search_card, shortened
@@ -51,7 +51,7 @@ def learn_factors(
     sample = risk_sample(dataset, binned, slice(None), dataset.positive_class)
     if not variables or not np.ptp(sample.numbers[sample.weights > 0]):
         return Learned()
-    rows, sample = _at_most(sample, config.Ranking.max_measured_rows, sample.numbers, rng)
+    rows, sample = drawn_rows(sample, config.Ranking.max_measured_rows, sample.numbers, rng)
     offset = offset[rows]
     risk = sample.numbers
     if dataset.taught is None:
@@ -59,7 +59,7 @@ def learn_factors(
         risk = risk_teacher(sample, rng).predict(sample.binned.by_row)
     report_stage("Choosing factors")
     blended = replace(sample, values=risk + settings.label_share * (sample.numbers - risk))
-    rows, part = _at_most(blended, settings.max_rows, risk, rng)
+    rows, part = drawn_rows(blended, settings.max_rows, risk, rng)
     thinning, weight = float(np.square(part.weights).sum() / part.weights.sum()), float(part.weights.sum())
     terms = Terms(
         limits.simplicity * (settings.linear_price * thinning + settings.log_price * base_log_loss(sample)),
@@ -75,10 +75,6 @@ def learn_factors(
         if sum(each.size for f in factors for line in f.branches for each in line.conditions) <= terms.most_conditions:
             break
         card = shortened(card, part, offset[rows], terms)
-    tested = {each.column for f in factors for line in f.branches for each in line.conditions}
+    tested = columns_tested(line for factor in factors for line in factor.branches)
     inputs = [own.get(each.name) or input_of(each) for each in whole.features if each.name in tested]
     return Learned(factors, inputs, [each for each in trends_of(card, points, columns) if each.column in tested])
-
-
-def _at_most(sample: Sample, count: int, risk: NDArray[np.float64], rng: np.random.Generator) -> tuple[Rows, Sample]:
-    return (slice(None), sample) if len(sample) <= count else drawn_rows(sample, count, risk, rng)

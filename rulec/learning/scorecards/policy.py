@@ -180,9 +180,7 @@ def _with_cut_off(policy: Policy, scores: NDArray[np.float64], dataset: Dataset,
         by_cost = dataset.costs and not options.alert_rate
         policy, test = card_by_value(policy, dataset, scores, left, None if by_cost else float(share))
     kept = [replace(each, keep=True) for each in (policy.rules if policy.main_list else ())]
-    name = "cut_off"
-    while name in {each.name for each in kept}:
-        name += "_"
+    name = unused_name("cut_off", [each.name for each in kept])
     cut_off = Branch.giving(Outcome(label=dataset.classes[dataset.positive_class]), name, ((test,),))
     new = policy.with_branches([*kept, cut_off, Branch.giving(Outcome(label=score.odds.of))])
     # Under a score, a list with no heading would look like one more factor.

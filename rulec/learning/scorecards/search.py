@@ -111,7 +111,8 @@ def _sides(variable: Variable, groups: Sequence[int]) -> list[BinTest]:
     if variable.feature.is_ordered:
         below = list(accumulate(sides, or_))[:-1]
         sides = [*below, *(values & ~each for each in below)]
-    return [BinTest(variable.column, each) for each in [*sides, *[MISSING_BIT] * (MISSING_BIT in groups)]]
+    sides += [MISSING_BIT] if MISSING_BIT in groups else []
+    return [BinTest(variable.column, each) for each in sides]
 
 
 class Terms(NamedTuple):
