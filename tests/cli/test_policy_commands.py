@@ -41,6 +41,8 @@ def test_predict_writes_every_output_and_the_script_writes_the_same(rulec_comman
     for flags in (["--reasons", "2", "--proba"], ["--output-column", "new"]):
         script = subprocess.run([sys.executable, "-I", "-S", "policy.py", DATA, *flags], capture_output=True, text=True)
         assert script.stdout == rulec_command("predict", POLICY, DATA, *flags).out
+    script = subprocess.run([sys.executable, "-I", "-S", "policy.py", DATA, "--reasons=-1"], capture_output=True)
+    assert (script.returncode, script.stdout) == (2, b"")
     module, row = {"__name__": "policy"}, rows_of(Path(DATA).read_text())
     exec(Path("policy.py").read_text(), module)
     assert [module[name](row[2]) for name in ("predict", "explain")] == ["decline", "low_score"]
