@@ -396,8 +396,8 @@ class RandomPolicy:
             return applied(f"{{}} {sign} {{}}", lambda a, b: compare(a.gap(b), 0), total, self.number(1))
         if kind == "ordered":
             right = self.value(kind)
-            if sign in ("=", "!=") and right[0] in self.inputs:
-                self.compared.append({left[0], right[0]})
+            if sign in ("=", "!=") and right[0] in self.origins:
+                self.compared.append(self.origins[left[0]] | self.origins[right[0]])
             return applied(f"{{}} {sign} {{}}", lambda a, b: compare(ORDER.index(a), ORDER.index(b)), left, right)
         if kind in ("date", "timestamp"):
             right = self.value(self.draw.choice(["date", "timestamp"])) if kind == "timestamp" else self.value(kind)

@@ -174,7 +174,8 @@ class RichPolicy(RandomPolicy):
         text, evaluate = piece = self.number() if kind == "number" else self.value(kind)
         self.lines.append(f"{keyword} {name} = {text}")
         self.steps.append(lambda env: {name: evaluate(env)})
-        self.types[name], self.origins[name] = kind, self.origins_of(piece)
+        # A plain copy of an ordered input is ordered too.
+        self.types[name], self.origins[name] = self.types.get(text, kind), self.origins_of(piece)
 
     def output(self, name):
         self.let(name, "output")
@@ -236,7 +237,7 @@ class RichPolicy(RandomPolicy):
         self.used |= used.used - given.keys()
         self.is_exact &= used.is_exact
         values = {each: used.types[each] for each in used.outputs if each in used.types}
-        self.types |= {f"{name}.{each}": kind for each, kind in values.items()}
+        self.types |= {f"{name}.{each}": "text" if kind == "ordered" else kind for each, kind in values.items()}
         self.origins |= {f"{name}.{each}": set() for each in values}
 
         def evaluate(env):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rulec.analysis.diagnostics import Diagnostic
 from rulec.dsl.errors import brief
-from rulec.dsl.formatting import format_label, format_name
+from rulec.dsl.formatting import format_column, format_label, format_name
 from rulec.errors import did_you_mean
 from rulec.ir.formulas import Constant, parts_of
 from rulec.ir.policy import Policy
@@ -23,7 +23,8 @@ def unknown_values(
             if not (known := declared.get(test.column)):
                 continue
             for value in dict.fromkeys(value for value in test.listed if value not in known):
-                message = f"{brief(format_label(value))} is not among the values of {format_name(test.column)}."
+                subject = format_column(test.column, written.references)
+                message = f"{brief(format_label(value))} is not among the values of {subject}."
                 hint = _hint(value, list(known), "input" if columns[test.column] in inputs else None)
                 yield Diagnostic("unknown-value", _narrowed(leaf.span, value, text), message, hint, (name,))
 

@@ -52,6 +52,11 @@ def format_path(path: Path) -> str:
     return ".".join(part if _WORD.fullmatch(part) else format_name(part) for part in path)
 
 
+def format_dotted(name: str) -> str:
+    """For a reader, where it is not known whether the name is a path."""
+    return name if "." in name and all(map(_WORD.fullmatch, name.split("."))) else format_name(name)
+
+
 def format_column(name: str, inline: Inline) -> str:
     return format_formula(inline[name]) if name in inline else format_name(name)
 

@@ -207,6 +207,11 @@ def _without_answers(
 
 def _scored_header(model: AnyModel) -> Schema:
     """A policy with no `predict` line is scored as a regression if it computes a number."""
+    if isinstance(model, Policy) and model.main and (kind := model.columns[model.main].type) in ("date", "timestamp"):
+        raise RulecError(
+            f"The main output {quoted(model.main)} is a {kind}, and only classes and numbers can be scored. "
+            "Name another output in a `predict` line."
+        )
     if not isinstance(model, Policy) or model.header.target or model.classes:
         return model.header
     name = main_output(lower_policy(model))

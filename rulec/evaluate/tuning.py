@@ -32,6 +32,7 @@ _MOST_CANDIDATES = 1_000
 _MORE_IS_BETTER = {
     "accuracy": True,
     "cost": False,
+    "value_caught": True,
     "auc": True,
     "ks": True,
     "log_loss": False,
@@ -94,8 +95,11 @@ def _measure(asked: str | None, dataset: Dataset, candidates: Sequence[LearnOpti
     """By default RMSE for numbers, AUC if a list would rank, the cost where errors have one, and else accuracy."""
     priced = dataset.costs or dataset.weights is not None or any(options.balanced for options in candidates)
     offered = ["cost", "accuracy"] if priced else ["accuracy"]
+    offered += [] if dataset.value is None else ["value_caught"]
     offered += ["auc", "ks", "log_loss"] if len(dataset.classes) == 2 else []
     offered = offered if dataset.classes else ["rmse", "mae"]
+    if asked is None and dataset.value is not None:
+        return _measure_of_value(dataset, candidates)
     if asked is None:
         # An explicit cost says what to choose by, unless ranking was asked for too.
         goals = (Learner(dataset, each).goal for each in candidates[:1] if not priced or each.goal or each.asks_to_rank)
@@ -103,6 +107,18 @@ def _measure(asked: str | None, dataset: Dataset, candidates: Sequence[LearnOpti
     if (measure := str(asked).lower().replace("-", "_")) not in offered:
         raise RulecError(f"--measure takes one of {', '.join(offered).replace('_', '-')} here, not {quoted(asked)}.")
     return measure
+
+
+def _measure_of_value(dataset: Dataset, candidates: Sequence[LearnOptions]) -> str:
+    """The value that is caught compares only models that flag as many rows."""
+    if dataset.costs:
+        return "cost"
+    if len({each.alert_rate for each in candidates}) == 1 and candidates[0].alert_rate:
+        return "value_caught"
+    raise RulecError(
+        "By --value alone, the model that flags most would win. "
+        "Add --error-cost, or one --alert-rate that every model takes, or choose a --measure."
+    )
 
 
 def _axes(grid: Mapping[str, Sequence[Any]], given: Mapping[str, Any]) -> dict[str, list[Any]]:

@@ -88,3 +88,8 @@ def test_edits_that_change_no_answer_are_listed(diff, old, new, listed):
 )
 def test_declarations_and_orders(diff, text, old, new, listed):
     assert changes(diff(old, new, "--json", text=text)) == [listed]
+
+
+def test_an_output_s_path_is_shown_as_it_is_written(diff):
+    out = diff("* 2", "* 3", text="rulec 3 input debt: number output a.b = debt * 2 output c = 1").out
+    assert "old: a.b = " in out and "`" not in out

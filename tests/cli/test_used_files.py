@@ -62,3 +62,19 @@ def test_no_output_replaces_a_used_file(command, arguments):
     status, _, error = command(*arguments, "-o", used)
     assert (status, used.read_bytes()) == (2, before)
     assert "would replace the input" in error
+
+
+def test_a_teacher_s_used_file_is_not_replaced(command):
+    Path("rows.csv").write_text("applicant.age,grade\n30,a\n")
+    result = command("learn", "rows.csv", "--teacher", "p.dsl", "-o", "models/card.dsl", "--force")
+    assert "The teacher is a rule file" in result.err and Path("models/card.dsl").read_text() == CARD
+
+
+def test_an_expression_for_duckdb_names_a_used_list_once(command):
+    rules = "".join(f'if z < {at} then "y" [probability {{"y": 0.{99 - at}}}]\n' for at in range(40))
+    Path("list.dsl").write_text(f'predict c: one of "n", "y" input x: number let z = x * 2 {rules} otherwise "n"')
+    Path("p.dsl").write_text("""rulec 3 input x: number use "list.dsl" as m
+        decide d: if round(probability(m, "y") * x, 2) > 9 then 1 otherwise 2""")
+    Path("rows.csv").write_text("x\n3\n30\n")
+    out = command("export", "p.dsl", "--to", "sql", "--dialect", "duckdb", "--expression", "--verify", "rows.csv").out
+    assert out.count("-- rule r40") == 1

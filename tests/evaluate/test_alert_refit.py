@@ -248,3 +248,16 @@ def test_the_command_reports_what_the_library_does(rulec_command):
     summary = json.loads(rulec_command("refit", "r.dsl", "t.csv", "--alert-rate", 0.11, "-o", "r.dsl", "--json").out)
     new = tuned(LIST, 0.11)
     assert summary["effect"] == new.effect and Path("r.dsl").read_text() == str(new)
+
+
+def test_thresholds_on_a_computed_column_with_few_values_are_round():
+    model = tuned(f'{HEAD}let load = exp(tries / 3) * 101.7\nif load > 150 then "yes" otherwise "no"', 0.05)
+    (threshold,) = re.findall(r"load > (\S+)", str(model))
+    assert len(threshold.strip("0.")) <= 2 and 0.02 < flags(model).mean() <= 0.05
+
+
+@pytest.mark.parametrize("result", ["day", "2025-01-01"])
+def test_a_date_cannot_be_scored(result):
+    model = rulec.loads(f"rulec 3 input day: date decide due: if day > 2024-01-01 then {result} otherwise 2024-01-01")
+    with pytest.raises(rulec.RulecError, match="'due' is a date"):
+        model.evaluate(pd.DataFrame({"day": ["2025-01-01"], "due": ["2025-01-01"]}))

@@ -146,3 +146,25 @@ def test_cross_validation_measures_every_model_by_the_value(payments):
     rules, tree = rulec.cross_validate(payments, model=["rules", "tree"], folds=2, **given)["models"]
     assert rules["value_caught"]["mean"] > 0.3 > tree["value_caught"]["mean"]
     assert rules["profit"]["mean"] > max(tree["profit"]["mean"], 0)
+
+
+def test_a_list_that_flags_by_value_is_not_changed_by_rates_alone(payments):
+    model = learned(payments, alert_rate=0.05)
+    for step in ("prune", "sort", "extend"):
+        with pytest.raises(rulec.RulecError, match=r"flag by value, as r\d+_large does"):
+            model.refit(payments, **{step: True})
+    with pytest.raises(rulec.RulecError, match="--keep cannot change"):
+        learned(payments, keep=model)
+
+
+@pytest.mark.parametrize(
+    ("options", "measure", "best"),
+    [({"alert_rate": 0.05}, "value_caught", max), ({"error_costs": {("no", "yes"): 5}}, "cost", min)],
+)
+def test_tuning_chooses_by_the_value(payments, options, measure, best):
+    given = {"model": ["rules"], "grid": {"max_rules": [3, 12]}, "value": "amount", "positive": "yes", "folds": 2}
+    _, report = rulec.tune(payments, jobs=1, **given, **options)
+    means = [each[measure]["mean"] for each in report["candidates"]]
+    assert report["measure"] == measure and means[report["winner"]] == best(means)
+    with pytest.raises(rulec.RulecError, match="flags most would win"):
+        rulec.tune(payments, **given)

@@ -157,6 +157,8 @@ class Dialect:
     floor: str = "floor({})"
     ceil: str = "ceil({})"
     log: str = "ln({})"
+    # Whether `=` passes over trailing spaces.
+    pads_text: bool = False
     # Whether least() and greatest() pass over a NULL.
     skips_nulls: bool = True
     # {0} is searched for {1}.

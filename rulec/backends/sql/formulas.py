@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import assert_never, get_args
 
 from rulec.backends.source_text import listed
@@ -26,7 +26,9 @@ from rulec.ir.formulas import (
 )
 from rulec.ir.program import Steps
 from rulec.ir.schema import DAY_SECONDS, ColumnType, Value, literal_type
+from rulec.ir.steps import formula_parts
 
+STOP = "."
 # An operand past either gets its own column: some operations name one twice, and SQLite's parser holds few brackets.
 _LONGEST, _DEEPEST = 600, 8
 # So that the SQL can be read, these do too, as does what is longer than a line and would be written many times.
@@ -48,6 +50,8 @@ class Formulas:
         self.inline: dict[str, Formula] = {}
         # Those that are written out in place and already name a collation. SQL Server forbids a second.
         self.collated: set[str] = set()
+        # The steps of a query that reads its inputs have a collation in which such spaces count.
+        self.loses_spaces = cells.dialect.pads_text and not cells.are_read and _has_trailing_space(steps)
 
     def result(self, formula: Formula | None) -> str:
         return "NULL" if formula is None else self.value(formula).sql
@@ -76,8 +80,8 @@ class Formulas:
         if operator == "is missing":
             return Term(f"{first.sql} IS NULL", binding=TEST)
         if operator == "in":
-            values = listed([self._raw(each).sql for each in operands[1:]], "()", 4)
-            return Term(f"{first.sql} IN {values}", binding=TEST)
+            subject, *values = self._equated(operands, [first.sql, *(self._raw(each).sql for each in operands[1:])])
+            return Term(f"{subject} IN {listed(values, '()', 4)}", binding=TEST)
         return self._relation(formula, [first, self._compared(operands[1], self._operand(operands[1]))])
 
     def type_of(self, formula: Formula) -> ColumnType:
@@ -90,6 +94,13 @@ class Formulas:
 
     def repeatable(self, number: Term) -> Term:
         return self.named(number) if len(number.sql) > _LINE else number
+
+    def with_stop(self, text: str) -> str:
+        """Followed by a character, so that its trailing spaces count."""
+        return self._dialect.joined.format(text, literal(STOP, self._dialect))
+
+    def _equated(self, operands: Sequence[Formula], sides: list[str]) -> list[str]:
+        return list(map(self.with_stop, sides)) if self.loses_spaces and self.type_of(operands[0]) == "text" else sides
 
     def _as_value(self, formula: Formula, term: Term) -> Term:
         if isinstance(formula, Constant):
@@ -247,11 +258,21 @@ class Formulas:
             ]
         elif kinds == {"text"} and all(isinstance(each, Constant) for each in operands):
             sides[0] = dialect.text.format(sides[0])
+        sides = self._equated(operands, sides) if operator in ("=", "!=") else sides
         test = self._cells.notation.relation(operator, *sides)
         is_known = isinstance(operands[1], Constant) and operands[1].value
         if dialect.is_empty and operator in get_args(Search) and not is_known:
             test = f"({test} OR ({dialect.is_empty.format(sides[1])} AND {sides[0]} IS NOT NULL))"
         return Term(test, nullable=nullable(*terms), binding=TEST)
+
+
+def _has_trailing_space(steps: Steps) -> bool:
+    """Whether a value that the policy computes may end in one. Inputs have none."""
+    used = steps.programs.values()
+    values = [each.value for each in formula_parts(steps.steps) if isinstance(each, Constant)]
+    return any(
+        isinstance(each, str) and each.endswith(" ") for each in chain(values, *(own.classes for own in used))
+    ) or any(_has_trailing_space(each.output) for each in used if isinstance(each.output, Steps))
 
 
 def _is_test(formula: Formula) -> bool:

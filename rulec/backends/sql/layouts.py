@@ -95,7 +95,7 @@ class Layouts:
         layout = working.layout({MENTION + "result": value}, dialect.max_steps)
         if dialect.layout == "chained" and not searches:
             # These engines would turn a subquery into a join. A lambda names the inputs at no such cost.
-            if not layout.repeats or working.inlined_size([value]) <= _LONGEST_INLINED:
+            if not layout.repeats or working.expanded_size(value) <= _LONGEST_INLINED:
                 body = working.inlined(value, partial(remarks, dialect=dialect))
                 for stage in reversed(STAGES):
                     own = [

@@ -18,7 +18,7 @@ from rulec.backends.sql.cases import (
     when,
 )
 from rulec.backends.sql.collecting import Collection, added_up
-from rulec.backends.sql.formulas import Formulas
+from rulec.backends.sql.formulas import STOP, Formulas
 from rulec.backends.sql.lookups import lookup_outputs
 from rulec.backends.sql.quoting import literal
 from rulec.backends.sql.reading import Read, read_used
@@ -180,7 +180,11 @@ class PolicyValues:
         condition = without_order(condition, self._steps.columns[name].values)
         if name in self._steps.slacks and name not in self._slacks:
             self._slacks[name] = self._formulas.repeatable(self._formulas.value(self._steps.slacks[name])).sql
-        return self._cells.notation.condition(condition, self._formulas.term(formula).sql, self._slacks.get(name, ""))
+        subject = self._formulas.term(formula).sql
+        if self._formulas.loses_spaces and isinstance(condition, Membership) and self._steps.columns[name].is_text:
+            condition = condition.model_copy(update={"values": tuple(f"{each}{STOP}" for each in condition.values)})
+            subject = self._formulas.with_stop(subject)
+        return self._cells.notation.condition(condition, subject, self._slacks.get(name, ""))
 
     def _relation(self, condition: Condition, relation: Operation) -> str:
         """A test between two values, or its opposite."""

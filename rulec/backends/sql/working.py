@@ -17,6 +17,7 @@ from rulec.ir.schema import ColumnType
 # No name, literal or comment holds a NUL, so it can mark a mention of a value, and a line break within a name.
 MENTION, LINE_BREAK = "\0", "\0-"
 _MENTIONED = re.compile(rf"{MENTION}(\w+)")
+_SUBJECT = re.compile(f"CASE {_MENTIONED.pattern}")
 # With its prefix and a number, a name keeps within PostgreSQL's 63 bytes.
 _NAME_BYTES = 48
 _LONGEST_EXPRESSION = 2_000_000
@@ -167,13 +168,18 @@ class Working:
     def inlined_size(self, texts: Sequence[str]) -> int:
         return self._inlined_sum(texts, reading=False)
 
-    def _inlined_sum(self, texts: Sequence[str], *, reading: bool) -> int:
+    def expanded_size(self, text: str) -> int:
+        """As `inlined_size`, in an engine that copies the subject of a CASE into each of its arms."""
+        return self._inlined_sum([text], reading=False, copies_subjects=True)
+
+    def _inlined_sum(self, texts: Sequence[str], *, reading: bool, copies_subjects: bool = False) -> int:
         """The length that they would have, in what reads the inputs or else in all the rest."""
         sums: dict[str, int] = {}
 
         def total(text: str, group: str = "") -> int:
             own = len(text) if (group in STAGES) == reading else 0
-            return own + sum(sums[name] for name in _MENTIONED.findall(text))
+            copies = _SUBJECT.findall(text) * (text.count("WHEN") - 1) if copies_subjects else []
+            return own + sum(sums[name] for name in (*_MENTIONED.findall(text), *copies))
 
         for column in self.needed(texts):
             sums[column.name] = total(column.sql, column.group)

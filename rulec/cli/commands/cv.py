@@ -70,7 +70,8 @@ def tune(
         float, cli_option("The rows set aside for the final score. Default: 0.2.", metavar="X")
     ] = 0.2,
     measure: Annotated[
-        str | None, cli_option("Choose by accuracy, cost, auc, ks, log-loss, rmse or mae.", metavar="NAME")
+        str | None,
+        cli_option("One of accuracy, cost, value-caught, auc, ks, log-loss, rmse or mae.", metavar="NAME"),
     ] = None,
     as_json: AsJson = False,
     scheduler: Scheduler = None,

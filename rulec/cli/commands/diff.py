@@ -7,7 +7,7 @@ import typer
 
 from rulec.cli.arguments import AsJson, OptionalData, TargetName, load_rules, optional_data, reads_data
 from rulec.cli.terminal import aligned, print_table, show, show_json
-from rulec.dsl.formatting import format_answer, format_name
+from rulec.dsl.formatting import format_answer, format_dotted
 from rulec.errors import counted
 
 _MOST_PLACES = 10
@@ -74,7 +74,7 @@ def _verdict(report: Mapping[str, Any]) -> str:
 
 def _answer(decision: Mapping[str, Any], outputs: Sequence[str]) -> str:
     risk = f" at {decision['probability']:.4g}" if "probability" in decision else ""
-    output = f"{format_name(decision['output'])} = " if [decision["output"]] != outputs else ""
+    output = f"{format_dotted(decision['output'])} = " if [decision["output"]] != outputs else ""
     rule = f" by {decision['rule']}" if decision["rule"] else ""
     return f"{output}{format_answer(decision['label'])}{risk}{rule}"
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from rulec.cli.arguments import AsJson, cli_option, load_rules, optional_data, reads_data
 from rulec.cli.rule_files import RuleFiles, for_each_file
 from rulec.cli.terminal import show
-from rulec.dsl.formatting import format_answer, format_column, format_name
+from rulec.dsl.formatting import format_answer, format_column, format_dotted
 from rulec.errors import counted
 from rulec.ir.policy import Policy
 from rulec.ir.schema import unreadable
@@ -49,7 +49,7 @@ def _lines(report: Mapping[str, Any], path: str, policy: Policy) -> Iterator[str
             yield f"    {format_column(each['name'], policy.spellings)}: expected {expected}, got {got}"
         if test["problem"]:
             is_unreadable = (problem := test["problem"]).startswith(unreadable(""))
-            cause = f"has an {problem}" if is_unreadable else f"breaks the requirement {format_name(problem)}"
+            cause = f"has an {problem}" if is_unreadable else f"breaks the requirement {format_dotted(problem)}"
             yield f"    No rule fired, since the row {cause}."
         else:
             yield "    Rules that fired:"

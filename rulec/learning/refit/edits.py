@@ -20,6 +20,10 @@ from rulec.learning.binning import round_numbers
 from rulec.learning.refit.wording import leaf_of
 
 Floats = NDArray[np.float64]
+# The share of a gap between two values that a cut stays clear of, at each end.
+_GAP_MARGIN = 0.01
+# A cut that needs more parts values which differ only by rounding errors.
+_MOST_DIGITS = 12
 
 
 class Series(NamedTuple):
@@ -158,8 +162,12 @@ class Editor:
             marks = np.unique(seen[(shares * (len(seen) - 1)).astype(np.intp)])
             # The wider spans give the roundest numbers.
             spans = [round_numbers(marks[:-span], marks[span:]).values for span in (1, 4) if len(marks) > span]
-            cuts = np.unique(np.concatenate([*spans, cuts if len(cuts) <= most else ()]))
-            cuts = cuts[cuts % 1 == 0] if is_whole else cuts
+            if len(cuts) <= most:
+                # With so few values, each gap gets a cut of its own.
+                margins = np.diff(cuts) * _GAP_MARGIN
+                spans.append(round_numbers(cuts[:-1] + margins, cuts[1:] - margins).values)
+            cuts = np.unique(np.concatenate([[], *spans]))
+            cuts = cuts[cuts % 1 == 0 if is_whole else round_numbers(cuts, cuts).digits <= _MOST_DIGITS]
         cuts = way * cuts[::way]
         taken = np.searchsorted(way * seen[::way], cuts, "right" if takes_equal else "left")
         cuts = cuts[(taken > 0) & (taken < len(seen))]

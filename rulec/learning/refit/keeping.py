@@ -21,7 +21,7 @@ from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_rules
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.refit.kept_data import computed_source, read_known, unusable_columns, with_other_columns
-from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
+from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured, value_copies
 from rulec.learning.scorecards.policy import decides_by_score, fit_scorecard
 from rulec.learning.training_data import read_for_learning, read_like, written_out
 
@@ -197,6 +197,7 @@ def learner_around(policy: Policy, data: Any, given: Mapping[str, Any], opened: 
     if policy.header.monotone and (options.goal == "accuracy" or options.method == "classic"):
         raise RulecError("The file after --keep has `monotone` lines, which only --goal rank can follow.")
     require_one_output(policy, "--keep")
+    require_no_value_copies(policy, "--keep")
     source = computed_source(policy, opened(data), every_input=True)
     if options.ordered or options.markers:
         named = {*map(source.find, options.ordered), *options.markers_in(source)[1]}
@@ -227,6 +228,15 @@ def learner_around(policy: Policy, data: Any, given: Mapping[str, Any], opened: 
         learner = Learner(*read_for_learning(data, {**given, "missing_values": markers}, computed))
     learner.kept = policy
     return learner
+
+
+def require_no_value_copies(policy: Policy, options: str) -> None:
+    """New rules, and pruned ones, would be labelled by their rates alone."""
+    if policy.is_labelled and (copies := value_copies(policy)):
+        raise RulecError(
+            f"{options} cannot change a list whose rules flag by value, as {policy.rules[copies[0]].name} does. "
+            "Learn it anew with --value, keeping only rules of your own, or move its cut-off with refit --alert-rate."
+        )
 
 
 def require_one_output(policy: Policy, options: str) -> None:

@@ -21,7 +21,7 @@ from rulec.ir.schema import Cost
 from rulec.learning.goal import Goal
 from rulec.learning.kept_trends import following_monotone, note_broken_trends
 from rulec.learning.options import LearnOptions
-from rulec.learning.refit.keeping import KeptRulesLearner, require_one_output
+from rulec.learning.refit.keeping import KeptRulesLearner, require_no_value_copies, require_one_output
 from rulec.learning.refit.kept_data import computed_source, unusable_columns
 from rulec.learning.refit.pruning import prune_list, sort_rules
 from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
@@ -143,6 +143,7 @@ def _refitted(
         return refit_scorecard(model, source, target, weight)
     if any(steps.values()):
         require_one_output(model, "--prune, --sort and --extend")
+        require_no_value_copies(model, "--prune, --sort and --extend")
     source = computed_source(model, source, every_input=steps["extend"])
     ignore = [*(ignore or ()), *(unusable_columns(model, source) if steps["extend"] else ())]
     if steps["extend"]:

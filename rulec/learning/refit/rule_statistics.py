@@ -124,7 +124,7 @@ def _with_estimates(
     """A rule that decides no row keeps the probability that it had."""
     dataset, labels = statistics.dataset, statistics.dataset.encode([each.label for each in measured])
     totals = class_totals(decisions, dataset.y, statistics.weights, (len(measured), len(dataset.classes)))
-    is_met, copies = [bool(each.counts) for each in measured], _copies(model)
+    is_met, copies = [bool(each.counts) for each in measured], value_copies(model)
     for at in copies:
         is_met[at] = is_met[at + 1] = is_met[at] or is_met[at + 1]
     if model.ranks is None:
@@ -143,7 +143,7 @@ def _with_estimates(
     ]
 
 
-def _copies(model: Policy) -> list[int]:
+def value_copies(model: Policy) -> list[int]:
     """The rules that flag the rows of high value for the next, whose rate they have."""
     if model.header.value is None:
         return []
@@ -167,6 +167,6 @@ def _pooled(
     """
     guards = [at for at, rule in enumerate(model.rules) if statistics.guards(rule)]
     below = {(lower, at) for at in guards if at for lower in range(at + 1, len(rates))}
-    equal = {pair for at in _copies(model) for pair in ((at, at + 1), (at + 1, at))}
+    equal = {pair for at in value_copies(model) for pair in ((at, at + 1), (at + 1, at))}
     orderings = {*orderings_in(model, model.labelled_list), *below, *equal}
     return solve_ordered(np.diag(rows), rows * rates, sorted(orderings))

@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import nullcontext
 from datetime import date
+from types import SimpleNamespace
 
 import duckdb
 import pyarrow as pa
@@ -24,6 +25,7 @@ from tests.backends.targets import run_engine
 from tests.backends.test_fitted import ROWS
 from tests.backends.test_policies import assert_agrees_with_the_naive_evaluator, run_on
 from tests.fitted_strategies import fitted_rows
+from tests.rich_policies import loaded
 from tests.samples import ROOT
 from tests.strategies import AWKWARD_TEXT, scored_rows
 
@@ -164,3 +166,15 @@ def test_the_manual_shows_what_is_written():
     page = (ROOT / "docs" / "deployment.md").read_text(encoding="utf-8").partition("## Review the SQL")[2]
     rules, sql = re.findall(r"(?ms)^```\w*\n(.*?)^```", page)[:2]
     assert rulec.export(rulec.loads(rules), dialect="postgres", plain=True) == sql
+
+
+@pytest.mark.parametrize("name", ["mysql", "sqlserver"])
+def test_trailing_spaces_count_in_computed_text(name):
+    used = 'input t: text decide band: if t = "a" then "a " otherwise "b"'
+    text = """rulec 3 input t: text let spaced = t & " " output same = spaced = t output listed = spaced in ("a", "b")
+        decide verdict: if spaced = "a" then 1 if spaced != t then 2 otherwise 3"""
+    caller = 'rulec 3 input t: text use "u.dsl" as u output same = u.band = t'
+    for model in rulec.loads(text), loaded(SimpleNamespace(files={"u.dsl": used}), caller):
+        rows = pa.table({"t": ["a", "b", "c", None]})
+        sql = rulec.export(model, to="sql", dialect=name, plain=True, verify=rows, connect=connection_for(name))
+        assert "'.')" in sql

@@ -43,6 +43,8 @@ def _open_own(path: str) -> Iterator[OwnDatabase]:
     except duckdb.Error as error:
         raise RulecError(f"DuckDB cannot open {path}: {error}") from None
     with closing(database):
+        # Under the sample's LIMIT, it can take minutes to plan a long policy.
+        database.execute("SET disabled_optimizers = 'late_materialization'")
         yield OwnDatabase(duckdb.__version__, duckdb.Error, database, fetched)
 
 

@@ -123,7 +123,7 @@ DIALECT: Dialect = Dialect(
     max_steps=59,
     text="CONVERT({} USING utf8mb4) COLLATE utf8mb4_bin",
     skips_nulls=False,
-    # = would pass over trailing spaces.
+    pads_text=True,
     contains="instr({0}, {1}) > 0",
     starts_with="instr({0}, {1}) = 1",
     ends_with="instr(reverse({0}), reverse({1})) = 1",

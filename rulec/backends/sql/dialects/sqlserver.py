@@ -63,6 +63,7 @@ DIALECT: Dialect = Dialect(
     lateral="CROSS APPLY",
     # The usual collations ignore letter case.
     text="{} COLLATE Latin1_General_100_BIN2",
+    pads_text=True,
     fails="iif({}, 1, 0) = 0",
     contains="charindex({1}, {0}) > 0",
     starts_with="charindex({1}, {0}) = 1",
