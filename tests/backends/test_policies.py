@@ -15,7 +15,7 @@ from rulec.backends.registry import ExportOptions, backend_named
 from rulec.lowering import lower
 from tests.backends.servers import connected, connection_for
 from tests.random_policies import MODERATE, VALUES, agrees
-from tests.rich_policies import drawn_policy, flat, loaded, nested
+from tests.rich_policies import RichPolicy, drawn_policy, flat, loaded, nested
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 TYPES = {"number": pa.float64(), "date": pa.date32(), "boolean": pa.bool_()}
@@ -24,9 +24,8 @@ FILES = {"python": 10, "javascript": 20, "sqlite": 30, "duckdb": 6, "postgres": 
 MODULES = ("python", "javascript")
 # These end the query at an overflow, where the others give missing.
 RAISING = ("postgres", "mysql")
-# These also get random files with all of version 3. Such a file can take minutes in Spark or seconds in plain
-# DuckDB, and may pass a limit of a warehouse or of its translator.
-RICH = (*MODULES, "sqlite", "duckdb", "postgres", "mysql")
+# An expression with all of version 3 written out can take minutes in Spark, and may pass a warehouse's limits.
+SHORT_EXPRESSIONS = ("spark", "snowflake", "bigquery", "sqlserver")
 
 
 @pytest.fixture(params=FILES)
@@ -94,10 +93,10 @@ def test_each_target_agrees_with_the_naive_evaluator(target):
 
 def assert_agrees_with_the_naive_evaluator(target, files, **form):
     """And to the last digit with the engine, also where doubles part from paper."""
-    rich = target in RICH and not (form and target == "duckdb")
+    form |= {"nested": True} if target == "bigquery" else {}
     for seed in range(files * settings().max_examples // 60):
         drawn, dirty = (
-            drawn_policy(1000 + seed, MODERATE if form or target in RAISING else VALUES, rich),
+            drawn_policy(1000 + seed, MODERATE if form or target in RAISING else VALUES),
             not form and seed % 3 != 0,
         )
         rows = [row for row in drawn.rows(40, dirty) if not (form and drawn.is_respelled(row))]
@@ -119,7 +118,8 @@ def assert_agrees_with_the_naive_evaluator(target, files, **form):
                 outputs, reasons, _ = on_paper
                 assert all(agrees(got[name], each) for name, each in outputs.items()), (drawn.text, row)
                 assert [got[name] for name in got if name.startswith("factor_") and got[name]] == reasons
-        if target not in MODULES and seed % 3 == 0:
+        is_too_long = target in SHORT_EXPRESSIONS and isinstance(drawn, RichPolicy)
+        if target not in MODULES and seed % 3 == 0 and not is_too_long:
             alone = run_on(target, model, columns, expression=True, **form)
             assert [row["prediction"] for row in alone] == [row[model._ir.main] for row in found]
 
