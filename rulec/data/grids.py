@@ -1,8 +1,11 @@
 """A text file's cells, before its columns have their final names: in memory, or in a scratch file."""
 
+import mmap
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -66,37 +69,44 @@ def scratch_file() -> IO[bytes]:
 
 
 class Spool:
-    """Grids that are kept in a file. Fetching one costs far less than parsing it again."""
+    """Grids that can be gone through again. Past the first few they are in a file, which costs less than parsing."""
 
-    def __init__(self, file: IO[bytes], grids: Iterable[Grid]) -> None:
-        self._file = file
-        self._sizes: list[int] = []
+    def __init__(self, grids: Iterable[Grid], files: ExitStack) -> None:
+        self._held: list[Grid] = []
+        self._ends = [0]
+        rest, size = iter(grids), 0
+        while size <= _IN_MEMORY_BYTES and (grid := next(rest, None)):
+            self._held.append(grid)
+            size += sum(column.get_total_buffer_size() for column in grid.columns)
+        if size <= _IN_MEMORY_BYTES:
+            return
         try:
-            for grid in grids:
-                self._names = grid.names
-                self._sizes.append(_write(grid, file))
-        except BaseException as error:
-            file.close()
-            if isinstance(error, OSError):
-                raise RulecError(
-                    f"Cannot copy the table to {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to another folder."
-                ) from error
-            raise
+            # It has no name, so nothing can be left behind.
+            self._file = file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            self._ends += (_write(grid, file) for grid in rest)
+            file.flush()
+        except OSError as error:
+            with suppress(OSError):
+                # Closing tries the failed write again.
+                files.close()
+            raise RulecError(
+                f"Cannot copy the table to {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to another folder."
+            ) from error
 
     def __iter__(self) -> Iterator[Grid]:
-        start = 0
-        for size in self._sizes:
-            self._file.seek(start)
+        yield from self._held
+        for start, end in pairwise(self._ends):
+            # Each has a map of its own, so only the columns that are in use take memory.
+            mapped = pa.py_buffer(mmap.mmap(self._file.fileno(), end, access=mmap.ACCESS_READ))
             options = pa.ipc.IpcReadOptions(use_threads=False)
-            lines, *columns = pa.ipc.open_stream(self._file.read(size), options=options).read_all().columns
-            yield Grid(self._names, columns, to_numpy(lines, np.intp))
-            start += size
+            lines, *columns = pa.ipc.open_stream(mapped[start:], options=options).read_all().columns
+            yield Grid(self._held[0].names, columns, to_numpy(lines, np.intp))
 
 
 def _write(grid: Grid, file: IO[bytes]) -> int:
-    """Gives the number of bytes."""
+    """Gives the place at which it ends."""
     columns = [pa.chunked_array([from_numpy(grid.lines)]), *grid.columns]
-    table, start = pa.Table.from_arrays(columns, [str(at) for at in range(len(columns))]), file.tell()
+    table = pa.Table.from_arrays(columns, [str(at) for at in range(len(columns))])
     with pa.ipc.new_stream(file, table.schema) as writer:
         writer.write_table(table)
-    return file.tell() - start
+    return file.tell()

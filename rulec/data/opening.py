@@ -15,7 +15,7 @@ from rulec.data.decision_log import read_decision_log
 from rulec.data.delimited import read_delimited
 from rulec.data.foreign import START_BYTES, refuse_foreign_file, refuse_table_format
 from rulec.data.frames import Frame, split_frame
-from rulec.data.grids import Grid, Spool, joined, scratch_file
+from rulec.data.grids import Grid, Spool, joined
 from rulec.data.json_lines import JSON_START, read_json_lines
 from rulec.data.layout import check_width
 from rulec.data.local_numbers import usual_decimal
@@ -90,7 +90,7 @@ def read_parts(
             grids, separator, options = read_arff(text, origin), ",", options.model_copy(update=_DECLARED)
         else:
             grids, separator = read_delimited(text, options, origin)
-        grids = Spool(files.enter_context(scratch_file()), grids) if in_batches else list(grids)
+        grids = Spool(grids, files) if in_batches else list(grids)
     word = "line" if separator else "row"
     top, kept, tidied = tidy(grids, options, origin, word)
     # A workbook's own numbers arrive with points, and so say nothing about those that were typed as text.

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 from numpy.typing import NDArray
 
 from rulec.data.arrow import from_numpy, is_text, text_array
@@ -64,12 +65,15 @@ def _joined(column: pa.ChunkedArray) -> pa.Array:
 
 def _formulas(texts: pa.Array) -> pa.Array | None:
     """Which of them a spreadsheet would run, if any."""
+    # A look at the bytes spares both patterns to most columns: those with no sign at a start, and plain numbers.
+    content = bytes(_content(texts))
+    if not any(each.encode()[0] in content for each in _SIGNS):
+        return None
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)[texts.offset :]
-    firsts = np.frombuffer(data or b"", np.uint8)[bounds[:-1][np.diff(bounds) > 0]]
-    # A look at the bytes spares both patterns to most columns: those with no sign at a start, and plain numbers.
+    firsts = np.frombuffer(data, np.uint8)[bounds[:-1][np.diff(bounds) > 0]]
     signed = int(np.count_nonzero(_FIRST_BYTES[firsts]))
-    if not signed or bytes(_content(texts)).translate(None, b"0123456789.") == b"-" * signed:
+    if not signed or content.translate(None, b"0123456789.") == b"-" * signed:
         return None
     found = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
     return found if found.true_count else None
@@ -110,11 +114,17 @@ def _written(value: object) -> str:
 
 def _lines(columns: list[pa.Array]) -> memoryview:
     nothing, comma, quote, newline = text_array(["", ",", '"', "\n"])
+    # A search of the bytes spares most columns the pattern.
+    contents = (bytes(_content(column)) for column in columns)
+    have_quoted = [any(character in content for character in b'",\r\n') for content in contents]
+    if not any(have_quoted):
+        # Arrow's writer is the faster, but quotes all text or none.
+        table, sink = pa.table(columns, [""] * len(columns)), pa.BufferOutputStream()
+        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+        return memoryview(sink.getvalue())
     fields = []
-    for column in columns:
-        # A search of the bytes spares most columns the pattern.
-        content = bytes(_content(column))
-        if any(character in content for character in b'",\r\n'):
+    for column, has_quoted in zip(columns, have_quoted, strict=True):
+        if has_quoted:
             enclosed = pc.binary_join_element_wise(quote, pc.replace_substring(column, '"', '""'), quote, nothing)
             column = pc.if_else(pc.match_substring_regex(column, _NEEDS_QUOTES), enclosed, column)
         fields.append(column)
@@ -141,12 +151,12 @@ def _with_added(source: Source, added: Added) -> Source:
 
 def write_parquet(stream: BinaryIO, parts: ScoredBatches) -> None:
     """The input columns in the types that they were stored in, which for a text file is text, then the added ones."""
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     tables = (_table(_with_added(source, added)) for source, added in parts)
     first = next(tables)
     try:
-        with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+        with parquet.ParquetWriter(stream, first.schema) as writer:
             for table in chain([first], tables):
                 writer.write_table(table)
     except pa.ArrowNotImplementedError as error:

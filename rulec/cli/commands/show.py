@@ -3,10 +3,9 @@
 import json
 import re
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.text import Text
 
 import rulec
 from rulec.cli.arguments import AsJson, ModelFile, Output, cli_option, optional_data
@@ -16,6 +15,9 @@ from rulec.cli.terminal import destination, harmless, say
 from rulec.digests import comment_mark
 from rulec.errors import RulecError, counted
 from rulec.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _PARTS = re.compile(
     r"""(?P<comment>\#.*)
@@ -78,8 +80,10 @@ def rules(
     say(f"Rules     {size}{f', in {output}' if output else ''}")
 
 
-def coloured(printed: str) -> Text:
+def coloured(printed: str) -> "Text":
     """For text as rulec prints it. Styles are laid over the text, so nothing in it is read as markup."""
+    from rich.text import Text
+
     text = Text(harmless(printed), end="")
     for part in _PARTS.finditer(text.plain):
         if style := _STYLES.get(part.lastgroup or ""):
