@@ -16,8 +16,8 @@ from rulec.ir.program import FirstMatch, Program
 from rulec.ir.schema import Value, as_number
 from rulec.ir.tested_text import boolean_refusals
 
-# Small enough that a block's columns stay in the processor's cache from one rule to the next.
-_BLOCK_ROWS = 32_768
+# Few enough that a block's columns stay in the processor's cache, and enough that the calls to NumPy cost little.
+_BLOCK_ROWS = 2**17
 Mask = NDArray[np.bool_]
 # From some of a table's rows to those on which a condition holds.
 Test = Callable[[Rows], Mask]

@@ -112,7 +112,7 @@ def test_users_text_is_not_terminal_markup(rulec_command):
         (["learn", "kept.txt"], "would replace the input"),
         (["predict", "penguins-edited.dsl", "tennis.csv"], "has no column 'island'"),
         (["predict", "tennis.csv", "tennis.csv"], "tennis.csv:1:1"),
-        (["export", "penguins-edited.dsl", "--to", "java"], "sql or table"),
+        (["export", "penguins-edited.dsl", "--to", "java"], "dmn or table"),
         (["export", "penguins-edited.dsl", "--to", "sql", "--output-column", "island"], "clashes"),
     ],
 )

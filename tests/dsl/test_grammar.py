@@ -13,10 +13,11 @@ from rulec.dsl.printer import print_rules
 from tests.samples import ROOT
 from tests.strategies import rule_lists
 
-FILES = [*ROOT.glob("examples/*.dsl"), *ROOT.glob("tests/**/*.dsl")]
+FILES = [*ROOT.glob("examples/**/*.dsl"), *ROOT.glob("tests/**/*.dsl")]
+FOLDERS = {path.read_text(encoding="utf-8"): path.parent for path in sorted(FILES)}
 PAGES = (page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
 TEXTS = [
-    *(path.read_text(encoding="utf-8") for path in sorted(FILES)),
+    *FOLDERS,
     *(block for page in PAGES for block in re.findall(r"(?s)```rulec\n(rulec .*?)```", page)),
     "if order > 1 or android = 2 and notes is missing and trueish = true then 1 otherwise 0",
     "input if: number input rule: number let score = if -1 - -2 IF score>1OR rule<-1 THEN 1 OTHERWISE 0",
@@ -31,7 +32,7 @@ def stock():
 
 @pytest.mark.parametrize("text", TEXTS, ids=range(len(TEXTS)))
 def test_stock_lark_reads_what_rulec_reads_and_writes(stock, text):
-    model = rulec.loads(text)
+    model = rulec.loads(text, folder=FOLDERS.get(text))
     for each in (text, str(model)):
         assert len(list(stock.parse(each).find_data("rule"))) == model.rule_count
 
