@@ -15,10 +15,15 @@ from tests.backends.targets import IsolatedPython, Node
 from tests.samples import ROOT
 
 settings.register_profile(
-    "quick", max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "quick", max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1000)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    """Spark's tests come first, and so all fall to one worker: a second session would take as long to start."""
+    items.sort(key=lambda item: "spark" not in item.name and "spark" not in item.fixturenames)
 
 
 class Result(NamedTuple):

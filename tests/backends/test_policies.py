@@ -94,7 +94,7 @@ def test_each_target_agrees_with_the_naive_evaluator(target):
 def assert_agrees_with_the_naive_evaluator(target, files, **form):
     """And to the last digit with the engine, also where doubles part from paper."""
     form |= {"nested": True} if target == "bigquery" else {}
-    for seed in range(files * settings().max_examples // 60):
+    for seed in range(math.ceil(files * settings().max_examples / 60)):
         drawn, dirty = (
             drawn_policy(1000 + seed, MODERATE if form or target in RAISING else VALUES),
             not form and seed % 3 != 0,

@@ -120,6 +120,6 @@ class HeldPolicy(RichPolicy):
 
 @needs_java
 def test_random_files_agree_with_the_engine():
-    for seed in range(settings().max_examples // 30):
+    for seed in range(settings().max_examples // 20):
         drawn = HeldPolicy(seed, MODERATE if seed % 2 else VALUES)
         exported(drawn.text, drawn.rows(20))

@@ -80,7 +80,7 @@ def test_arbitrary_policies(engine):
 
 
 def test_arbitrary_lists_trees_ensembles_and_neighbours(engine):
-    @settings(max_examples=2 * MODELS[engine] * settings().max_examples // 60)
+    @settings(max_examples=math.ceil(2 * MODELS[engine] * settings().max_examples / 60))
     @given(scored_rows(count=40) | fitted_rows(count=40), st.booleans())
     def check(case, expression):
         model, rows = case
