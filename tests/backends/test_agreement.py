@@ -213,3 +213,9 @@ def test_a_typed_boolean_is_text_where_the_model_knows_its_spelling(runtime):
     rows = [{"x": True}, {"x": "yes"}]
     for results in (run_engine(model, rows), runtime.run(model, rows), run_sql(model, rows)[1]):
         assert [result[0] for result in results] == [0, 1]
+
+
+def test_a_stored_float_is_no_marker_for_being_printed_like_one():
+    model = rulec.loads('input d: date missing "0.0" in d if d > 2020-01-01 then "a" otherwise "b"')._ir
+    stored, results = run_sql(model, [{"d": 0.0}, {"d": "0.0"}])
+    assert [each[0] for each in results] == [each[0] for each in run_engine(model, stored)] == [None, "b"]

@@ -179,7 +179,10 @@ class _Reader:
         own = [each for each in markers if each.lower() not in usual and STRICT_READERS[column.type](each) is None]
         tests = [f"lower({text}) NOT IN {_texts(usual, dialect)}"]
         tests += [self._macros["not_nan"](cell)] if "not_nan" in self._macros and column.type in _NUMERIC else []
-        if any(map(_FLOAT_LIKE.fullmatch, own)) and (floats := _float_spellings([*own, *_INFINITIES], dialect)):
+        # An engine may print a stored 0 as the marker "0.0", where the library spells it "0".
+        respelled = [text_of(float(each)) for each in own if NUMBER.fullmatch(each) and not each.lstrip("-").isdigit()]
+        numbers = [*own, *respelled, *_INFINITIES]
+        if any(map(_FLOAT_LIKE.fullmatch, own)) and (floats := _float_spellings(numbers, dialect)):
             text = case([*(when(*pair) for pair in floats), f"ELSE {text}"], self._macros["stored_number"](cell))
         tests += [f"{indented(text, 2)} NOT IN {_texts(own, dialect)}"] if own else []
         return "\n  AND ".join(tests)
