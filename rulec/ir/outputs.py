@@ -43,9 +43,12 @@ def nested(flat: Mapping[str, Any], paths: Mapping[str, Path]) -> dict[str, Any]
 
 def list_text(step: Collect, items: Sequence[Any]) -> str:
     """A `collect`'s list as one cell of a table."""
-    if step.kind == "labels":
-        return SEPARATOR.join(items)
-    return json.dumps(items, ensure_ascii=False, default=lambda moment: moment.isoformat())
+    return SEPARATOR.join(items) if step.kind == "labels" else json_text(items)
+
+
+def json_text(value: object) -> str:
+    """As `collect all` writes its list, or any part of it."""
+    return json.dumps(value, ensure_ascii=False, default=lambda moment: moment.isoformat())
 
 
 def probability_column(label: Label) -> str:

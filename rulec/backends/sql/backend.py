@@ -1,7 +1,7 @@
 """The SQL target: its options, and how to run a query on a real engine."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rulec.backends.registry import Backend, ExportOptions, ResultRows, Run
@@ -10,8 +10,8 @@ from rulec.backends.sql.dialects import DIALECTS
 from rulec.backends.sql.query import emit_sql, output_names
 from rulec.backends.sql.quoting import quote_names, table_parts
 from rulec.errors import ExportMismatch, RulecError
+from rulec.ir.outputs import nested
 from rulec.ir.program import Program, Steps
-from rulec.ir.schema import Path
 
 _RENAMED = "A temporary table has no schema, so the query was run with the table's name unqualified."
 _TRANSLATED = (
@@ -112,16 +112,12 @@ def _with_structs(rows: Any, program: Program) -> Any:
     """Verification holds each path as a column."""
     import pyarrow as pa
 
-    def gathered(columns: Mapping[Path, Any]) -> dict[str, Any]:
-        found = {}
-        for name in dict.fromkeys(path[0] for path in columns):
-            own = {path[1:]: cells for path, cells in columns.items() if path[0] == name}
-            fields = {} if () in own else gathered(own)
-            found[name] = pa.StructArray.from_arrays(fields.values(), names=list(fields)) if fields else own[()]
-        return found
+    def packed(own: Any) -> Any:
+        return pa.StructArray.from_arrays([*map(packed, own.values())], [*own]) if isinstance(own, dict) else own
 
-    paths = {each.name: each.path for each in program.inputs}
-    return pa.table(gathered({paths.get(name) or (name,): rows[name].combine_chunks() for name in rows.column_names}))
+    flat = {name: rows[name].combine_chunks() for name in rows.column_names}
+    columns = nested(flat, {each.name: each.path for each in program.inputs if each.path})
+    return pa.table({name: packed(own) for name, own in columns.items()})
 
 
 def brief(error: Exception) -> str:

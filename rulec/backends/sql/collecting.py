@@ -1,6 +1,5 @@
 """A `collect` as one value: joined labels, JSON text or a number."""
 
-import json
 import sys
 from collections.abc import Container, Sequence
 from itertools import chain, groupby
@@ -13,6 +12,7 @@ from rulec.backends.sql.quoting import concatenated, join_operands, literal, nes
 from rulec.backends.sql.working import Kind, Working, indented
 from rulec.errors import quoted
 from rulec.ir.formulas import Constant, Formula
+from rulec.ir.outputs import json_text
 from rulec.ir.steps import SEPARATOR, Collect
 
 # More characters than any engine's text holds.
@@ -98,8 +98,7 @@ class Collection:
 
     def _json(self, whole: Container[str]) -> str:
         step, dialect, items, fixed = self._step, self._dialect, [], ""
-        keys = [f", {json.dumps(key, ensure_ascii=False)}: " for key in step.keys] or [", "]
-        keys[0] = keys[0].replace(", ", ", {", 1) if step.keys else keys[0]
+        keys = [f", {'' if at else '{'}{json_text(key)}: " for at, key in enumerate(step.keys)] or [", "]
         for branch in step.branches:
             cells = (
                 self._json_cell(result, field.name in whole)
@@ -119,8 +118,7 @@ class Collection:
         """Its JSON, or a term that gives it."""
         if result is None or isinstance(result, Constant):
             value = result.value if result else None
-            value = int(value) if is_whole and isinstance(value, float) else value
-            return json.dumps(value, ensure_ascii=False, default=lambda moment: moment.isoformat())
+            return json_text(int(value) if is_whole and isinstance(value, float) else value)
         dialect, kind = self._dialect, self._formulas.type_of(result)
         cell = self._formulas.named(self._formulas.value(result), kind).sql
         if kind in ("date", "timestamp"):
