@@ -218,6 +218,8 @@ class RandomPolicy:
     inputs, versions, results = INPUTS, (2, 3), ("number", "text", "boolean")
     # Whether all targets agree on it to the last digit.
     is_exact = True
+    # Whether it uses a model of several trees.
+    has_vote = False
 
     def __init__(self, seed, values=VALUES, length=5):
         self.values = values

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import rulec
+from tests.random_models import RandomCard, RandomTrees
 from tests.random_policies import (
     INPUTS,
     ROW,
@@ -20,6 +21,7 @@ from tests.random_policies import (
     applied,
     extreme,
     rounded,
+    spelled,
 )
 
 MISSING = ("missing", lambda env: None)
@@ -84,6 +86,7 @@ def as_cell(value):
 class RichPolicy(RandomPolicy):
     inputs = INPUTS | {"loan.amount": "number", "loan.to.name": "text", "loan.to.born": "date"}
     versions, results = (3, 3), ("number", "text", "boolean", "date", "timestamp")
+    shares, suffix = (), "dsl"
 
     def __init__(self, seed, values=VALUES, length=5):
         self.seed, self.length, self.files = seed, length, {}
@@ -222,12 +225,14 @@ class RichPolicy(RandomPolicy):
         self.outputs.append(name)
 
     def use(self, name):
-        """The used file has the same inputs, and may declare them otherwise."""
-        used = RichPolicy(self.draw.randrange(10**6), self.values, self.length // 2)
-        file = f"{used.seed}.dsl"
-        self.files |= {**used.files, file: used.text}
+        """The used file has the same inputs or some of them, and may declare them otherwise."""
+        seed, rich = self.draw.randrange(10**6), partial(RichPolicy, length=self.length // 2)
+        used = self.draw.choice([rich, rich, RandomCard, RandomTrees, RandomTrees])(seed, self.values)
+        file = f"{seed}.{used.suffix}"
+        self.files |= {**getattr(used, "files", {}), file: used.text}
         given = {"x": applied("round({}, 2)", partial(rounded, digits=2), self.number(1))}
-        given |= {each: self.value(self.inputs[each]) for each in ("t", "ok", "day", "loan.to.name")}
+        bound = (each for each in ("t", "ok", "day", "loan.to.name") if each in used.inputs)
+        given |= {each: self.value(self.inputs[each]) for each in bound}
         # What was drawn counts as read, so an input that is not given a value still gets one here.
         for at, each in enumerate(list(given)):
             if self.draw.random() < 0.5:
@@ -236,12 +241,16 @@ class RichPolicy(RandomPolicy):
         self.lines.append(f'use "{file}" as {name}' + (bindings and f" with {bindings}"))
         self.used |= used.used - given.keys()
         self.is_exact &= used.is_exact
-        values = {each: used.types[each] for each in used.outputs if each in used.types}
-        self.types |= {f"{name}.{each}": "text" if kind == "ordered" else kind for each, kind in values.items()}
-        self.origins |= {f"{name}.{each}": set() for each in values}
+        self.has_vote |= used.has_vote
+        values = {each: f"{name}.{each}" for each in used.outputs if each in used.types}
+        self.types |= {here: used.types[each] for each, here in values.items()}
+        values |= {label: f"probability({name}, {spelled(label)})" for label in used.shares}
+        self.types |= {values[label]: "number" for label in used.shares}
+        self.origins |= {here: set() for here in values.values()}
 
         def evaluate(env):
-            if not (found := used.evaluate(env[ROW] | {each: as_cell(own(env)) for each, (_, own) in given.items()})):
+            row = env[ROW] | {each: as_cell(own(env)) for each, (_, own) in given.items()}
+            if not (found := used.evaluate({each: row[each] for each in used.inputs})):
                 raise BeyondDoubles
             outputs, _, problem = found
             if problem and (cell := problem.removeprefix("unreadable ")) != problem:
@@ -250,7 +259,13 @@ class RichPolicy(RandomPolicy):
             elif problem:
                 problem = f"{name}.{problem}"
             local = {each: own.replace(tzinfo=None) for each, own in outputs.items() if hasattr(own, "tzinfo")}
-            return {name: problem} | {f"{name}.{each}": (outputs | local)[each] for each in values}
+            return {name: problem} | {here: (outputs | local)[each] for each, here in values.items()}
 
         self.steps.append(evaluate)
         self.checks.append(lambda env: env[name])
+        if not isinstance(used, RichPolicy):
+            # Left to chance, few files would read what it gives.
+            for at, here in enumerate([values["y"], *(values[label] for label in used.shares[-1:])]):
+                self.lines.append(f"output {name}_gives_{at} = {here}")
+                self.steps.append(lambda env, at=at, here=here: {f"{name}_gives_{at}": env[here]})
+                self.outputs.append(f"{name}_gives_{at}")

@@ -110,7 +110,8 @@ class PredicateReader:
     def _bound(self, column: str, operator: str, literal: Literal, span: Span) -> Bound:
         if isinstance(literal.value, bool | str) and self._scope.columns[column].type != "ordered":
             found = "text" if isinstance(literal.value, str) else "true or false"
-            advice = NO_ORDER + (", or declare the input `ordered`" if found == "text" else "")
+            can_declare = found == "text" and column in self._scope.inputs
+            advice = NO_ORDER + (", or declare the input `ordered`" if can_declare else "")
             raise SourceError(
                 literal.span,
                 f"`{operator}` needs a number or a date here, without quotes, but this is {found}, {advice}.",

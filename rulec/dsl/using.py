@@ -70,7 +70,7 @@ def names_brought(line: UseLine, model: "AnyModel") -> tuple[list[Input], list[I
     given, values = {name.text for name, _ in line.given}, []
     for each in _outputs(model):
         path = (line.name.text, *(each.path or (each.name,)))
-        values.append(Input(name=".".join(path), type=literal_type(each.type), values=each.values, path=path))
+        values.append(Input(name=".".join(path), type=each.type, values=each.values, path=path))
     return [each for each in model.used_inputs if each.name not in given], values
 
 

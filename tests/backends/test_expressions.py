@@ -183,6 +183,20 @@ def test_a_used_model_reads_given_text_in_its_own_spelling(decided, folder):
     assert decided(rulec.loads(text, folder=folder), {"t": ["a", "b", "c", None]}) == {"p": [620, 560, None, 560]}
 
 
+def test_an_ordered_output_keeps_its_order_in_the_caller(decided, folder):
+    ranks = 'ordered "low", "mid", "high"'
+    (folder / "grades.dsl").write_text(f"rulec 3 input g: {ranks} output grade = g")
+    text = f"""rulec 3 input t: text input floor: {ranks} use "grades.dsl" as card with g = t
+        output fair = card.grade >= "mid" output enough = card.grade >= floor
+        decide band: if "low" < card.grade <= "mid" then 1 otherwise 2"""
+    cells = {"t": ["low", "mid", "high", None], "floor": ["low", "high", "mid", "low"]}
+    assert decided(rulec.loads(text, folder=folder), cells) == {
+        "fair": [False, True, True, None],
+        "enough": [True, False, True, None],
+        "band": [2, 1, 2, 2],
+    }
+
+
 @pytest.mark.parametrize("form", [{}, {"plain": True}])
 def test_nested_sql_reads_structs(dialect, folder, form):
     model = rulec.loads(CALLER.replace("applicant.age", "applicant.born.age"), folder=folder)

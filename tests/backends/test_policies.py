@@ -119,7 +119,10 @@ def assert_agrees_with_the_naive_evaluator(target, files, **form):
                 assert all(agrees(got[name], each) for name, each in outputs.items()), (drawn.text, row)
                 assert [got[name] for name in got if name.startswith("factor_") and got[name]] == reasons
         is_too_long = target in SHORT_EXPRESSIONS and isinstance(drawn, RichPolicy)
-        if target not in MODULES and seed % 3 == 0 and not is_too_long:
+        if target not in MODULES and seed % 3 == 0 and drawn.has_vote and "plain" not in form:
+            with pytest.raises(rulec.RulecError, match="needs a whole query for its vote"):
+                run_on(target, model, columns, expression=True, **form)
+        elif target not in MODULES and seed % 3 == 0 and not is_too_long:
             alone = run_on(target, model, columns, expression=True, **form)
             assert [row["prediction"] for row in alone] == [row[model._ir.main] for row in found]
 
@@ -143,6 +146,19 @@ def test_a_chain_of_lets_that_each_use_the_last_twice_stays_small(target):
             cells.pop()
         found = run_on(target, model, {"v0": cells}, **options)
         assert [row.get("out", row.get("prediction")) for row in found] == wanted[: len(cells)]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_duckdb_does_not_merge_a_long_chain_under_a_limit_and_still_filters_its_scan(plain):
+    lets = "".join(f"let v{at + 1} = v{at} / 2 + v{at} * 0.5\n" for at in range(13))
+    model = rulec.loads(f"input t: text let v0 = length(t)\n{lets}decide out: otherwise v13")
+    query = rulec.export(model, dialect="duckdb", plain=plain).removesuffix(";\n")
+    query = f"SELECT * FROM ({query}) WHERE id > 6 ORDER BY id LIMIT 2"
+    with connected("duckdb") as connection:
+        connection.run("CREATE TABLE data AS SELECT range AS id, 'abc' AS t FROM range(10000)")
+        plan = connection.run(f"EXPLAIN (FORMAT json) {query}")[0][1]
+        assert "JOIN" not in plan and '"FILTER"' not in plan
+        assert connection.run(query) == [(7, "abc", 3), (8, "abc", 3)]
 
 
 def test_many_short_chains_need_few_steps(target):

@@ -133,6 +133,8 @@ class Dialect:
     lateral: str = ""
     # Ends a step, and keeps the engine from computing its columns anew wherever they are used.
     fence: str = ""
+    # A column that keeps the engine from merging the steps before it, as it would under a reader's LIMIT.
+    barrier: str = ""
     max_steps: int = 200
     # Whether more steps than that can be one fold, by the `fold_steps` macro.
     folds_steps: bool = False

@@ -42,6 +42,7 @@ _ABOUT = {
     ],
 }
 _ABOUT_TYPED = {READING: [" NaN is missing."]}
+_ABOUT_BARRIER = " Changes no row. Without it, a LIMIT round this query could take minutes to plan."
 _TAKEN = "-- Fails if the table already has a column with one of these names, which could pass for the new one."
 
 
@@ -70,9 +71,15 @@ class Layouts:
         if dialect.lateral or (hides and dialect.layout == "json"):
             joins = "".join(f"\n{dialect.lateral or 'CROSS JOIN'} {each}" for each in self._joined(layout))
             return f"{self._select([own], layout.outputs)}\nFROM {self._source(table, new)}{joins};"
+        if dialect.barrier and (layout.rereads or (layout.repeats and self._is_long_merged(outputs))):
+            barrier = self._working.add("barrier", dialect.barrier, [_ABOUT_BARRIER])
+            layout = layout._replace(steps=[*layout.steps, [self._working.columns[barrier[1:]]]])
         names = [MENTION + column.name for step in layout.steps for column in step]
         kept = f"* {dialect.without} ({', '.join(names)})" if dialect.without else "*"
         return self._chained(layout, self._source(table, new + names if dialect.renames_twins else new), [kept]) + ";"
+
+    def _is_long_merged(self, outputs: Mapping[str, str]) -> bool:
+        return self._working.inlined_size(list(outputs.values())) > _LONGEST_INLINED
 
     def _source(self, table: str, new: Sequence[str]) -> str:
         """What follows FROM. No engine can drop a column that may not be there, so a table with one is an error."""

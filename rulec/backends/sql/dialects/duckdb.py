@@ -43,8 +43,6 @@ def _open_own(path: str) -> Iterator[OwnDatabase]:
     except duckdb.Error as error:
         raise RulecError(f"DuckDB cannot open {path}: {error}") from None
     with closing(database):
-        # Under the sample's LIMIT, it can take minutes to plan a long policy.
-        database.execute("SET disabled_optimizers = 'late_materialization'")
         yield OwnDatabase(duckdb.__version__, duckdb.Error, database, fetched)
 
 
@@ -60,6 +58,8 @@ DIALECT: Dialect = Dialect(
     renames_twins=True,
     has_structs=True,
     layout="chained",
+    # OFFSET 0 would do it too, but takes one thread, and keeps a reader's WHERE from the scan.
+    barrier="unnest([0])",
     finite="CASE WHEN isfinite({0}) THEN {0} END",
     without="EXCLUDE",
     # It copies each piece once, where a chain of || copies it at every link.
