@@ -47,7 +47,7 @@ from rulec.ir.schema import (
     literal_type,
     missing_markers,
 )
-from rulec.ir.tested_text import BOOLEAN_TEXTS, TRUTH_WORDS
+from rulec.ir.tested_text import truth_word
 
 _CODE = re.compile(LEADING_ZERO + "(?![0-9]*:)")
 _CLOCK = re.compile(".*:")
@@ -229,9 +229,8 @@ class ColumnReader:
     @cached_property
     def _has_stray_booleans(self) -> bool:
         """Among words such as yes and no. A whole column of booleans is refused as one, with advice."""
-        known = {*self._wanted.values, *self._wanted.tested} if self._wanted else set()
         is_mixed = isinstance(self.cells, list) and any(type(text) is str and text for text in self.texts)
-        return is_mixed and known.isdisjoint(BOOLEAN_TEXTS) and any(str(each).lower() in TRUTH_WORDS for each in known)
+        return is_mixed and bool(self._wanted and truth_word(self._wanted))
 
     def _text(self) -> Column:
         wanted, meanings = self._wanted, self.meanings

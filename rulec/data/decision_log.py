@@ -2,33 +2,75 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from pydantic_core import from_json
 
 from rulec.data.cells import Unreadable, text_of, trim
-from rulec.data.frames import Frame
+from rulec.data.distinct import Cells
+from rulec.data.frames import Frame, as_cells
 from rulec.data.json_lines import typed_column
 from rulec.data.log_format import ABSENT, LOG_KEY, LOG_VERSION, starts_as_log
+from rulec.data.rows import ABSENT as NO_CELL
+from rulec.data.rows import cell_in
 from rulec.errors import RulecError, counted, notify, quoted
-from rulec.ir.schema import absent, name_key, unreadable
+from rulec.ir.schema import Input, absent, name_key
+from rulec.ir.tested_text import truth_word
 from rulec.limits import MAX_COLUMNS, MAX_REQUEST_DEPTH
 
 # A caller can send any keys. Of those that are in under one row of a hundred, only this many become columns.
 _MOST_RARE = 50
+_AMBIGUOUS = Unreadable("(two keys)")
 _STAMPS = {"log_id": "id", "log_time": "time"}
 
 Rows = list[dict[str, Any]]
 
 
-def read_decision_log(stream: IO[bytes], origin: str) -> Frame:
-    """Each decision's id and time, then a column for each key. Nested objects have a column for each path."""
+class Traffic(NamedTuple):
+    # As they were sent.
+    rows: Rows
+    # All that the server found in them.
+    problems: set[str]
+
+
+class LoggedColumns(dict[str, Any]):
+    """Columns cannot tell every row's shape, such as "x.y" from a y inside x. So a model reads the rows as sent."""
+
+    def __init__(self, columns: Mapping[str, Any], traffic: Traffic) -> None:
+        super().__init__(columns)
+        self._traffic, self._read = traffic, dict[Input, Cells | None]()
+
+    def as_served(self, column: Input) -> Cells | None:
+        """None for an input that no row has, and that the server never asked for."""
+        if column not in self._read:
+            refuses_booleans = truth_word(column) is not None
+            cells = [_served(column, row, refuses_booleans) for row in self._traffic.rows]
+            is_known = absent(column.name) in self._traffic.problems or any(cell is not ABSENT for cell in cells)
+            self._read[column] = as_cells(typed_column(cells)) if is_known else None
+        return self._read[column]
+
+
+def _served(column: Input, row: Mapping[str, Any], refuses_booleans: bool) -> Any:
+    """What would stop a table's whole run costs only its own row at the server."""
+    try:
+        cell = cell_in(column.name, column.path, row)
+    except RulecError:
+        return _AMBIGUOUS
+    if refuses_booleans and type(cell) is bool:
+        return Unreadable(text_of(cell))
+    return ABSENT if cell is NO_CELL else cell
+
+
+def read_decision_log(stream: IO[bytes], origin: str) -> tuple[Frame, Traffic]:
+    """Each decision's id and time, then a column for each key or nested path."""
     stamps: dict[str, list[Any]] = {name: [] for name in _STAMPS}
-    rows = []
+    traffic = Traffic([], set())
     for entry in _entries(stream, origin):
-        rows.append(_cells(entry))
+        traffic.rows.append(entry["row"])
+        traffic.problems.update(each["problem"] for each in entry.get("problems", ()))
         for name, key in _STAMPS.items():
             stamps[name].append(entry.get(key))
+    rows = list(map(_flat, traffic.rows))
     counts, spellings = Counter(key for row in rows for key in row), dict[str, list[str]]()
     for key in counts:
         spellings.setdefault(name_key(key), []).append(key)
@@ -36,7 +78,7 @@ def read_decision_log(stream: IO[bytes], origin: str) -> Frame:
     columns = {name: typed_column(cells) for name, cells in stamps.items() if counts[name] * 2 <= len(rows)}
     names = [name for name in _column_names(rows, counts, origin) if name_key(name) not in columns]
     columns |= {name: typed_column(_column(rows, name, spellings)) for name in names}
-    return Frame(list(columns), list(columns.values()), len(rows))
+    return Frame(list(columns), list(columns.values()), len(rows)), traffic
 
 
 def _entries(stream: IO[bytes], origin: str) -> Iterator[dict[str, Any]]:
@@ -55,19 +97,6 @@ def _entries(stream: IO[bytes], origin: str) -> Iterator[dict[str, Any]]:
         yield entry
     if torn:
         notify(f"Left out {counted(len(torn), 'unfinished line')} of {origin}, first line {torn[0]}.")
-
-
-def _cells(entry: Mapping[str, Any]) -> dict[str, Any]:
-    cells = _flat(entry["row"])
-    # In a table, one boolean where the rules test for "yes" would stop the whole run.
-    refused = {name_key(each["problem"]) for each in entry.get("problems", ())}
-    for name, cell in cells.items() if refused else ():
-        if type(cell) is bool and name_key(unreadable(name)) in refused:
-            cells[name] = Unreadable(text_of(cell))
-        # A dot in a name may or may not be a path. The server knew.
-        elif "." in name and name_key(absent(name)) in refused:
-            cells[name] = ABSENT
-    return cells
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

@@ -10,13 +10,21 @@ from rulec.data.distinct import Cells
 from rulec.data.frames import KeyedCells, as_cells, in_arrow
 from rulec.data.json_lines import typed_column
 from rulec.data.rows import ABSENT, cell_in, similar_key
-from rulec.ir.schema import Path
+from rulec.ir.schema import Input, Path
 
 
 class Field(str):
     """A field's name, which stands where a column's would."""
 
     path: Path
+    # The input that it is sought for, if any.
+    column: Input | None = None
+
+    @classmethod
+    def of(cls, column: Input) -> Self:
+        field = cls(column.name)
+        field.path, field.column = column.path, column
+        return field
 
     @classmethod
     def at(cls, path: Path) -> Self:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.arff import ARFF_START, read_arff
-from rulec.data.decision_log import read_decision_log
+from rulec.data.decision_log import LoggedColumns, read_decision_log
 from rulec.data.delimited import read_delimited
 from rulec.data.foreign import START_BYTES, refuse_foreign_file, refuse_table_format
 from rulec.data.frames import Frame, split_frame
@@ -72,8 +73,10 @@ def read_parts(
         return _typed_parts(partial(split_parquet, stream, origin, in_batches), origin)
     # Before its encoding is guessed, since a last line that is cut short may end within a character.
     if start.startswith(LOG_START):
-        logged = read_decision_log(stream, origin)
-        return _typed_parts(lambda: [logged], origin)
+        logged, traffic = read_decision_log(stream, origin)
+        (whole,) = _typed_parts(lambda: [logged], origin)()
+        served = replace(whole, columns=LoggedColumns(whole.columns, traffic))
+        return lambda: iter([served])
     grids: Iterable[Grid]
     marks: Marks = {}
     if start.startswith(WORKBOOKS):

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulec.data.arrow import from_numpy
+from rulec.data.decision_log import LoggedColumns
 from rulec.data.distinct import Cells
 from rulec.data.fields import Field, field_cells
 from rulec.data.frames import KeyedCells, as_cells
@@ -70,7 +71,7 @@ class Source:
 
     def find_input(self, column: Input, beside: Collection[str] = ()) -> str:
         """A path is a field before it is a column's name."""
-        if column.path and self._field(own := Field.at(column.path)) is not None:
+        if self._field(own := Field.of(column)) is not None:
             return own
         return self.find(column.name, beside)
 
@@ -100,10 +101,12 @@ class Source:
         return own if len(own.path) > 1 and self._field(own) is not None else None
 
     def _field(self, own: Field) -> Cells | None:
-        if not self._has_column(own.path[0]):
-            return None
         if isinstance(self.columns, _SomeRows):
             return None if self.columns.source._field(own) is None else self.columns[own]
+        if isinstance(self.columns, LoggedColumns) and own.column:
+            return self.columns.as_served(own.column)
+        if not own.path or not self._has_column(own.path[0]):
+            return None
         if own.path not in self._fields:
             flat = self.columns[self.find(own)] if self._has_column(own) else None
             self._fields[own.path] = field_cells(own, self.columns[self.find(own.path[0])], flat)

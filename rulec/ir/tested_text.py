@@ -37,17 +37,23 @@ def mentioned_text(program: Program) -> defaultdict[str, list[str]]:
     return mentioned
 
 
+def truth_word(
+    column: Input, mentioned: Sequence[str] = (), boolean_texts: Sequence[str] = BOOLEAN_TEXTS
+) -> str | None:
+    """A text input's own word for true or false, unless it knows one of the `boolean_texts`."""
+    texts = [*map(str, (*mentioned, *column.values, *column.tested))] if column.is_text else []
+    words = (text for text in texts if text.lower() in TRUTH_WORDS)
+    return next(words, None) if set(texts).isdisjoint(boolean_texts) else None
+
+
 def boolean_refusals(program: Program, boolean_texts: Sequence[str] = BOOLEAN_TEXTS) -> dict[str, str]:
     """By text input, the error with which every target stops if it is given a typed boolean.
 
-    Those are the inputs that are tested for a word for true or false, and know neither of the `boolean_texts`.
+    Those are the inputs that have a `truth_word`.
     """
     mentioned, refusals = mentioned_text(program), {}
     for column in program.inputs:
-        texts = mentioned[column.name]
-        if not column.is_text or not {*texts, *column.values}.isdisjoint(boolean_texts):
-            continue
-        if word := next((text for text in texts if text.lower() in TRUTH_WORDS), None):
+        if word := truth_word(column, mentioned[column.name], boolean_texts):
             refusals[column.name] = (
                 f"{quoted(column.name)} is boolean, but the model tests it for text such as {quoted(word)}. "
                 "Give it as that text."

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+from asyncio import CancelledError
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -35,6 +37,7 @@ _PAGE_HEADERS = (
     (b"cache-control", b"no-store"),
 )
 _JSON_HEADERS = ((b"content-type", b"application/json"),)
+_TEXT_OR_INFINITY = re.compile(rb'("(?:[^"\\]++|\\.)*+")|Infinity')
 _logger = logging.getLogger("rulec.serve")
 
 Headers = Mapping[bytes, bytes]
@@ -96,6 +99,9 @@ class Service:
         except HTTPException as refusal:
             status, body, headers = _json({"error": refusal.detail}, refusal.status_code)
             headers += tuple((key.lower().encode(), text.encode()) for key, text in (refusal.headers or {}).items())
+        except CancelledError:
+            # The request has outlasted the time to stop. The server's own answer would be a 500.
+            status, body, headers = _json({"error": "The server is stopping."}, 503)
         length = b"content-length", b"%d" % len(body)
         await send({"type": "http.response.start", "status": status, "headers": [length, *headers]})
         return await send({"type": "http.response.body", "body": body})
@@ -163,8 +169,9 @@ def _shadow_answer(shadow: Answerer, row: Row) -> Answer:
 
 
 def _encoded(value: object) -> bytes:
+    text = to_json(value)
     # A number such as 1e999 is valid JSON, and is read as infinity, which is not.
-    return to_json(value, inf_nan_mode="strings")
+    return _TEXT_OR_INFINITY.sub(lambda found: found[1] or b"1e999", text) if b"Infinity" in text else text
 
 
 def _json(value: object, status: int = 200) -> Response:

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import random
 import stat
 from datetime import datetime
 from pathlib import Path
@@ -184,3 +185,71 @@ def test_a_nested_key_is_not_replayed_as_a_name_with_a_dot(log):
     assert ["outputs" in each for each in replies] == [True, False]
     with pytest.warns(rulec.RulecWarning):
         assert [each == 1 for each in model.decide_all(log)["prediction"]] == [True, False]
+
+
+ODD_POLICY = """rulec 3
+input t: text
+input word: text
+input kind: one of "yes", "maybe" or other
+input code: one of "01", "2.5", "x"
+input n: number
+input flag: boolean
+input day: date
+input at: timestamp
+input x.y: number
+input x.deep.t: text
+input `a.b`: number
+use "inner.dsl" as inner
+output all = t & "|" & x.deep.t
+output which = code
+output total = (n ?? 0) + (x.y ?? 10) + (`a.b` ?? 100) + inner.twice
+output agreed = (if word = "yes" then 1 else 0) + (if flag then 2 else 0) + (if kind = "maybe" then 4 else 0)
+output when = (weekday(day) ?? 0) + (hour(at) ?? 0)
+"""
+SOUND = {"t": '"a"', "word": '"yes"', "kind": '"maybe"', "code": '"x"', "n": "1", "flag": "true", "a.b": "3", "m": "4"}
+SOUND |= {"day": '"2026-03-31"', "at": '"2026-03-31T10:00Z"', "x": '{"y": 2, "deep": {"t": "b"}}'}
+ODD_KEYS = [*SOUND, "T", "N ", "X", "x.y", "X.Y", "x.deep", "x.deep.t", "a", "M", "log_id", ""]
+ODD_CELLS = [
+    *["null", "true", "false", "0", "-0.0", "1", "1.0", "2.5", "1e22", "1e999", "-1e999", "1e-999", "[]", "[1]", "{}"],
+    *map(str, [2**53, 2**53 + 1, 2**64, 10**400]),
+    *map(json.dumps, ["", " ", "?", "NA", "inf", "Infinity", '"Infinity', "true", " 7 ", "7\t", "1,5", "#REF!", "é\0"]),
+    *map(json.dumps, ["YES", "2026-01-02", "2026-01-02 03:04:05+01:00", "2026-02-30"]),
+]
+
+
+def odd_object(draw, cells, keys):
+    cells = dict(cells)
+    for key in draw.sample(keys, draw.randint(1, 2)):
+        cells[key] = draw.choice(ODD_CELLS)
+        if key.lower() in ("x", "a", "deep") and draw.random() < 0.7:
+            cells[key] = odd_object(draw, {"y": "5", "deep": '{"t": "c"}'}, ["y", "Y", "b", "t", "deep", "deep.t"])
+        if draw.random() < 0.2:
+            cells.pop(key.lower().strip(), None)
+    return "{" + ", ".join(f"{json.dumps(key)}: {cell}" for key, cell in cells.items()) + "}"
+
+
+@pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+def test_any_row_is_replayed_as_it_was_answered(log):
+    (log.parent / "inner.dsl").write_text("rulec 3\ninput m: number\noutput twice = (m ?? 0) * 2\n")
+    model, draw = rulec.loads(ODD_POLICY, folder=log.parent), random.Random(0)
+    client = client_of(model, log=log)
+    # A long log mixes types in each column. A short one has columns of one type, or none for an input.
+    for count in (600, *[1] * 20):
+        log.unlink()
+        rows = [odd_object(draw, SOUND, ODD_KEYS) for _ in range(count)]
+        replies = client.post("/decide", content=f"[{', '.join(rows)}]").json()
+        replayed = model.decide_all(log)
+        for at, (row, reply) in enumerate(zip(rows, replies, strict=True)):
+            outputs = {name: None if each[at] != each[at] else each[at] for name, each in replayed.items()}
+            assert outputs == reply.get("outputs", dict.fromkeys(outputs)), row
+
+
+def test_predict_and_diff_read_a_row_as_their_own_rules_would_be_served(log, rulec_command):
+    Path("old.dsl").write_text(old := 'rulec 3\ninput x.y: text\nif x.y in ("yes", "inf") then 1\notherwise 0\n')
+    Path("new.dsl").write_text(old.replace('"yes"', '"true"'))
+    rows = '[{"x": {"y": 1e999}}, {"x": {"y": "yes"}, "x.y": "no"}, {"x": {"y": true}}]'
+    client_of(old, log=log).post("/decide", content=rows)
+    for rules, expected in (("old.dsl", ["1", "1", ""]), ("new.dsl", ["1", "0", "1"])):
+        replayed = csv.DictReader(io.StringIO(rulec_command("predict", rules, log).out))
+        assert [each["prediction"] for each in replayed] == expected
+    assert json.loads(rulec_command("diff", "old.dsl", "new.dsl", log, "--json").out)["data"]["flipped"] == 2

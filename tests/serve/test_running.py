@@ -22,7 +22,7 @@ from tests.serve.policies import ROW, entries, limit_of, wait_for
 
 
 @contextmanager
-def serving(path, *flags, program=("-m", "rulec"), is_quiet=True):
+def serving(path, *flags, program=("-m", "rulec")):
     command = [sys.executable, *program, "serve", path, "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         try:
@@ -32,7 +32,7 @@ def serving(path, *flags, program=("-m", "rulec"), is_quiet=True):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-        assert not is_quiet or "Traceback" not in process.stderr.read()
+        assert "Traceback" not in process.stderr.read()
 
 
 def ask(port, path, value=None, **headers):
@@ -122,13 +122,17 @@ def test_workers_share_one_log(path, log, monkeypatch):
 def test_a_stalled_caller_does_not_keep_it_from_stopping(path):
     code = "from rulec.serve import running; running.STOP_SECONDS = 0.1; from rulec.__main__ import main; main()"
     with (
-        serving(path, program=("-c", code), is_quiet=False) as (process, port),
+        serving(path, program=("-c", code)) as (process, port),
         socket.create_connection(("127.0.0.1", port)) as raw,
     ):
         raw.sendall(b"POST /decide HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")
-        assert raw.recv(12) == b"HTTP/1.1 100"
+        assert raw.recv(1000).startswith(b"HTTP/1.1 100")
+        raw.sendall(b"{")
         process.terminate()
         assert process.wait(30) == -signal.SIGTERM
+        with raw.makefile("rb") as stream:
+            head, _, body = stream.read().partition(b"\r\n\r\n")
+        assert head.startswith(b"HTTP/1.1 503") and list(json.loads(body)) == ["error"]
 
 
 def test_a_worker_is_not_taken_for_dead_while_it_compiles_a_large_model(path, monkeypatch):
