@@ -12,6 +12,7 @@ from functools import reduce
 from tests.random_policies import Paper, RandomPolicy, spelled
 
 CLASSES = ("no", "yes", "it's")
+TREE_INPUTS = {"x": "number", "score": "number", "contains": "text", "t": "text", "day": "date", "ok": "boolean"}
 
 
 class RandomCard(RandomPolicy):
@@ -53,7 +54,7 @@ class RandomCard(RandomPolicy):
 class RandomTrees(RandomPolicy):
     """Its `text` is a model.json."""
 
-    inputs = {"x": "number", "score": "number", "contains": "text", "t": "text", "day": "date", "ok": "boolean"}
+    inputs = TREE_INPUTS
     requires, suffix = False, "json"
 
     def __init__(self, seed, values):
