@@ -1,6 +1,8 @@
 """The stated limits. Input past one of them is refused before any costly work."""
 
 MAX_COLUMNS = 10_000
+# Of one column, to be learned from. With more, its keys are taken for data.
+MAX_FIELDS = 1_000
 MAX_SCREENED_COLUMNS = 1_000
 # Of a table that --counts writes out.
 MAX_CASES, MAX_CASE_CELLS = 10_000_000, 200_000_000

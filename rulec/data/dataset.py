@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.data.table import Column, Rows, Table
-from rulec.ir.schema import Cost, Label, Schema, Target, Trend
+from rulec.ir.schema import Cost, Label, Path, Schema, Target, Trend
 from rulec.ir.steps import Let
 
 # Below this share of the weight, one of two classes is clearly the rarer.
@@ -40,6 +40,8 @@ class Dataset:
     is_positive_stated: bool = False
     # By column, the further markers that it alone was read with.
     own_markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Of the columns that are fields of others.
+    paths: Mapping[str, Path] = field(default_factory=dict)
     # Whether 12% was read as 12, as the model that it is for reads it.
     percent_as_points: bool = False
     # The columns that were computed from others, such as a timestamp's hour.

@@ -1,5 +1,7 @@
 """The fields of a column of structs or of mappings. A table's row gives the cell that `decide` would read from it."""
 
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, Self
 
 import pyarrow as pa
@@ -11,6 +13,7 @@ from rulec.data.frames import KeyedCells, as_cells, in_arrow
 from rulec.data.json_lines import typed_column
 from rulec.data.rows import ABSENT, cell_in, similar_key
 from rulec.ir.schema import Input, Path
+from rulec.limits import MAX_FIELDS, MAX_NESTING
 
 
 class Field(str):
@@ -31,6 +34,40 @@ class Field(str):
         field = cls(".".join(path))
         field.path = path
         return field
+
+
+def fields_in(name: str, column: Any) -> list[Field]:
+    """Those that hold no others. The keys of an Arrow map are data, and so give none."""
+    kind = str(getattr(column, "dtype", "object")).lower()
+    if kind != "object" and not kind.startswith("struct"):
+        return []
+    array = in_arrow(column)
+    paths = _mapping_paths((name,), list(column)) if array is None else _struct_paths((name,), array.type)
+    found = list(islice((path for path in paths if len(path) > 1 and all(map(str.strip, path))), MAX_FIELDS + 1))
+    return list(map(Field.at, found)) if len(found) <= MAX_FIELDS else []
+
+
+def _struct_paths(path: Path, kind: pa.DataType) -> Iterator[Path]:
+    if not pa.types.is_struct(kind):
+        yield path
+        return
+    for field in kind:
+        yield from _struct_paths((*path, field.name), field.type)
+
+
+def _mapping_paths(path: Path, cells: list[Any]) -> Iterator[Path]:
+    """A few mappings among other values are slips."""
+    kinds = {kind for kind in set(map(type, cells)) if issubclass(kind, Mapping)}
+    mappings = [each for each in cells if type(each) in kinds] if kinds and len(path) < MAX_NESTING else []
+    if not mappings or len(mappings) < sum(bool(text_of(each)) for each in cells if type(each) not in kinds):
+        yield path
+        return
+    by_key: dict[str, list[Any]] = {}
+    for mapping in mappings:
+        for key, cell in mapping.items():
+            by_key.setdefault(str(key), []).append(cell)
+    for key, own in by_key.items():
+        yield from _mapping_paths((*path, key), own)
 
 
 def field_cells(field: Field, parents: Any, flat: Any = None) -> Cells | None:

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from rulec.data.arrow import from_numpy
 from rulec.data.decision_log import LoggedColumns
 from rulec.data.distinct import Cells
-from rulec.data.fields import Field, field_cells
+from rulec.data.fields import Field, field_cells, fields_in
 from rulec.data.frames import KeyedCells, as_cells
 from rulec.data.locales import Locale
 from rulec.data.table import Column
 from rulec.errors import RulecError, counted, did_you_mean, quoted
-from rulec.ir.schema import Input, name_key
+from rulec.ir.schema import Input, Path, name_key
 
 # What messages call a table that is in no file.
 IN_MEMORY = "the data"
@@ -63,6 +63,9 @@ class Source:
             return found[0]
         if name in found and all(each == name or each in beside for each in found):
             return name
+        if found == self._fields_below(name):
+            listed = ", ".join(map(quoted, found[:3])) + (" and more" if len(found) > 3 else "")
+            raise RulecError(f"In {self.origin}, {quoted(name)} holds the fields {listed}. Name one of them.")
         spellings = [each for each in found if each in self.namesakes] or found
         raise RulecError(
             f"{self.origin} has {counted(len(found), 'column')} named {' or '.join(map(quoted, spellings[:3]))}. "
@@ -81,6 +84,8 @@ class Source:
             return self.namesakes.get(matches[0], tuple(matches))
         if own := self._field_named(name):
             return (own,)
+        if below := self._fields_below(name):
+            return below
         listed = ", ".join(map(quoted, self.names[:8])) + (" and more" if len(self.columns) > 8 else "")
         hint = did_you_mean(name, self.columns) or (f" It has {listed}." if listed else "")
         raise RulecError(f"{self.origin} has no column {quoted(name)}.{hint}")
@@ -92,6 +97,32 @@ class Source:
         if isinstance(name, Field) and (cells := self._field(name)) is not None:
             return cells
         return as_cells(self.columns[name])
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        """Of the columns that were fields."""
+        return {str(name): name.path for name in self.columns if isinstance(name, Field)}
+
+    def flattened(self) -> "Source":
+        """With the fields of each struct or mapping as columns in its place."""
+        if isinstance(self.columns, _SomeRows):
+            return replace(self, columns=_SomeRows(self.columns.source.flattened(), self.columns.rows))
+        if isinstance(self.columns, LoggedColumns):
+            return self
+        columns: dict[str, Any] = {}
+        twins = {name for names in self.namesakes.values() for name in names}
+        for name, column in self.columns.items():
+            fields = [] if name in twins or isinstance(name, Field) else fields_in(name, column)
+            found: dict[str, Any] = {each: cells for each in fields if (cells := self._field(each)) is not None}
+            # A field has taken in any column of its name.
+            for each in found:
+                columns.pop(each, None)
+            columns |= found or ({} if name in columns else {name: column})
+        return replace(self, columns=columns)
+
+    def _fields_below(self, name: str) -> tuple[str, ...]:
+        parent = f"{name_key(name)}."
+        return tuple(each for each in self.columns if isinstance(each, Field) and name_key(each).startswith(parent))
 
     def _has_column(self, name: str) -> bool:
         return name in self.columns or name_key(name) in self._names_by_key

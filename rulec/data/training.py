@@ -38,14 +38,14 @@ def read_training(
     names = [name for name in source.names if name not in ignored]
     if not names:
         raise RulecError(f"{source.origin} has no columns to learn from.")
-    target = source.find(names[-1] if target is None else target)
+    target = str(source.find(names[-1] if target is None else target))
     if target in ignored:
         raise RulecError(f"The target {quoted(target)} cannot also be ignored.")
     if len(source.names) == 1:
         hint = " If its cells should be split, pass --separator." if source.position_word == "line" else ""
         raise RulecError(f"{source.origin} has only the column {quoted(target)}, and learning needs inputs too.{hint}")
     # The model could not tell its input from a second column of that name.
-    names = [source.find(name) for name in names if name != target]
+    names = [str(source.find(name)) for name in names if name != target]
 
     if task == "regression" and stated.get(target, "number") != "number":
         raise RulecError(
@@ -83,6 +83,7 @@ def read_training(
         y,
         missing=tuple(missing),
         own_markers=own_markers,
+        paths=source.paths,
         percent_as_points=bool(source.locale and source.locale.percent_as_points),
     )
 

@@ -214,7 +214,7 @@ def _header(model: Policy, version: int) -> Iterator[str]:
     if model.ranks is not None:
         settings.append(line(("rank",), f"rank {format_label(model.ranks)}"))
     if header.value is not None:
-        settings.append(line(("value",), f"value {format_name(header.value)}"))
+        settings.append(line(("value",), f"value {named(header.value)}"))
     for trend in header.monotone:
         settings.append(line(("monotone", trend.column), f"monotone {named(trend.column)} {trend.direction}"))
     yield "".join(settings)

@@ -152,7 +152,8 @@ def _seen_rows(policy: Policy, dataset: Dataset) -> Mask:
 
 def _named_in(policy: Policy, source: Source, names: Sequence[str]) -> set[str]:
     """What the file calls these columns of the table, or of its own."""
-    found = {source.find(name) for name in names if name not in policy.columns}
+    source = source.flattened()
+    found = {each for name in names if name not in policy.columns for each in source.find_all(name)}
     return {*names, *(name for name in policy.columns if source.has(name) and found & {*source.find_all(name)})}
 
 

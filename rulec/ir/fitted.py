@@ -37,6 +37,8 @@ class Fitted(Frozen):
         require(priced <= set(self.classes), "a cost names an unknown class")
         for column in self.header.inputs:
             require(len(set(column.values)) == len(column.values), f"{quoted(column.name)} lists a value twice")
+            is_spelled = len(column.path) > 1 and ".".join(column.path) == column.name
+            require(is_spelled or not column.path, f"the path of {quoted(column.name)} does not spell its name")
             require(column.type not in ("timestamp", "ordered"), f"only rules can read a {column.type} input")
         return self
 
@@ -97,7 +99,8 @@ def are_indices(values: NDArray[Any], count: Any) -> bool:
 def _pieces(value: Any, indent: str) -> Iterator[str]:
     if isinstance(value, BaseModel):
         optional = _OPTIONAL.get(type(value), ())
-        value = {name: each for name, each in fields_of(value).items() if name not in optional or each}
+        path = {"path": value.path} if isinstance(value, Input) and value.path else {}
+        value = {name: each for name, each in fields_of(value).items() if name not in optional or each} | path
     if isinstance(value, dict):
         entries, brackets = [(f'"{name}": ', each) for name, each in value.items()], "{}"
     elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel | np.ndarray):

@@ -112,8 +112,8 @@ class Input(Frozen):
     exact: bool = False
     # Markers for this column alone, beside the schema's.
     missing: tuple[str, ...] = ()
-    # Only a rule file has these: a path, and an input that has no line of its own since a used model brings it.
     path: Path = Field((), exclude=True)
+    # Whether it has no line of its own in a rule file, since a used model brings it.
     inherited: bool = Field(False, exclude=True)
     # `used_inputs` fills these in for the readers of cells. They are not saved: other text that rules test it for,
     # the schema's way with percentages, and by name how each used model reads the same cell.
@@ -216,6 +216,10 @@ class Schema(Frozen):
     def output_name(self) -> str:
         """Of a model with one output."""
         return self.target.name if self.target else DEFAULT_OUTPUT_COLUMN
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {each.name: each.path for each in self.inputs if each.path}
 
     @property
     def has_numbers(self) -> bool:

@@ -22,7 +22,7 @@ from rulec.ir.rules import Branch
 from rulec.ir.schema import Input, Label
 from rulec.ir.steps import Let
 from rulec.learning import config
-from rulec.learning.plain_types import declaring_value
+from rulec.learning.plain_types import declaring_value, reference_to
 from rulec.learning.rules.alerts import cut_at_share
 from rulec.learning.rules.unknowns import is_guard
 from rulec.metrics.losses import cost_matrix
@@ -111,7 +111,7 @@ def card_by_value(
     doubling = Operation("^", (Constant(2.0), Operation("/", (above, Constant(odds.doubled_by)))))
     against = Operation("*", (Constant(odds.ratio), doubling))
     card, risk = _with_let(card, "risk", Operation("/", (one, Operation("+", (one, against)))), dataset)
-    amount = Operation("??", (Reference(value), Constant(rows.usual)))
+    amount = Operation("??", (reference_to(value, card.header.paths), Constant(rows.usual)))
     card, loss = _with_let(card, "expected_loss", Operation("*", (risk, amount)), dataset)
     if share is None:
         miss, alarm = _prices(dataset)

@@ -20,7 +20,7 @@ from rulec.learning.kept_trends import following_monotone, with_lasting_trends
 from rulec.learning.methods import Fit, OutsideTeacher, fit_model, fit_rules
 from rulec.learning.options import LearnOptions
 from rulec.learning.periods import fleeting_columns, latest_rows
-from rulec.learning.plain_types import as_read, declaring, in_plain_types, with_percentages
+from rulec.learning.plain_types import as_read, as_written, declaring, in_plain_types
 from rulec.learning.rules.unknowns import is_guard
 from rulec.learning.sampling import stratified_share
 from rulec.learning.scorecards.policy import with_counts
@@ -125,7 +125,7 @@ class Learner:
         """A model of the dataset's columns, as one that reads the user's table."""
         if not isinstance(model, Policy):
             return model.model_copy(update={"header": as_read(model.header, self.dataset)})
-        return with_percentages(model, self.dataset) if model.scorecard else self.in_file(model)
+        return as_written(model, self.dataset) if model.scorecard else self.in_file(model)
 
     def in_file(self, learned: Policy) -> Policy:
         """A learned list takes computed columns for inputs. Here it is the main list of a file that computes them."""
@@ -137,7 +137,7 @@ class Learner:
         written = replace(kept.written, comments={**kept.written.comments, **heading})
         model = replace(kept, header=header, ranks=learned.ranks, written=written)
         model = model.with_header(inputs=tuple(inputs.values())).with_branches(learned.branches)
-        return with_percentages(model.with_inline(self.dataset.inline), self.dataset)
+        return as_written(model.with_inline(self.dataset.inline), self.dataset)
 
     def final_rules(self, teacher: OutsideTeacher) -> Policy:
         """The list, from every row, that imitates a teacher's labels."""

@@ -10,12 +10,12 @@ import numpy as np
 
 from rulec.data.dataset import Dataset
 from rulec.data.table import Column, Table
-from rulec.dsl.formatting import format_formula
+from rulec.dsl.formatting import format_formula, format_path
 from rulec.engine.arithmetic import evaluated
 from rulec.ir.conditions import Bound, Condition, Interval
 from rulec.ir.formulas import Operation, Reference, names_in
 from rulec.ir.policy import Policy
-from rulec.ir.schema import DAY_SECONDS, Input, Schema
+from rulec.ir.schema import DAY_SECONDS, Input, Path, Schema
 from rulec.ir.steps import Let, Score
 
 
@@ -25,12 +25,17 @@ def with_calendar(dataset: Dataset, hidden: Sequence[str] = ()) -> Dataset:
     for source in (
         name for name, each in dataset.table.columns.items() if each.type == "timestamp" and name not in hidden
     ):
-        for formula in (Operation("hour", (Reference(source),)), Operation("weekday", (Reference(source),))):
+        moment = reference_to(source, dataset.paths)
+        for formula in (Operation("hour", (moment,)), Operation("weekday", (moment,))):
             if (name := format_formula(formula)) not in dataset.table.columns:
                 lets.append(Let(name=name, column=Input(name=name, type="number"), formula=formula, is_inline=True))
     prices = dict(dataset.feature_costs)
     prices |= {each.name: prices[names_in(each.formula)[0]] for each in lets if prices}
     return replace(with_inline(dataset, lets), feature_costs=prices)
+
+
+def reference_to(name: str, paths: Mapping[str, Path]) -> Reference:
+    return Reference(name, format_path(paths[name]) if name in paths else None)
 
 
 def with_inline(dataset: Dataset, lets: Sequence[Let]) -> Dataset:
@@ -98,14 +103,26 @@ def with_exact(header: Schema, names: Container[str]) -> Schema:
     return header.model_copy(update={"inputs": tuple(inputs)})
 
 
+def with_paths(header: Schema, paths: Mapping[str, Path]) -> Schema:
+    inputs = (each.model_copy(update={"path": paths.get(each.name, each.path)}) for each in header.inputs)
+    return header.model_copy(update={"inputs": tuple(inputs)})
+
+
 def as_read(header: Schema, dataset: Dataset) -> Schema:
     """So that its inputs are read as the dataset's columns were."""
     exact = {name for name, each in dataset.table.columns.items() if each.is_exact}
-    return with_markers(with_exact(header, exact), dataset.own_markers)
+    return with_markers(with_exact(with_paths(header, dataset.paths), exact), dataset.own_markers)
 
 
-def with_percentages(policy: Policy, dataset: Dataset) -> Policy:
-    """With its thresholds printed as percentages where the cells were."""
+def with_paths_spelled(policy: Policy) -> Policy:
+    paths = policy.header.paths
+    references = {name: reference_to(name, paths) for name in paths}
+    return replace(policy, written=replace(policy.written, references={**references, **policy.written.references}))
+
+
+def as_written(policy: Policy, dataset: Dataset) -> Policy:
+    """With its paths printed as such, and its thresholds as percentages where the cells were."""
+    policy = with_paths_spelled(policy)
     names = frozenset(name for name, each in dataset.table.columns.items() if each.is_percent)
     if not names or policy.header.percent_as_points:
         return policy

@@ -49,7 +49,8 @@ def read_for_learning(
 
 
 def written_out(source: Source, options: LearnOptions) -> Source:
-    """With each row as many times as its count says."""
+    """With each field as a column, and each row as many times as its count says."""
+    source = source.flattened()
     if options.counts is None:
         return source
     name = source.find(options.counts)

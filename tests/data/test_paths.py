@@ -10,6 +10,8 @@ import pytest
 
 import rulec
 from rulec.data import parquet
+from rulec.data.opening import open_source
+from rulec.storage import model_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 RULES = """rulec 3
@@ -112,3 +114,60 @@ def test_json_lines_lose_nothing_inside_an_object(tmp_path):
     assert model.predict(path).tolist() == ["9007199254740993", "0.5"]
     path.write_text('{"a": {"id": "x", "id": "y"}}\n{"a": {"id": "z"}}\n')
     assert model.predict(path).tolist() == [None, "z"]
+
+
+def application(at):
+    loan = {"amount": at % 10 * 100.0, "if": {"a.b": "xy"[at // 10 % 2]}, "at": f"2024-01-05T{at % 23:02}:30"}
+    is_bad = at % 10 > 6 or at // 10 % 2 or at % 23 < 4
+    return {"n": at % 3, "loan": loan if at % 50 else None, "truth": {"bad": "yes" if is_bad and at % 50 else "no"}}
+
+
+APPLICATIONS = [application(at) for at in range(460)]
+NESTED = pa.Table.from_pylist(APPLICATIONS)
+
+
+def assert_reads_both_shapes(model):
+    saved = rulec.loads(model_text(model._ir))
+    assert saved == model
+    assert {("loan", "amount"), ("loan", "if", "a.b")} <= set(saved._ir.header.paths.values())
+    labels = saved.predict(NESTED).tolist()
+    assert labels == saved.predict(NESTED.flatten().flatten()).tolist()
+    assert labels[:20] == [saved.decide(row)["truth.bad"] for row in APPLICATIONS[:20]]
+    return labels
+
+
+def test_fields_are_learned_from_in_every_kind_of_table(tmp_path):
+    pq.write_table(NESTED, tmp_path / "rows.parquet")
+    model = rulec.learn(tmp_path / "rows.parquet")
+    assert "input loan.amount: number" in str(model) and "hour(loan.at)" in str(model)
+    assert assert_reads_both_shapes(model) == [row["truth"]["bad"] for row in APPLICATIONS]
+    frames = pd.DataFrame(APPLICATIONS), NESTED.to_pandas(types_mapper=pd.ArrowDtype), pl.from_arrow(NESTED)
+    tree = rulec.learn(NESTED, model="tree")
+    for data in (APPLICATIONS, *frames, lines(tmp_path / "rows.jsonl", APPLICATIONS)):
+        assert rulec.learn(data, "Truth.Bad", model="tree") == tree
+
+
+@pytest.mark.parametrize(
+    "options", [{"model": "tree"}, {"model": "scorecard", "value": "loan.amount", "positive": "yes"}]
+)
+def test_other_models_keep_the_paths(options, tmp_path):
+    model = rulec.learn(NESTED, **options)
+    model.save(tmp_path / "model")
+    assert_reads_both_shapes(rulec.load(tmp_path / "model"))
+    assert model.kind == "tree" or "`loan.amount`" not in str(model)
+    assert model.kind != "tree" or "input loan.amount" in str(model.to_rules())
+
+
+def test_a_parent_is_ignored_whole_and_is_no_other_column():
+    kept = rulec.loads('rulec 3 input loan.amount: number if loan.amount > 800 then "yes" otherwise "no"')
+    assert "loan" not in str(rulec.learn(NESTED, ignore=["loan"]))
+    assert str(rulec.learn(NESTED, ignore=["loan"], keep=kept)).count("loan.") == 2
+    with pytest.raises(rulec.RulecError, match=r"'loan' holds the fields 'loan\.amount'"):
+        rulec.learn(NESTED, protected=["loan"])
+
+
+def test_a_stray_mapping_and_keys_that_are_data_give_no_fields():
+    keyed = [{f"sku{at}_{each}": 1 for each in range(11)} for at in range(100)]
+    maps = pa.array([[("a", 1)]] * 100, pa.map_(pa.string(), pa.int8()))
+    source = open_source({"x": [{"a": 1}, *range(99)], "keyed": keyed, "maps": maps, "y": [{"a": 1}] + [None] * 99})
+    assert source.flattened().names == ("x", "keyed", "maps", "y.a")

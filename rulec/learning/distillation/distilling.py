@@ -21,7 +21,7 @@ from rulec.learning.evidence import ranks_of
 from rulec.learning.goal import Goal, choose_goal
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions, flag
-from rulec.learning.plain_types import in_plain_types
+from rulec.learning.plain_types import as_written, in_plain_types
 from rulec.learning.probabilities import with_taught_probabilities
 from rulec.learning.sampling import stratified_share
 from rulec.learning.training_data import costs_of, with_monotone, with_positive
@@ -126,7 +126,7 @@ def _ranking(risks: Dataset, options: LearnOptions, goal: Goal) -> Policy:
     learner = Learner(risks, options)
     model = learner.fit(slice(None), options.threads, goal)
     assert isinstance(model, Policy)
-    return model if model.scorecard else learner.in_file(learner.with_facts(model))
+    return as_written(model, risks) if model.scorecard else learner.in_file(learner.with_facts(model))
 
 
 def _labelling(teacher: Teacher, taught: NDArray[np.intp], options: LearnOptions, rng: np.random.Generator) -> Policy:

@@ -21,7 +21,7 @@ from rulec.ir.trees import Forest, Tree
 from rulec.learning.binning import Binned, Codes, bin_like, middle_values
 from rulec.learning.learner import Learner
 from rulec.learning.options import LearnOptions, flag
-from rulec.learning.plain_types import with_exact, with_markers
+from rulec.learning.plain_types import with_exact, with_markers, with_paths, with_paths_spelled
 from rulec.learning.probabilities import with_taught_probabilities
 from rulec.learning.rules.classic import leaf_rules, rules_of_leaves, sorted_by_accuracy
 from rulec.learning.rules.exact_rules import equivalent_rules, formula_per_class, over_bins
@@ -37,7 +37,9 @@ def rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mapping
     """`given` holds the options of the pooled method, for distilling."""
     rules, markers = _rules_from(model, source, dnf, given), {each.name: each.missing for each in model.header.inputs}
     header = with_exact(with_markers(rules.header, markers), {each.name for each in model.used_inputs if each.exact})
-    return replace(rules, header=header.model_copy(update={"percent_as_points": model.header.percent_as_points}))
+    header = with_paths(header, model.header.paths)
+    header = header.model_copy(update={"percent_as_points": model.header.percent_as_points})
+    return with_paths_spelled(replace(rules, header=header))
 
 
 def _rules_from(model: AnyModel, source: Source | None, dnf: bool, given: Mapping[str, Any]) -> Policy:

@@ -63,8 +63,9 @@ class ModelTeacher:
             raise RulecError(
                 f"The target {quoted(self._target)} is an input of the teacher. Give its answers another name."
             )
-        ignored = set(map(source.find, options.ignore))
-        self._hidden = [name for name in self.names if source.find(name) in ignored]
+        flat = source.flattened()
+        ignored = {each for name in options.ignore for each in flat.find_all(name)}
+        self._hidden = [name for name in self.names if flat.find(name) in ignored]
         self._table = self._read(source)
         self.answers = self._answers(self._table)
 
@@ -90,6 +91,7 @@ class ModelTeacher:
             y,
             missing=header.missing,
             own_markers=markers,
+            paths=header.paths,
             percent_as_points=header.percent_as_points,
         )
         return Answers(dataset.without(self._hidden), result.probabilities())

@@ -21,6 +21,7 @@ from rulec.learning.training_data import read_training_data, with_monotone, with
 
 def computed_source(policy: Policy, source: Source, *, every_input: bool = False) -> Source:
     """The rows that meet the requirements, with what the main list can test already typed."""
+    source = source.flattened()
     if policy.is_one_list and not own_types(policy.header.inputs):
         # Nothing is computed, and the options of learning can still say how a column is read.
         return source
@@ -82,13 +83,13 @@ def with_other_columns(
 ) -> tuple[Dataset, set[str]]:
     """And the names of the `known` columns that no new rule may test. `positive` is the file's class of risk."""
     names = {source.find(name): name for name in known.table.columns}
-    hidden = {names[name] for name in map(source.find, (*options.ignore, known.target)) if name in names}
+    ignored = [each for name in options.ignore for each in source.find_all(name)]
+    hidden = {names[name] for name in (*ignored, source.find(known.target)) if name in names}
     for name in (name for name in map(source.find, options.protected) if name in names):
         raise RulecError(f"The rules after --keep test {quoted(name)}, so it cannot be --protected.")
     hidden |= {names[name] for name in names if options.time and name == source.find(options.time)}
     # A monotone column is read even if ignored, so that the file can declare it.
     held = {*map(source.find, options.monotone)} - {*names}
-    ignored = [*map(source.find, options.ignore)]
     hidden |= held.intersection(ignored)
     types: dict[str, ColumnType] = {each.name: each.type for each in header.inputs if each.name in source.columns}
     if known.classes and isinstance(known.classes[0], str | bool):
