@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from rulec.ir.schema import SHEET_ERRORS, USUAL_MARKERS, Input, missing_markers
 
-# All that Unicode calls so.
-WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680" + "".join(map(chr, range(0x2000, 0x200B))) + "\u2028\u2029\u202f\u205f\u3000"
+# All that Unicode calls so, and what has no width but comes along when text is copied, such as marks of direction.
+WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680" + "".join(map(chr, [*range(0x2000, 0x2010), *range(0x2028, 0x2030)]))
+WHITE_SPACE += "\u205f\u2060\u3000\ufeff"
 _SMALL = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 

@@ -231,7 +231,7 @@ def _oddities(column: Input, markers: Sequence[str]) -> list[Value | None]:
         for value in sorted(Vocabulary.of(column, markers).values, key=lambda each: (each.isascii(), each))[
             :_RESPELLED
         ]:
-            unusual += [value.upper(), f"\t{value.lower()}\xa0", unicodedata.normalize("NFD", value)]
+            unusual += [value.upper(), f"\t{value.lower()}\xa0\u200b", unicodedata.normalize("NFD", value)]
     elif column.type == "boolean":
         unusual = [False, True]
     else:

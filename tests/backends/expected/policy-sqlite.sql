@@ -30,7 +30,8 @@ CROSS JOIN json_each((
     -- The cells of text inputs as text, with no outer spaces.
     SELECT
       char(9, 10, 11, 12, 13, 32, 133, 160, 5760, 8192, 8193, 8194, 8195, 8196, 8197, 8198, 8199, 8200, 8201,
-        8202, 8232, 8233, 8239, 8287, 12288) AS rulec_white_space,
+        8202, 8203, 8204, 8205, 8206, 8207, 8232, 8233, 8234, 8235, 8236, 8237, 8238,
+        8239, 8287, 8288, 12288, 65279) AS rulec_white_space,
       trim(source."employment") AS rulec_employment_text,
       trim(source."grade") AS rulec_grade_text,
       trim(source."country") AS rulec_country_text,

@@ -39,7 +39,9 @@ rulec_inputs AS (
         WHEN strlen(rulec_island_text) = length(rulec_island_text)
           AND rulec_island_text >= '!' AND rulec_island_text[-1] >= '!'
           THEN lower(rulec_island_text)
-        ELSE translate(regexp_replace(rulec_island_text, '^[\t-\r\x85\pZ]+|[\t-\r\x85\pZ]+$', '', 'g'),
+        ELSE translate(regexp_replace(rulec_island_text,
+          '^[\t-\r\x85\pZ\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}]+|'
+          || '[\t-\r\x85\pZ\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}]+$', '', 'g'),
           'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')
       END], rulec_island_text), ' unreadable ')
     END AS rulec_island,

@@ -45,9 +45,15 @@ CROSS JOIN JSON_TABLE(json_array(
   CASE
     WHEN rulec_island_text IN ('Biscoe', 'Dream', 'Torgersen', '', '?') THEN rulec_island_text
     ELSE CASE CASE
-          WHEN rulec_island_text NOT REGEXP '[^[:ascii:][:space:]]'
-              THEN lower(regexp_replace(rulec_island_text, '^[[:space:]]+|[[:space:]]+$', ''))
-          ELSE regexp_replace(rulec_island_text, '^[[:space:]]+|[[:space:]]+$', '')
+          WHEN rulec_island_text NOT REGEXP
+            concat(_utf8mb4'[^[:ascii:][:space:]', _utf8mb4 x'e2808b2de2808fe280aa2de280aee281a0efbbbf',
+                _utf8mb4']')
+          THEN lower(regexp_replace(rulec_island_text, concat(
+            _utf8mb4'^[[:space:]', _utf8mb4 x'e2808b2de2808fe280aa2de280aee281a0efbbbf',
+            _utf8mb4']+|[[:space:]', _utf8mb4 x'e2808b2de2808fe280aa2de280aee281a0efbbbf', _utf8mb4']+$'), ''))
+          ELSE regexp_replace(rulec_island_text, concat(
+            _utf8mb4'^[[:space:]', _utf8mb4 x'e2808b2de2808fe280aa2de280aee281a0efbbbf',
+            _utf8mb4']+|[[:space:]', _utf8mb4 x'e2808b2de2808fe280aa2de280aee281a0efbbbf', _utf8mb4']+$'), '')
         END
       WHEN 'biscoe' THEN 'Biscoe'
       WHEN 'dream' THEN 'Dream'

@@ -22,7 +22,9 @@ transform(array(struct(
       'biscoe', 'Biscoe', 'dream', 'Dream', 'torgersen', 'Torgersen', '', '', '?', '',
       '#ref!', ' unreadable ', '#value!', ' unreadable ', '#div/0!', ' unreadable ',
       '#name?', ' unreadable ', '#num!', ' unreadable ', '#null!', ' unreadable '
-    ), translate(regexp_replace(rulec_texts.rulec_island_text, r'^\p{IsWhite_Space}+|\p{IsWhite_Space}+$', ''),
+    ), translate(regexp_replace(rulec_texts.rulec_island_text,
+      r'^[\p{IsWhite_Space}\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}]+|'
+      || r'[\p{IsWhite_Space}\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}]+$', ''),
       'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')), rulec_texts.rulec_island_text), ' unreadable ')
   END AS rulec_island,
   CASE

@@ -70,6 +70,13 @@ def test_columns_are_found_by_name():
         predict({"age (years)": 30, "JOB": "a", "Job": "b"})
 
 
+def test_a_script_refuses_an_input_that_is_named_twice(script):
+    status, _, err = script(stdin="Amount,amount\n9,1\n", model=parse_rules("if amount > 5 then 1 otherwise 0"))
+    assert (status, err) == (2, "error: More than one column could be 'amount': 'amount', 'Amount'.\n")
+    both = parse_rules("if amount > 5 then 1 if Amount > 5 then 2 otherwise 0")
+    assert script(stdin="Amount,amount\n9,1\n", model=both) == (0, "Amount,amount,prediction\n9,1,2\n", "")
+
+
 def test_regression_has_no_probabilities(script):
     model = parse_rules("predict price: number if x > 1 then 21500 otherwise 0.5")
     with pytest.raises(ValueError, match="no class probabilities"):

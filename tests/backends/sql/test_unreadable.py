@@ -9,6 +9,7 @@ import pytest
 
 import rulec
 from rulec.backends.sql.dialect import dialect_named
+from rulec.data.spellings import WHITE_SPACE
 from rulec.ir.schema import Input
 from tests.backends.servers import connected, connection_for, temporary_view
 from tests.backends.sql.test_dialects import KINDS
@@ -72,6 +73,8 @@ def test_text_in_another_spelling(reader, expression):
         if id = "x" then 6 otherwise 0"""
     cases = {"ZÜRICH": 1, "\xa0zu\u0308rich\u3000": 1, "zÜrich": 1, "Zurich": 0, " ab ": 2, "AB": 3, "Ab": None}
     cases |= {"ab\t": None, "KIT\n": 4, "\u212ait": 0, "k\u0130t": 0, "\t?": 5, "NA": 0}
+    cases |= {f"{each}Kit{each}": 4 for each in WHITE_SPACE} | {"\u200bZÜRICH\ufeff": 1, "\u200b": 5, "k\u200bit": 0}
+    cases |= dict.fromkeys(["kit\u2010", "\u2027kit", "kit\u2030", "kit\u2061", "-kit"], 0)
     columns = {"t": [*cases], "id": ["X"] * len(cases)}
     assert scored(reader, rules, columns, expression=expression) == [*cases.values()]
     assert rulec.loads(rules).predict(columns).tolist() == [*cases.values()]
