@@ -93,6 +93,7 @@ def module_context(
         "offsets": any(isinstance(each.output, Steps) and each.output.offsets for each in programs),
         "paths": paths and language.table_of(paths),
         "spells_numbers": any(number_spellings(own, each.header.missing) for each in programs for own in each.inputs),
+        "has_whole": any(own.whole for each in programs for own in each.inputs),
         "refuses_booleans": any(map(boolean_refusals, programs)),
         "usual_markers": language.array(USUAL_MARKERS),
         "sheet_errors": language.array(SHEET_ERRORS),
@@ -118,9 +119,9 @@ def reader_arguments(language: Language, program: Program, column: Input) -> dic
     markers = missing_markers((*program.header.missing, *column.missing))[len(ALWAYS_MISSING) :]
     known = column.values if column.is_closed else () if column.exact else column.known_texts
     lists = {"values": dict.fromkeys(known), "markers": markers}
-    flags = {"closed": column.is_closed, "exact": column.exact}
+    flags = {"closed": column.is_closed, "exact": column.exact} if column.is_text else {"whole": column.whole}
     arguments = {name: language.array(each, 1) for name, each in lists.items() if each}
-    return arguments | {name: language.literal(True) for name, each in flags.items() if each and column.is_text}
+    return arguments | {name: language.literal(True) for name, each in flags.items() if each}
 
 
 def _rules_context(

@@ -195,8 +195,8 @@ class ColumnReader:
                 forms = [(form, time_of_day(text, locale) is None) for form, text in zip(forms, texts, strict=True)]
         else:
             forms = [value is None for value in self.parse(column_type).values]
-        if self._wanted and self._wanted.closed:
-            # Whether a number is in the list may hang on the decimal mark, and so on every other cell.
+        if self._wanted and (self._wanted.closed or self._wanted.whole):
+            # Whether a number is whole, or in the list, may hang on the decimal mark, and so on every other cell.
             forms = list(zip(forms, texts, strict=True))
         return list(zip(forms, self.absent.tolist(), strict=True))
 
@@ -276,7 +276,9 @@ class ColumnReader:
         return values
 
     def _rejected(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Infinities, and values outside a closed list."""
+        """Infinities, fractions where there may be none, and values outside a closed list."""
+        if self._wanted and self._wanted.whole:
+            return np.isinf(values) | (values > np.floor(values))
         if not (self._wanted and self._wanted.closed):
             return np.isinf(values)
         return ~(np.isin(values, [as_number(cast(float, each)) for each in self._wanted.values]) | np.isnan(values))
@@ -284,6 +286,8 @@ class ColumnReader:
     def _expected(self, column_type: ColumnType) -> str:
         if self._wanted and self._wanted.is_closed:
             return f"among its {'listed' if self._wanted.closed else 'ordered'} values"
+        if self._wanted and self._wanted.whole:
+            return "a whole number"
         return {"boolean": "true or false", "text": "text with a clear meaning"}.get(column_type, f"a {column_type}")
 
     def _booleans(self, texts: Sequence[str]) -> list[bool | None]:

@@ -124,6 +124,8 @@ def _reader(column: Input, general: Sequence[str], missing: object, refusal: str
         number = STRICT_READERS[kind](text if kind == "boolean" else unmarked(text, markers))
         if number is None:
             return missing if is_absent(text, markers) else _UNREADABLE
+        if column.whole and number % 1 and number not in hidden:
+            return _UNREADABLE
         value = number if kind == "boolean" else as_value(number, kind)
         return missing if value in hidden else value if listed is None or value in listed else _UNREADABLE
 
@@ -135,7 +137,7 @@ def _reader(column: Input, general: Sequence[str], missing: object, refusal: str
     def read_boolean(cell: Any) -> Any:
         return cell if type(cell) is bool and listed is None else read(cell)
 
-    return {"number": read_number, "boolean": read_boolean}.get(kind, read)
+    return read if column.whole else {"number": read_number, "boolean": read_boolean}.get(kind, read)
 
 
 def _text_reader(

@@ -151,4 +151,5 @@ def _feature(booster: Booster, at: int, place: int, splits: Sequence[Split], sou
     # A column of float32 holds the marker rounded.
     spellings = map(text_of, (booster.missing, float(np.float32(booster.missing))))
     markers = () if math.isnan(booster.missing) else tuple(dict.fromkeys(spellings))
-    return Feature(place, Input(name=name, type="number", values=codes, missing=markers), codes)
+    # Each library cuts a code's fraction off in its own way, so none is read.
+    return Feature(place, Input(name=name, type="number", values=codes, whole=bool(codes), missing=markers), codes)

@@ -17,7 +17,7 @@ from rulec.limits import MAX_CLASSES, MAX_TARGET
 FORMAT_VERSION = 3
 # Left out where they are empty, or they would change the fingerprints of models that have no use for them.
 _OPTIONAL: dict[type, tuple[str, ...]] = {
-    Input: ("missing", "closed", "exact"),
+    Input: ("missing", "closed", "exact", "whole"),
     Schema: ("monotone", "value", "percent_as_points"),
 }
 

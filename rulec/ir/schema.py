@@ -110,6 +110,8 @@ class Input(Frozen):
     closed: bool = False
     # Whether text in another spelling is another value.
     exact: bool = False
+    # Whether a number with a fraction is unreadable. Only an imported booster's category codes are so.
+    whole: bool = False
     # Markers for this column alone, beside the schema's.
     missing: tuple[str, ...] = ()
     path: Path = Field((), exclude=True)
@@ -125,6 +127,8 @@ class Input(Frozen):
     def _values_fit_type(self) -> Self:
         if any(type_of(value) != literal_type(self.type) for value in self.values):
             raise ValueError(f"the values of {quoted(self.name)} are not all of type {self.type}")
+        if self.whole and self.type != "number":
+            raise ValueError(f"{quoted(self.name)} is whole, but is no number")
         return self
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from rulec.analysis.readings import all_readers
 from rulec.data.rows import RowReader, row_reader
 from rulec.errors import NoDecision, RulecError, quoted, shortened
 from rulec.ir.formulas import Reference, names_in
@@ -81,7 +82,8 @@ def _causes(program: Program) -> dict[str, tuple[set[str], str]]:
 
 def _expected(column: Input) -> str:
     if (allowed := allowed_values(column)) is None:
-        return _EXPECTED.get(column.type, "text")
+        is_whole = any(each.whole for each in all_readers(column))
+        return "a whole number" if is_whole else _EXPECTED.get(column.type, "text")
     return f"one of {shortened(', '.join(map(str, allowed)), 200)}"
 
 

@@ -236,7 +236,7 @@ def _oddities(column: Input, markers: Sequence[str]) -> list[Value | None]:
         unusual = [False, True]
     else:
         unusual = [math.nan, math.inf, -math.inf] if column.type == "number" else []
-        unusual += _beside(column.values[:_RESPELLED]) if column.is_closed else ()
+        unusual += _beside(column.values[:_RESPELLED]) if column.is_closed or column.whole else ()
     return [None, *marker_values(column.type, (*markers, *column.missing)), *unusual]
 
 

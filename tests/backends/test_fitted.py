@@ -13,11 +13,17 @@ from rulec.ir.knn import Knn
 from rulec.ir.schema import Input, Schema, Target
 from tests.backends.targets import emit_sql, run_engine, run_sql, type_in_node
 from tests.backends.test_agreement import DECLARATIONS, within_sqlite_precision
-from tests.fitted_strategies import assert_same_answer, fitted_rows, forest_of, leaf, nodes_of, tree_of
+from tests.fitted_strategies import assert_same_answer, boosted_of, fitted_rows, forest_of, leaf, nodes_of, tree_of
 
 INPUTS = (Input(name="x", type="number"), Input(name="c", type="text", values=tuple("abcdefgh")))
 CLASSES = Schema(target=Target(name="y", classes=("no", "yes", "maybe")), inputs=INPUTS)
 NUMBERS = Schema(target=Target(name="y", task="regression"), inputs=INPUTS)
+CODE = Input(name="code", type="number", values=(2.0,), whole=True, missing=("-9.5",))
+CODED = boosted_of(
+    NUMBERS.model_copy(update={"inputs": (CODE,)}),
+    [nodes_of([(0, 1, 2, math.nan, (0,), False, 0), leaf(10), leaf(20)])],
+    "identity",
+)
 ROWS = [{"x": x, "c": c} for x, c in zip([None, *range(0, 260, 7)], [*"abcdefghz?" * 4], strict=False)]
 
 
@@ -121,3 +127,14 @@ def test_models_too_large_for_sqlite_are_refused_with_a_remedy():
 def test_a_model_with_no_inputs_runs(runtime, kind):
     model = rulec.learn({"x": [None] * 5, "y": list("abbbb")}, model=kind)._ir
     assert runtime.run(model, ROWS)[0][0] == run_sql(model, ROWS)[1][0][0] == run_engine(model, ROWS)[0][0] == "b"
+
+
+@pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+def test_a_code_with_a_fraction_is_unreadable(python, node):
+    rows = [{"code": each} for each in (2, "2.0", 7, 2.5, "-0.5", -9.5, "-9.50", None)]
+    for results in (python.run(CODED, rows), node.run(CODED, rows), run_engine(CODED, rows)):
+        assert [each[0] for each in results] == [10, 10, 20, None, None, 20, 20, 20]
+    model = rulec.loads("".join(CODED.json_pieces()))
+    assert [model.decide(rows[at])["y"] for at in (0, 1, 2, 5)] == [10, 10, 20, 20]
+    with pytest.raises(rulec.NoDecision, match="unreadable 'code'"):
+        model.decide(rows[3])

@@ -189,6 +189,31 @@ def test_codes_in_an_array():
     assert named.predict(table()[0]).tolist() == model.predict(array).tolist()
 
 
+@pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+def test_a_code_with_a_fraction_gets_no_decision():
+    array, answers = table()[0][NUMBERS].fillna(-999.5).to_numpy(), table()[1]["number"]
+    estimator = xgb.XGBRegressor(
+        n_estimators=5, missing=-999.5, feature_types=[*"qqqc"], enable_categorical=True, n_jobs=1
+    )
+    light = lightgbm("l2", "number", table()[0][NUMBERS].to_numpy(), [3])
+    rows = np.array([[40, 0, 30, code] for code in (33, 33.5, -0.5, -999.5)])
+    for theirs, convert, decided in (
+        (estimator.fit(array, answers), rulec.from_xgboost, [True, False, False, True]),
+        (light, rulec.from_lightgbm, [True, False, False, False]),
+    ):
+        ours = rulec.loads(str(convert(theirs))).predict(rows)
+        np.testing.assert_allclose(ours, np.where(decided, theirs.predict(rows), np.nan), rtol=2e-6)
+
+
+def test_a_file_answers_as_xgboost_does_from_it_whatever_its_training_had(tmp_path):
+    frame, path, loaded = table()[0][NUMBERS].fillna(-999), tmp_path / "saved.json", xgb.XGBRegressor(n_jobs=1)
+    estimator = xgb.XGBRegressor(n_estimators=5, missing=-999, n_jobs=1)
+    estimator.fit(frame, table()[1]["number"], base_margin=frame.age / 30).save_model(path)
+    loaded.load_model(path)
+    for given, theirs in ((estimator, estimator), (path, loaded)):
+        np.testing.assert_allclose(rulec.from_xgboost(given).predict(frame), theirs.predict(frame), rtol=2e-6)
+
+
 @pytest.mark.parametrize("settings", [{}, {"zero_as_missing": True}, {"use_missing": False}])
 def test_lightgbm_with_ordered_and_unseen_categories(settings):
     frame = table()[0].assign(job=table()[0].job.cat.as_ordered())

@@ -69,6 +69,11 @@ class Cells:
         """Holds on a cell that is neither in the input's closed list nor a marker."""
         return self._among(name, [*self.known(name), *self.markers[name]], True, False)
 
+    def fractional(self, name: str) -> str:
+        """Holds on a number with a fraction that is no marker."""
+        number = self.read(name)
+        return f"{number} <> {self.dialect.floor.format(number)}"
+
     def _is_listed_text(self, name: str) -> bool:
         """Then all other text is missing or unreadable, and so is tested as NULL is."""
         return name in self._vocabularies and self.inputs[name].is_closed
@@ -138,7 +143,8 @@ class Cells:
         types = {"boolean": dialect.boolean_type, "date": dialect.date_type, "timestamp": dialect.timestamp_type}
         markers = ", ".join(map(self.value, self.markers[name]))
         closed = f" in {listed([*map(self.value, self.known(name))], '()', 4)}" if self.inputs[name].is_closed else ""
-        return types.get(kind, literal_type(kind)) + closed + (f"; also missing: {markers}" if markers else "")
+        word = "whole number" if self.inputs[name].whole else types.get(kind, literal_type(kind))
+        return word + closed + (f"; also missing: {markers}" if markers else "")
 
 
 def _is_within(value: Value, interval: Interval) -> bool:

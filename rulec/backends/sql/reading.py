@@ -101,6 +101,8 @@ def _read_typed(program: Program, row: Row, working: Working) -> Read:
             tests[name] = cells.unlisted(name) + absent
         elif name in infinities:
             tests[name] = f"{columns[name]} IN ({', '.join(infinities[name])})"
+        if column.whole:
+            tests[name] = "\n  OR ".join(filter(None, [cells.fractional(name), tests.get(name)]))
     if not row.is_expression and dialect.without_nan != "{}":
         changed = (each.name for each in stored if values[each.name] != columns[each.name])
         values |= {name: working.shared(name, values[name], (), "number", READING) for name in changed}
@@ -120,6 +122,8 @@ def _read_any(program: Program, row: Row, working: Working) -> Read:
         test = read[column.name][1]
         if column.is_closed and not column.is_text:
             test = "\n  OR ".join(filter(None, [cells.unlisted(column.name), test]))
+        if column.whole:
+            test = "\n  OR ".join(filter(None, [cells.fractional(column.name), test]))
         tests |= {column.name: test} if test else {}
     return Read(row, cells, tests)
 

@@ -13,7 +13,7 @@ from rulec.data.spellings import WHITE_SPACE
 from rulec.ir.schema import Input
 from tests.backends.servers import connected, connection_for, temporary_view
 from tests.backends.sql.test_dialects import KINDS
-from tests.backends.test_fitted import CLASSES
+from tests.backends.test_fitted import CLASSES, CODED
 from tests.fitted_strategies import forest_of, leaf, nodes_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
@@ -196,3 +196,10 @@ def test_mysql_matches_accents_over_a_latin1_connection(plain):
         database.load(["data"], pa.table({"t": ["é"]}))
         database.run("SET character_set_client = latin1, character_set_connection = latin1")
         assert database.run(query)[0][-1] == 1
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_code_with_a_fraction(engine, plain):
+    codes = {"code": [2.0, 7.0, 2.5, -0.5, -9.5, None]}
+    results = scored(engine, rulec.loads("".join(CODED.json_pieces())), codes, plain=plain or engine in WAREHOUSES)
+    assert results == [10, 20, None, None, 20, 20]
