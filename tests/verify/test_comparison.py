@@ -101,7 +101,7 @@ def test_each_engine_passes_a_sound_export_and_catches_a_corrupted_one(export, d
             "age = missing",
         ),
         ("sql", "lower(trim(rulec_job_text", "(trim(rulec_job_text", "job = 'NURSE'"),
-        ("sql", " 133, 160,", " 133,", "job = '\\tnurse\\xa0'"),
+        ("sql", " 133, 160,", " 133,", "job = '\\tnurse\\xa0\\u200b'"),
         ("sql", "WHEN rulec_unreadable IS NOT NULL THEN NULL", "", "age = inf"),
         ("sql", "'n/a', ", "", "age = 'n/a'"),
         ("sql", "length(t) = 10", "length(t) >= 10", "joined = '2020-02-29x'"),
