@@ -34,7 +34,7 @@ from rulec.learning.kept_trends import note_broken_trends
 from rulec.learning.options import LearnOptions
 from rulec.learning.refit.offering import barred_columns, offered_columns
 from rulec.learning.refit.refitting import refit_file
-from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
+from rulec.learning.refit.rule_statistics import RuleStatistics, recounted, remeasured
 from rulec.learning.refit.tuning import Tuner, flagged_by
 from rulec.learning.scorecards.policy import with_counts
 from rulec.learning.training_data import note_values, with_positive
@@ -186,14 +186,10 @@ def _with_facts(policy: Policy, dataset: Dataset) -> Policy:
     """A card's points and a ladder's probabilities stay, and with them all that its `monotone` lines promise."""
     if score := policy.scorecard:
         return with_counts(policy, dataset, by_line=bool(score.bands))
+    if policy.ranks is not None:
+        return recounted(policy, RuleStatistics(dataset, policy))
     estimates = any(each.probability is not None for each in policy.outcomes)
-    new = remeasured(policy, RuleStatistics(dataset, policy), estimates)
-    if policy.ranks is None:
-        return new
-    pairs = zip(new.outcomes, policy.outcomes, strict=True)
-    return new.with_outcomes(
-        own.model_copy(update={"probability": old.probability or own.probability}) for own, old in pairs
-    )
+    return remeasured(policy, RuleStatistics(dataset, policy), estimates)
 
 
 def _note_failing_tests(old: Policy, new: Policy) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from rulec.data.dataset import Dataset
 from rulec.data.estimators import unused_name
 from rulec.data.table import Column, Table
 from rulec.engine.interpreter import run_policy
-from rulec.ir.conditions import Bound, Interval, Presence, Term
+from rulec.ir.conditions import Bound, Condition, Interval, Presence, Term
 from rulec.ir.formulas import Constant, Formula, Operation, Reference
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch
@@ -58,7 +59,7 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
     name, bad, good = policy.header.value, *(dataset.classes[at] for at in _classes(dataset))
     assert name is not None
     fired = run_policy(policy, rows.table).fired[policy.labelled_list.name]
-    branches = [_labelled(each, bad) if is_guard(each) and not each.keep else each for each in policy.branches]
+    branches = [labelled(each, bad) if is_guard(each) and not each.keep else each for each in policy.branches]
     is_fixed = np.array([each.keep or is_guard(each) for each in branches])
     risks = np.array([policy.risk(each.outcome) for each in branches], np.float64)
     flags = np.array([each.facts.label == bad for each in branches])
@@ -69,28 +70,66 @@ def ladder_by_value(ladder: Policy, dataset: Dataset, alert_rate: float | None) 
     else:
         budget = alert_rate or float(rows.shares @ flags[fired])
         unspent = budget - rows.shares @ (flags & is_fixed)[fired]
-        with np.errstate(divide="ignore"):
-            starts = cut_at_share(risks[fired] * rows.amounts, rows.shares * ~is_fixed[fired], unspent) / risks
-    blanks_left = not any(
-        (Presence(column=name, missing=True),) in each.precondition for each in branches if is_guard(each)
-    )
-    parts = list[tuple[Branch | None, Branch]]()
+        starts = _starts(risks, fired, rows._replace(shares=rows.shares * ~is_fixed[fired]), unspent)
+    parts, blanks_left = list[tuple[Branch | None, Branch]](), True
     for at, branch in enumerate(branches):
         if is_fixed[at]:
             parts.append((None, branch))
+            blanks_left &= (Presence(column=name, missing=True),) not in branch.precondition
         elif not starts[at] <= rows.amounts.max():
-            parts.append((None, _labelled(branch, good)))
+            parts.append((None, labelled(branch, good)))
         else:
-            start = _rounded(float(starts[at]), rows.amounts[fired == at], rows.shares[fired == at], budget)
-            low = Bound(value=start, inclusive=start > 0)
-            if start % 1 and rows.table.columns[name].is_whole:
-                low = Bound(value=start // 1, inclusive=False)
-            test = Interval(column=name, low=low, or_missing=blanks_left and rows.usual >= start)
+            low = _rounded(float(starts[at]), rows.amounts[fired == at], rows.shares[fired == at], budget)
+            if _height(low) % 1 and rows.table.columns[name].is_whole:
+                low = Bound(value=_height(low) // 1, inclusive=False)
+            test = Interval(column=name, low=low, or_missing=blanks_left and bool(_reach(np.array(rows.usual), low)))
             terms = tuple(each for term in branch.precondition or ((),) for each in _narrowed(term, test))
-            copy = unused_name(f"{branch.name if branch.precondition else 'any'}_large", policy.names)
-            large = replace(_labelled(branch, bad), name=copy, precondition=terms)
-            parts.append((large if terms else None, _labelled(branch, good)))
+            large = replace(labelled(branch, bad), name=copy_name(branch, policy.names), precondition=terms)
+            parts.append((large if terms else None, labelled(branch, good)))
     return policy.with_branches(_reachable(parts, policy))
+
+
+def _starts(risks: NDArray[np.float64], fired: NDArray[np.intp], rows: _Stakes, budget: float) -> NDArray[np.float64]:
+    """The value from which each rule is flagged. The lowest rules would catch too little to be worth their copies."""
+    losses = risks[fired] * rows.amounts
+    flagged = losses >= cut_at_share(losses, rows.shares, budget)
+    from_here = np.cumsum(np.bincount(fired, rows.shares * losses * flagged, len(risks))[::-1])[::-1]
+    is_worth = from_here >= config.Alerts.tail * from_here[0]
+    with np.errstate(divide="ignore"):
+        return np.where(is_worth, cut_at_share(losses, rows.shares * is_worth[fired], budget) / risks, np.inf)
+
+
+def copy_name(branch: Branch, taken: Sequence[str]) -> str:
+    return unused_name(f"{branch.name if branch.precondition else 'any'}_large", taken)
+
+
+def value_copies(policy: Policy) -> list[int]:
+    """The places of the rules that flag the next one's rows of high value, and have its rate."""
+    if (name := policy.header.value) is None:
+        return []
+
+    def other_tests(branch: Branch) -> set[frozenset[Condition]]:
+        return {frozenset(each for each in term if each.column != name) for term in branch.precondition or ((),)}
+
+    return [
+        at
+        for at, (rule, below) in enumerate(pairwise(policy.branches))
+        if rule.facts.label == policy.ranks != below.facts.label
+        and rule.facts.probability == below.facts.probability
+        and all(any(each.column == name for each in term) for term in rule.precondition)
+        and other_tests(rule) <= other_tests(below)
+        and not is_guard(rule)
+    ]
+
+
+def loose_copies(policy: Policy) -> list[int]:
+    """Those that may be written anew: neither they nor their rules are `keep` rules."""
+    return [at for at in value_copies(policy) if not any(each.keep for each in policy.branches[at : at + 2])]
+
+
+def without_copies(policy: Policy) -> Policy:
+    copies = loose_copies(policy)
+    return policy.with_branches(each for at, each in enumerate(policy.branches) if at not in copies)
 
 
 def card_by_value(
@@ -122,8 +161,8 @@ def card_by_value(
     levels, places = np.unique(scores, return_inverse=True)
     risks = np.array([1 - odds.probability(odds.of, each) for each in levels.tolist()])
     losses, shares = risks[places] * rows.amounts, rows.shares * left
-    start = _rounded(cut_at_share(losses, shares, share), losses, shares, max(share, 0))
-    return card, Interval(column=loss.name, low=Bound(value=start, inclusive=True))
+    low = _rounded(cut_at_share(losses, shares, share), losses, shares, max(share, 0))
+    return card, Interval(column=loss.name, low=low)
 
 
 def _with_let(card: Policy, name: str, formula: Formula, dataset: Dataset) -> tuple[Policy, Reference]:
@@ -148,17 +187,22 @@ def _prices(dataset: Dataset) -> tuple[float, float]:
     return float(costs[bad, good]), float(costs[good, bad])
 
 
-def _labelled(branch: Branch, label: Label) -> Branch:
+def labelled(branch: Branch, label: Label) -> Branch:
     return Branch.giving(branch.facts.model_copy(update={"label": label}), branch.name, branch.precondition)
 
 
-def _rounded(cut: float, amounts: NDArray[np.float64], shares: NDArray[np.float64], budget: float) -> float:
-    """To two digits, or to as many more as keep about the same rows above it."""
-    for digits in range(2, 16):
+def _rounded(cut: float, amounts: NDArray[np.float64], shares: NDArray[np.float64], budget: float) -> Bound:
+    """To two digits, or to as many more as keep about the same rows above it. Amounts are often round themselves."""
+    for digits in range(2, 18):
         near = float(f"{cut:.{digits}g}")
-        if shares @ ((amounts >= near) != (amounts >= cut)) <= config.Alerts.rounding * budget:
-            return near
-    return cut
+        low = Bound(value=near, inclusive=near >= cut > 0)
+        if shares @ (_reach(amounts, low) != (amounts >= cut)) <= config.Alerts.rounding * budget:
+            break
+    return low
+
+
+def _reach(amounts: NDArray[np.float64], low: Bound) -> NDArray[np.bool_]:
+    return amounts >= _height(low) if low.inclusive else amounts > _height(low)
 
 
 def _narrowed(term: Term, test: Interval) -> Iterator[Term]:
@@ -194,4 +238,4 @@ def _reachable(parts: Sequence[tuple[Branch | None, Branch]], policy: Policy) ->
         if large is None or large.name not in live:
             yield rest
         else:
-            yield from (large, rest) if rest.name in live else (_labelled(rest, large.facts.label),)
+            yield from (large, rest) if rest.name in live else (labelled(rest, large.facts.label),)

@@ -221,6 +221,7 @@ class Alerts:
     width, strength = 0.5, 1.0  # Of that reward: in log odds, and beside log loss. A stronger one costs AUC.
     unknown_share = 0.05  # The most of it, for a column's blanks or its rare values, that the first rule takes.
     rounding = 0.01  # The share of it that may change sides when a threshold on the value is rounded.
+    tail = 0.05  # The lowest rules get no copies if those would, in all, catch less than this share of the value.
     splits, tries = 2, 8  # The most rules that are added to meet it, and the candidates for each.
 
 

@@ -14,6 +14,7 @@ from rulec.errors import RulecError
 from rulec.ir.models import AnyModel
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch, unused_rule_names
+from rulec.learning.by_value import copy_name, loose_copies, without_copies
 from rulec.learning.rules.unknowns import is_guard
 from rulec.storage import opener_in, read_rule_text
 
@@ -33,7 +34,14 @@ def with_earlier_names(model: AnyModel, path: str | None, dataset: Dataset) -> A
     except RulecError:
         return model
     same_target = earlier.header.target and earlier.header.target.name == dataset.target
-    return _renamed(model, earlier, dataset.table) if same_target and earlier.is_labelled else model
+    if not (same_target and earlier.is_labelled):
+        return model
+    # A copy that flags by value is named after its rule.
+    branches = list(_renamed(without_copies(model), without_copies(earlier), dataset.table).branches)
+    for at in loose_copies(model):
+        name = copy_name(branches[at], [each.name for each in branches])
+        branches.insert(at, replace(model.branches[at], name=name))
+    return model.with_branches(branches)
 
 
 def _renamed(model: Policy, earlier: Policy, table: Table) -> Policy:

@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -148,13 +149,51 @@ def test_cross_validation_measures_every_model_by_the_value(payments):
     assert rules["profit"]["mean"] > max(tree["profit"]["mean"], 0)
 
 
-def test_a_list_that_flags_by_value_is_not_changed_by_rates_alone(payments):
-    model = learned(payments, alert_rate=0.05)
-    for step in ("prune", "sort", "extend"):
-        with pytest.raises(rulec.RulecError, match=r"flag by value, as r\d+_large does"):
-            model.refit(payments, **{step: True})
-    with pytest.raises(rulec.RulecError, match="--keep cannot change"):
-        learned(payments, keep=model)
+@pytest.mark.parametrize("step", ["prune", "sort", "extend"])
+def test_a_changed_list_flags_as_many_rows_by_its_new_probabilities(payments, step):
+    old, later = learned(payments, alert_rate=0.05, max_rules=8), payments.iloc[:1200]
+    new = rulec.loads(str(old.refit(later, **{step: True})))
+    flagged, loss = new.predict(later) == "yes", risks(new, later) * later["amount"]
+    assert flagged.mean() == pytest.approx(np.mean(old.predict(later) == "yes"), abs=0.002)
+    assert loss[flagged].min() > 0.97 * loss[~flagged].max()
+    assert "_large_large" not in str(new) and not new.check()["errors"]
+
+
+@pytest.mark.parametrize("value", [None, "amount"])
+def test_rules_below_a_ladder_move_no_label_unless_a_rate_asks_for_it(payments, value):
+    old = learned(payments, value=value, alert_rate=0.05, max_rules=3)
+    kept, wider = (learned(payments, value=None, keep=old, alert_rate=rate) for rate in (None, 0.15))
+    for new in [kept] if value else [kept, old.refit(payments, extend=True)]:
+        assert new.rule_count > old.rule_count and np.array_equal(new.predict(payments), old.predict(payments))
+        assert not new.check()["errors"]
+    added = (wider.predict(payments) == "yes") & (old.predict(payments) == "no")
+    assert np.mean(wider.predict(payments) == "yes") == pytest.approx(0.15, rel=0.2)
+    assert (payments["amount"][added].min() > payments["amount"].median()) == bool(value)
+
+
+def test_rules_below_a_kept_ladder_obey_its_trends(payments):
+    ladder = """rulec 3 predict fraud: one of "no", "yes" input tries: number rank "yes" monotone tries up
+        if tries > 3 then "yes" [probability {"yes": 0.5}] otherwise "no" [probability {"yes": 0.1}]"""
+    rows = payments.assign(fraud=payments["fraud"].mask((payments["amount"] > 200) & (payments["tries"] <= 3), "yes"))
+    model = learned(rows, value=None, keep=rulec.loads(ladder))
+    assert "amount >" in str(model) and not model.check()["errors"]
+
+
+def test_the_lowest_copy_is_worth_its_place_and_thresholds_are_as_round_as_the_amounts(payments):
+    rows = payments.assign(amount=np.random.default_rng(1).lognormal(2, 0.6, len(payments)).round() * 1000)
+    model = learned(rows, alert_rate=0.1)
+    risk, flagged = risks(model, rows), model.predict(rows) == "yes"
+    by_rule = (risk * rows["amount"])[flagged].groupby(risk[flagged]).sum()
+    assert len(by_rule) == str(model).count("_large:") > 2 and by_rule.iloc[0] >= 0.05 * by_rule.sum()
+    assert {int(each) % 100 for each in re.findall(r"amount >=? (\d+)", str(model))} == {0}
+
+
+def test_a_copy_is_named_after_its_rule_in_a_file_that_is_learned_again(payments, rulec_command):
+    for rows, rate in ((payments.iloc[:1000], "0.02"), (payments, "0.1")):
+        rows.to_csv("rows.csv", index=False)
+        rulec_command("learn", "rows.csv", "--value", "amount", "--alert-rate", rate, "-o", "m.dsl")
+    pairs = [(rule, below) for rule, below in pairwise(rulec.load("m.dsl")._ir.rules[1:]) if rule.facts.label == "yes"]
+    assert pairs and all(rule.name == f"{below.name}_large" for rule, below in pairs)
 
 
 @pytest.mark.parametrize(

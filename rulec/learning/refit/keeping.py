@@ -16,12 +16,13 @@ from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch, Outcome, unused_rule_names
 from rulec.ir.schema import Label
 from rulec.ir.steps import columns_written, conditions_of, names_read
+from rulec.learning.by_value import labelled, value_copies
 from rulec.learning.goal import Goal, is_ranking, require_two_classes
 from rulec.learning.learner import Learner
 from rulec.learning.methods import Fit, fit_rules
 from rulec.learning.options import LearnOptions, flag
 from rulec.learning.refit.kept_data import computed_source, read_known, unusable_columns, with_other_columns
-from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured, value_copies
+from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
 from rulec.learning.scorecards.policy import decides_by_score, fit_scorecard
 from rulec.learning.training_data import read_for_learning, read_like, written_out
 
@@ -44,6 +45,8 @@ def kept_rules_learner(
             options = options.model_copy(update={name: most - used})
     if kept.ranks is not None and options.learner == "pooled" and options.goal is None:
         options = options.model_copy(update={"goal": "rank"})
+    if options.learner == "pooled" and options.value is None and value_copies(kept):
+        options = options.model_copy(update={"value": kept.header.value})
     header, known, source = read_known(kept, kept.tested_columns, written_out(opened(data), options), options)
     fixed = replace(kept, header=header).with_branches(
         [*(replace(rule, keep=True) for rule in kept.rules), kept.branches[-1]]
@@ -86,9 +89,19 @@ class KeptRulesLearner(Learner):
         self.statistics = RuleStatistics(dataset, fixed)
 
     def with_facts(self, model: Policy) -> Policy:
-        model, fixed = super().with_facts(model), len(self._fixed.rules)
-        measured = remeasured(model, RuleStatistics(self.dataset, model), model.outcomes[-1].probability is not None)
+        return self._measured(super().with_facts(model), self.dataset)
+
+    def _measured(self, model: Policy, dataset: Dataset) -> Policy:
+        """New rules keep their own estimates, unless those must fall in with a ladder's to obey its trends."""
+        measured = remeasured(model, RuleStatistics(dataset, model), model.outcomes[-1].probability is not None)
+        if self._is_ladder and model.header.monotone:
+            return measured
+        fixed = len(self._fixed.rules)
         return model.with_outcomes([*measured.outcomes[:fixed], *model.outcomes[fixed:]])
+
+    @property
+    def _is_ladder(self) -> bool:
+        return bool(self._fixed.ranks is not None and self._fixed.rules and self._fixed.outcomes[-1].probability)
 
     def fit(self, rows: Rows, jobs: int, goal: Goal | None = None) -> Policy:
         left = np.arange(len(self._left))[rows]
@@ -97,13 +110,16 @@ class KeptRulesLearner(Learner):
             return self._fixed
         goal = goal or self._goal(rows)
         fit = Fit(self.lasting(rows), left, self._options_for(rows), jobs, self._pruning_left, ranks=is_ranking(goal))
-        joined = _joined(self._fixed, fit_rules(fit), self._taken)
-        if joined.ranks is None:
-            return joined
+        joined = _joined(self._fixed, self._below_fixed(fit), self._taken)
         # The fixed rules need probabilities too, or they would rank by their labels.
-        measured = remeasured(joined, RuleStatistics(self.dataset.take(rows), joined), True)
-        fixed = len(self._fixed.rules)
-        return joined.with_outcomes([*measured.outcomes[:fixed], *joined.outcomes[fixed:]])
+        return joined if joined.ranks is None else self._measured(joined, self.dataset.take(rows))
+
+    def _below_fixed(self, fit: Fit) -> Policy:
+        """A ladder has its cut-off. With no rate or costs to move that, new rules only divide up its `otherwise`."""
+        if not (fit.ranks and self._is_ladder) or fit.options.alert_rate or fit.options.balanced or fit.dataset.costs:
+            return fit_rules(fit)
+        learned = fit_rules(fit._replace(dataset=replace(fit.dataset, value=None)))
+        return learned.with_branches(labelled(each, self._fixed.outcomes[-1].label) for each in learned.branches)
 
     def _options_for(self, rows: Rows) -> LearnOptions:
         """The rows that the fixed rules flag count towards the alert rate."""
@@ -121,8 +137,10 @@ class KeptRulesLearner(Learner):
 
 
 def _joined(fixed: Policy, learned: Policy, taken: set[str]) -> Policy:
-    names = unused_rule_names(taken)
-    rules = (*fixed.rules, *(replace(rule, name=next(names)) for rule in learned.rules))
+    # A ladder's rule for unknown values may repeat what a fixed one has taken already.
+    names, above = unused_rule_names(taken), {term for rule in fixed.rules for term in rule.precondition}
+    left = ((rule, tuple(term for term in rule.precondition if term not in above)) for rule in learned.rules)
+    rules = (*fixed.rules, *(replace(rule, name=next(names), precondition=terms) for rule, terms in left if terms))
 
     inputs = {column.name: column for column in fixed.header.inputs}
     for column in learned.header.inputs:
@@ -197,7 +215,6 @@ def learner_around(policy: Policy, data: Any, given: Mapping[str, Any], opened: 
     if policy.header.monotone and (options.goal == "accuracy" or options.method == "classic"):
         raise RulecError("The file after --keep has `monotone` lines, which only --goal rank can follow.")
     require_one_output(policy, "--keep")
-    require_no_value_copies(policy, "--keep")
     source = computed_source(policy, opened(data), every_input=True)
     if options.ordered or options.markers:
         named = {*map(source.find, options.ordered), *options.markers_in(source)[1]}
@@ -228,15 +245,6 @@ def learner_around(policy: Policy, data: Any, given: Mapping[str, Any], opened: 
         learner = Learner(*read_for_learning(data, {**given, "missing_values": markers}, computed))
     learner.kept = policy
     return learner
-
-
-def require_no_value_copies(policy: Policy, options: str) -> None:
-    """New rules, and pruned ones, would be labelled by their rates alone."""
-    if policy.is_labelled and (copies := value_copies(policy)):
-        raise RulecError(
-            f"{options} cannot change a list whose rules flag by value, as {policy.rules[copies[0]].name} does. "
-            "Learn it anew with --value, keeping only rules of your own, or move its cut-off with refit --alert-rate."
-        )
 
 
 def require_one_output(policy: Policy, options: str) -> None:

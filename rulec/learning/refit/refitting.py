@@ -18,14 +18,16 @@ from rulec.errors import RulecError, notify
 from rulec.ir.policy import Policy
 from rulec.ir.rules import probabilities
 from rulec.ir.schema import Cost
+from rulec.learning.by_value import ladder_by_value, loose_copies, without_copies
 from rulec.learning.goal import Goal
 from rulec.learning.kept_trends import following_monotone, note_broken_trends
 from rulec.learning.options import LearnOptions
-from rulec.learning.refit.keeping import KeptRulesLearner, require_no_value_copies, require_one_output
+from rulec.learning.refit.keeping import KeptRulesLearner, require_one_output
 from rulec.learning.refit.kept_data import computed_source, unusable_columns
 from rulec.learning.refit.pruning import prune_list, sort_rules
-from rulec.learning.refit.rule_statistics import RuleStatistics, remeasured
+from rulec.learning.refit.rule_statistics import RuleStatistics, recounted, remeasured
 from rulec.learning.refit.scorecards import refit_scorecard
+from rulec.learning.refit.tuning import flagged_by
 from rulec.learning.rules.unknowns import is_guard
 from rulec.learning.training_data import with_value
 from rulec.metrics.ranking import rank_headline
@@ -56,8 +58,11 @@ def refit_rules(
     dataset, source = read_dataset(source, model.header, model.tested_columns, answers, weight)
     statistics = RuleStatistics(dataset, model)
 
+    # The copies that flag by value follow from the rules, so they are written anew once those have changed.
+    flags_anew = (prune or sort or extend) and bool(loose_copies(model))
+    current = without_copies(model) if flags_anew else model
     # A ranking list is pruned by its probabilities, which an edit may have left stale.
-    current = model if model.ranks is None else remeasured(model, statistics, estimates)
+    current = current if model.ranks is None else remeasured(current, statistics, estimates)
     rules = list(current.rules)
     if prune:
         rules = prune_list(rules, current.outcomes[-1], _for_pruning(model, statistics))
@@ -79,10 +84,27 @@ def refit_rules(
         notify(f"No row of {source.origin} is decided by {named(idle)}. rulec check says if none can be.")
     rates = [(rule.name, new.risk(rule.outcome) or 0) for rule in new.rules if not rule.keep]
     if risen := [name for (_, above), (name, rate) in pairwise(rates) if rate > above]:
-        notify(f"On {source.origin}, the rate of {named(risen)} is higher than that of the rule above. Labels stay.")
+        stay = "" if flags_anew else " Labels stay."
+        notify(f"On {source.origin}, the rate of {named(risen)} is higher than that of the rule above.{stay}")
+    if flags_anew:
+        new = _flagged_as(model, new, statistics)
     summary = {"target": dataset.target, "rows": source.row_count}
     scores = {"old": _score(model, statistics.dataset), "new": _score(new, statistics.dataset)}
     return new, summary | scores | {"changes": changes(model, new)}
+
+
+def _flagged_as(old: Policy, new: Policy, statistics: RuleStatistics) -> Policy:
+    """By value, on as many rows."""
+    dataset = _with_own_value(old, statistics.dataset)
+    share = float(np.average(flagged_by(old, dataset), weights=dataset.row_weights()))
+    return recounted(ladder_by_value(new, dataset, share), statistics)
+
+
+def _with_own_value(model: Policy, dataset: Dataset) -> Dataset:
+    if model.header.value not in dataset.table.columns or len(dataset.classes) != 2:
+        return dataset
+    bad = None if model.ranks is None else dataset.classes.index(model.ranks)
+    return replace(with_value(dataset, model.header.value), positive=bad)
 
 
 def _for_pruning(model: Policy, statistics: RuleStatistics) -> RuleStatistics:
@@ -102,10 +124,7 @@ def _headline(model: Policy, dataset: Dataset, decisions: NDArray[np.intp]) -> S
 
 
 def _score(model: Policy, dataset: Dataset) -> dict[str, float]:
-    decisions = decide(model, dataset.table)
-    if model.header.value in dataset.table.columns and len(dataset.classes) == 2:
-        bad = None if model.ranks is None else dataset.classes.index(model.ranks)
-        dataset = replace(with_value(dataset, model.header.value), positive=bad)
+    decisions, dataset = decide(model, dataset.table), _with_own_value(model, dataset)
     headline = _headline(model, dataset, decisions)
     scores: dict[str, Any] = {**headline, **headline.get("caught", {})}
     if model.ranks is not None:
@@ -143,7 +162,6 @@ def _refitted(
         return refit_scorecard(model, source, target, weight)
     if any(steps.values()):
         require_one_output(model, "--prune, --sort and --extend")
-        require_no_value_copies(model, "--prune, --sort and --extend")
     source = computed_source(model, source, every_input=steps["extend"])
     ignore = [*(ignore or ()), *(unusable_columns(model, source) if steps["extend"] else ())]
     if steps["extend"]:

@@ -13,6 +13,7 @@ from rulec.ir.conditions import Condition, Precondition
 from rulec.ir.policy import Policy
 from rulec.ir.rules import Branch, Outcome
 from rulec.learning import config
+from rulec.learning.by_value import value_copies
 from rulec.learning.estimates import smoothed_accuracy
 from rulec.learning.kept_trends import orderings_in
 from rulec.learning.probabilities import (
@@ -118,6 +119,14 @@ def remeasured(model: Policy, statistics: RuleStatistics, estimates: bool) -> Po
     return model.with_outcomes(outcomes)
 
 
+def recounted(ladder: Policy, statistics: RuleStatistics) -> Policy:
+    """As `remeasured`, but the probabilities that it states stay."""
+    pairs = zip(remeasured(ladder, statistics, True).outcomes, ladder.outcomes, strict=True)
+    return ladder.with_outcomes(
+        own.model_copy(update={"probability": old.probability or own.probability}) for own, old in pairs
+    )
+
+
 def _with_estimates(
     model: Policy, measured: list[Outcome], statistics: RuleStatistics, decisions: NDArray[np.intp]
 ) -> list[Outcome]:
@@ -140,21 +149,6 @@ def _with_estimates(
     return [
         new.model_copy(update={"probability": fact if met else old.probability, "share": share_of(new, model, dataset)})
         for old, new, fact, met in zip(model.outcomes, measured, facts, is_met, strict=True)
-    ]
-
-
-def value_copies(model: Policy) -> list[int]:
-    """The rules that flag the rows of high value for the next, whose rate they have."""
-    if model.header.value is None:
-        return []
-    return [
-        at
-        for at, (rule, below) in enumerate(zip(model.rules, model.outcomes[1:], strict=True))
-        if rule.facts.label == model.ranks != below.label
-        and rule.facts.probability
-        and rule.facts.probability == below.probability
-        and all(any(each.column == model.header.value for each in term) for term in rule.precondition)
-        and not is_guard(rule)
     ]
 
 

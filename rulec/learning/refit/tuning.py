@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from rulec.ir.steps import Score
 from rulec.ir.syntax import Expression, Group, Not
 from rulec.learning import config
 from rulec.learning.binning import bin_table
-from rulec.learning.by_value import ladder_by_value
+from rulec.learning.by_value import ladder_by_value, without_copies
 from rulec.learning.goal import risk_sample, risks_of
 from rulec.learning.plain_types import in_plain_types
 from rulec.learning.refit.alert_search import AlertSearch, Tunable
@@ -171,21 +170,11 @@ class Tuner:
     def _ladder_by_value(self) -> Policy:
         """As learning flags it. That aims at the rate from either side, so the aim is lowered until the alerts fit."""
         require_one_output(self.policy, "--alert-rate and --value")
-        pairs = pairwise(self.policy.branches)
-        rules = [rule for rule, below in pairs if not self._is_copy(rule, below)]
-        plain = self.policy.with_branches([*rules, self.policy.branches[-1]])
         for share in config.Tuning.aims:
-            new = ladder_by_value(plain, self.dataset, share * self.alert_rate)
+            new = ladder_by_value(without_copies(self.policy), self.dataset, share * self.alert_rate)
             if self._load(flagged_by(new, self.dataset)) <= self._budget:
                 return new
         raise self._out_of_reach()
-
-    def _is_copy(self, rule: Branch, below: Branch) -> bool:
-        """Whether it only flags the large values of the rule below."""
-        if rule.keep or below.keep or not rule.name.rstrip("_").endswith("_large"):
-            return False
-        own, theirs = (meets(each.precondition or ((),), self.dataset.table) for each in (rule, below))
-        return self.policy.risk(rule.outcome) == self.policy.risk(below.outcome) and not (own & ~theirs).any()
 
     def _labelled(self, rule: Branch, flags: bool) -> Branch:
         if self._flags(rule) == flags:
