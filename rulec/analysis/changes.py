@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, assert_never
 
 from rulec.dsl.formatting import (
@@ -10,7 +11,6 @@ from rulec.dsl.formatting import (
     format_column,
     format_formula,
     format_label,
-    format_name,
     format_precondition,
 )
 from rulec.dsl.printer import format_answer_of, format_heading, format_results, format_start, format_use
@@ -118,7 +118,7 @@ def _headings(policy: Policy) -> dict[str, str]:
                 texts[title] = format_heading(part).removeprefix("collect ")
             case _:
                 assert_never(part)
-    return texts | {title_of(each, policy): _test_text(each) for each in policy.tests}
+    return texts | {title_of(each, policy): _test_text(each, policy) for each in policy.tests}
 
 
 def _factor_text(factor: Factor) -> str:
@@ -126,10 +126,11 @@ def _factor_text(factor: Factor) -> str:
     return ", ".join(filter(None, ("keep factor" if factor.keep else None, average)))
 
 
-def _test_text(test: Example) -> str:
+def _test_text(test: Example, policy: Policy) -> str:
     """In the order of the names, since another order makes the same test."""
+    named = partial(format_column, inline=policy.written.references)
     return " ".join(
-        f"{word} {', '.join(sorted(f'{format_name(name)} = {format_answer(value)}' for name, value in pairs))}"
+        f"{word} {', '.join(sorted(f'{named(name)} = {format_answer(value)}' for name, value in pairs))}"
         for word, pairs in (("given", test.given), ("expect", test.expected))
         if pairs
     )
@@ -236,24 +237,25 @@ def _settings_of(model: Policy) -> dict[str, str]:
         f"{format_label(cost.amount)} if {format_label(cost.actual)} is taken for {format_label(cost.predicted)}"
         for cost in model.header.costs
     )
+    named = partial(format_column, inline=model.written.references)
     return {
-        "predict": _target(model.header.target),
+        "predict": _target(model.header.target, named),
         **{title_of(column, model): _reading(column) for column in model.used_inputs},
         "missing": ", ".join(map(format_label, sorted(model.header.missing))) or "none",
         "percent": "as points" if model.header.percent_as_points else "as fractions",
         "rank": "none" if model.ranks is None else format_label(model.ranks),
-        "value": format_name(model.header.value) if model.header.value else "none",
-        "monotone": ", ".join(sorted(f"{format_name(each.column)} {each.direction}" for each in model.header.monotone))
+        "value": named(model.header.value) if model.header.value else "none",
+        "monotone": ", ".join(sorted(f"{named(each.column)} {each.direction}" for each in model.header.monotone))
         or "none",
         "cost": ", ".join(sorted(costs)) or "none",
     }
 
 
-def _target(target: Target | None) -> str:
+def _target(target: Target | None, named: Callable[[str], str]) -> str:
     if target is None:
         return "none"
     classes = ", ".join(map(format_label, target.classes))
-    return f"{format_name(target.name)}: {f'one of {classes}' if classes else 'number'}"
+    return f"{named(target.name)}: {f'one of {classes}' if classes else 'number'}"
 
 
 def _reading(column: Input) -> str:

@@ -92,3 +92,12 @@ def test_a_change_inside_a_used_file_is_a_change(load, was, now):
 def test_a_path_is_shown_as_it_is_written(load):
     old, new = (load(f"output o = loan.amount * 2 > {limit}") for limit in (100, 110))
     assert old.diff(new)["example"]["text"].startswith("loan.amount = 5")
+
+
+def test_paths_stay_paths_in_a_file_and_in_its_diff(load):
+    rules = 'rank "y" decide a.b: if loan.amount > 1 then "y" otherwise "n"'
+    stated = 'predict a.b: one of "n", "y" value loan.amount monotone loan.amount up'
+    new = load(f'{stated} {rules} test t: given loan.amount = 2 expect a.b = "y"')
+    changes = load(rules).diff(new)["changes"]
+    assert [each["name"] for each in changes] == ["predict", "value", "monotone", "test t"]
+    assert "`" not in f"{changes}{new}"
