@@ -24,6 +24,8 @@ MAX_NEIGHBOURS = 256
 MAX_TARGET = 1e100
 # Operations inside one another in an expression. In `a + b + c`, the first sum is inside the second.
 MAX_EXPRESSION_DEPTH = 100
+# Of `round`.
+MAX_DECIMALS = 15
 # Pieces that `&` joins into one text, counting through names. Each `let` could double them.
 MAX_JOINED = 1_000
 # Statements in a file: all but rules and declarations.

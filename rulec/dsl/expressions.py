@@ -41,9 +41,9 @@ from rulec.ir.formulas import (
 )
 from rulec.ir.schema import ColumnType, Value, literal_type, type_of
 from rulec.ir.syntax import Span
+from rulec.limits import MAX_DECIMALS
 
 NO_ORDER = "which has no order. Use `=`, `!=` or `in (...)` for that"
-_MOST_DIGITS = 15
 # What an operator takes, where that is not numbers.
 _TAKES: dict[str, tuple[ColumnType, ...]] = {
     **dict.fromkeys(("year", "month", "weekday", "years"), ("date", "timestamp")),
@@ -202,8 +202,8 @@ def _check_count(call: Call) -> None:
     elif function == "round":
         digits = call.operands[-1]
         value = digits.value if count == 2 and isinstance(digits, Literal) else None
-        if not isinstance(value, float) or value not in range(_MOST_DIGITS + 1):
-            message = f"`round` takes a number and its digits, a whole literal from 0 to {_MOST_DIGITS}: round(x, 2)."
+        if not isinstance(value, float) or value not in range(MAX_DECIMALS + 1):
+            message = f"`round` takes a number and its digits, a whole literal from 0 to {MAX_DECIMALS}: round(x, 2)."
             raise SourceError(call.span, message)
     elif function == "years":
         if count != 2:

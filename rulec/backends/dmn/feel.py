@@ -154,6 +154,7 @@ class Feel:
         return self.formula(formula) if is_whole else f"({self.formula(formula)})"
 
     def _operation(self, formula: Operation) -> str:
+        formula = self._listed(formula)
         name, operands = formula.operator, formula.operands
         if name in ("lower", "upper") and not self._is_ascii(operands[0]):
             raise refusal(f"`{name}` of open text, since FEEL changes more than ASCII letters")
@@ -194,7 +195,7 @@ class Feel:
 
     def _test(self, formula: Formula) -> str:
         """For an `if`, to which unknown is as good as false."""
-        match formula:
+        match self._listed(formula) if isinstance(formula, Operation) else formula:
             case Operation("=", (subject, Constant(value))):
                 return f"{self._operand(subject)} = {literal(value)}"
             case Operation("in", (subject, *values)):
@@ -209,6 +210,15 @@ class Feel:
         is_mixed = sides[0][1] != sides[1][1]
         later, earlier = (_midnight(text) if is_mixed and kind == "date" else text for text, kind in sides)
         return f'({later} - {earlier}) / duration("P1D")'
+
+    def _listed(self, formula: Operation) -> Operation:
+        """Ordered text against a literal, as the values that pass, if any does."""
+        match formula.operands:
+            case (Reference() as subject, Constant(value)) if order := order_of(formula, self.columns):
+                at, name = order.index(value), formula.operator
+                passing = order[: at + (name == "<=")] if name[0] == "<" else order[at + (name == ">") :]
+                return Operation("in", (subject, *map(Constant, passing))) if passing else formula
+        return formula
 
     def _rank(self, formula: Formula, order: tuple[Value, ...]) -> str:
         if isinstance(formula, Constant):

@@ -14,8 +14,8 @@ from rulec.importers.dmn.operators import alike, compared, members, towards_zero
 from rulec.importers.dmn.values import Items, Temporal, Term, refusal
 from rulec.ir.formulas import Constant, Formula, Operator, Reference, names_in
 from rulec.ir.schema import ColumnType
+from rulec.limits import MAX_DECIMALS
 
-_MOST_DIGITS = 15
 _DURATION = re.compile(r"(-)?P(?=.)(?:(\d{1,6})D)?(?:T(?=.)(?:(\d{1,6})H)?(?:(\d{1,6})M)?(?:(\d{1,9})S)?)?", re.ASCII)
 _ZERO, _MIDNIGHT = Constant(0.0), Temporal("midnight", NULL)
 
@@ -105,8 +105,8 @@ def _rounded(rounding: Callable[[Formula, int], Formula], draft: Draft, term: Te
     # Most ways to round repeat their number.
     if len(names_in(rounding(Reference("n"), 0))) > 1:
         number = draft.formula(draft.shared(number, "unrounded"))
-    if abs(digits := _whole(draft, scale, "a scale")) > _MOST_DIGITS:
-        raise refusal(f"a scale beyond {_MOST_DIGITS} digits")
+    if abs(digits := _whole(draft, scale, "a scale")) > MAX_DECIMALS:
+        raise refusal(f"a scale beyond {MAX_DECIMALS} digits")
     if digits < 0:
         return applied("*", rounding(applied("/", number, 10**-digits), 0), 10**-digits)
     return rounding(number, digits)

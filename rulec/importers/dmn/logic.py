@@ -12,7 +12,7 @@ from rulec.ir.formulas import Comparator, Constant, Formula, Missing, Operation,
 TRUE, FALSE, NULL = Constant(True), Constant(False), Missing("number")
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_OPPOSITES: dict[str, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+_OPPOSITES: dict[Operator, Comparator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 def is_operation(formula: object, *operators: Operator) -> TypeGuard[Operation]:
@@ -109,7 +109,7 @@ def holds(test: Formula) -> Formula:
         case Missing():
             return FALSE
         case Operation("and", operands):
-            return all_of(map(holds, operands))
+            return _all_hold(map(holds, operands))
         case Operation("or", operands):
             return any_of(map(holds, operands))
         case Operation("??", (Operation("not", (inner,)), Constant(True))):
@@ -118,8 +118,22 @@ def holds(test: Formula) -> Formula:
             return any_of([holds(inner), all_of([is_null(inner), holds(default)])])
         case Operation("not", (Operation("and" | "or" as word, operands),)):
             opposites = (holds(negation(each)) for each in operands)
-            return any_of(opposites) if word == "and" else all_of(opposites)
+            return any_of(opposites) if word == "and" else _all_hold(opposites)
     return test
+
+
+def _all_hold(tests: Iterable[Formula]) -> Formula:
+    """As `all_of`, for a rule: `(x != 1 or x is missing) and x is not missing` is `x != 1`."""
+    whole = all_of(tests)
+    if not is_operation(whole, "and"):
+        return whole
+    denied = {each.operands[0] for each in whole.operands if is_operation(each, "not")}
+    parts = [
+        any_of(own for own in each.operands if own not in denied) if is_operation(each, "or") else each
+        for each in whole.operands
+    ]
+    known = {negation(is_null(each.operands[0])) for each in parts if is_operation(each, *_OPPOSITES)}
+    return all_of(each for each in parts if each not in known)
 
 
 def fails(test: Formula) -> Formula:

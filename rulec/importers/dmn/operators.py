@@ -19,10 +19,12 @@ from rulec.importers.dmn.logic import (
     ordered,
 )
 from rulec.importers.dmn.values import Item, Items, Range, Record, Temporal, Term, Untyped, described, refusal
-from rulec.ir.formulas import Comparator, Constant, Formula, Operator
+from rulec.ir.formulas import Comparator, Constant, Formula, Operation, Operator
 from rulec.ir.schema import ALWAYS_MISSING, CONTINUOUS, ColumnType
+from rulec.limits import MAX_DECIMALS
 
 _PARTS: dict[str, Operator] = {"year": "year", "month": "month", "weekday": "weekday", "hour": "hour"}
+_SCALES = [Constant(float(10**digits)) for digits in range(MAX_DECIMALS + 1)]
 
 
 def alike(draft: Draft, left: Term, right: Term, usual: ColumnType | None = None) -> tuple[Formula, Formula]:
@@ -92,8 +94,20 @@ def calculated(draft: Draft, sign: str, left: Term, right: Term) -> Term:
         return applied("&", first, second)
     if sign == "-" and kind in ("date", "timestamp"):
         return Temporal("a duration in days", applied("days", first, second))
+    if sign == "/" and (rounded := _as_round(first, second)):
+        return rounded
     name: Any = "^" if sign == "**" else sign
     return applied(name, draft.formula(first, "number"), draft.formula(second, "number"))
+
+
+def _as_round(dividend: Formula, divisor: Formula) -> Formula | None:
+    """Before DMN 1.4 it has to be written out: `(if n < 0 then -1 else 1) * floor(abs(n) * 100 + 0.5) / 100`."""
+    match dividend:
+        case Operation("*", (Operation("if", (Operation("<", (number, _)), _, _)), _)) if divisor in _SCALES:
+            sign = choice(ordered("<", number, Constant(0.0)), Constant(-1.0), Constant(1.0))
+            whole = applied("floor", applied("+", applied("*", applied("abs", number), divisor), 0.5))
+            return applied("round", number, _SCALES.index(divisor)) if dividend == applied("*", sign, whole) else None
+    return None
 
 
 def negative(number: Formula) -> Formula:

@@ -78,6 +78,21 @@ def test_a_long_collect_comes_back_with_its_otherwise(tmp_path):
     assert [back.decide({"a": a, "b": 0})["fee"] for a in (3, 0, None)] == [3, -1, -1]
 
 
+def test_rounding_orders_and_inequalities_come_back_as_a_person_would_write_them(tmp_path):
+    model = rulec.loads(
+        """input x: number input kind: text input cover: ordered "a", "b", "c"
+        output net = round(x * (if cover >= "b" then 1 else 0.8), 2)
+        output below = cover < "b" output most = cover <= "b" output above = cover > "b" output none = cover > "c"
+        decide desk: if x < 5 and kind != "theft" then 1 otherwise 2"""
+    )
+    back = imported(tmp_path, exported(model))
+    assert 'net = round(x * (if cover in ("b", "c") then 1 else 0.8), 2)' in str(back)
+    assert 'if x < 5 and kind != "theft" then 1' in str(back)
+    for cover, kind in (("a", "theft"), ("b", "hail"), ("c", None), (None, "hail")):
+        row = {"x": -1.005, "kind": kind, "cover": cover}
+        assert back.decide(row) == model.decide(row)
+
+
 def test_paths_collects_and_names_that_feel_lacks(tmp_path):
     model = rulec.loads(
         """
