@@ -92,9 +92,9 @@ class Service:
         try:
             methods, endpoint = self._routes.get(scope["path"].removeprefix(_root(scope)), ((), None))
             if endpoint is None:
-                raise HTTPException(404)
+                raise HTTPException(404, f"No such path. The paths are {', '.join(self._routes)}.")
             if scope["method"] not in methods:
-                raise HTTPException(405, headers={"Allow": ", ".join(methods)})
+                raise HTTPException(405, f"This path takes {methods[0]}.", {"Allow": ", ".join(methods)})
             status, body, headers = await endpoint(scope, dict(scope["headers"]), receive)
         except HTTPException as refusal:
             status, body, headers = _json({"error": refusal.detail}, refusal.status_code)

@@ -36,7 +36,7 @@ _OUTPUTS: dict[type, Schema] = {
 _REFUSALS = {
     "400": f"The body is not rows in JSON, repeats a key, or is nested over {MAX_REQUEST_DEPTH} deep.",
     "413": f"The body has over {MAX_REQUEST_BYTES >> 20} MB, or over {MAX_REQUEST_ROWS:,} rows.",
-    "503": "The decision could not be logged.",
+    "503": "The decision could not be logged, or the server is stopping.",
 }
 
 
