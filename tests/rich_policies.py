@@ -90,6 +90,8 @@ class RichPolicy(RandomPolicy):
 
     def __init__(self, seed, values=VALUES, length=5):
         self.seed, self.length, self.files = seed, length, {}
+        # Each used model, with the inputs that are given a value.
+        self.models = []
         # How deep in a value the piece that is being drawn is.
         self.inside = 0
         super().__init__(seed, values, length)
@@ -98,6 +100,10 @@ class RichPolicy(RandomPolicy):
         named = [self.let, self.output, self.output, self.decide, self.score, self.collect, self.total, self.every]
         with_paths = [partial(lambda add, name: add(f"out.{name}"), add) for add in named]
         return [*named, *named, *with_paths, self.require, self.require, *[self.use] * (self.length - 1)]
+
+    def is_respelled(self, row):
+        by_used = (used.is_respelled(row | dict.fromkeys(given)) for used, given in self.models)
+        return super().is_respelled(row) or any(by_used)
 
     def within(self, draw, *arguments):
         self.inside += 1
@@ -239,6 +245,7 @@ class RichPolicy(RandomPolicy):
                 self.lines.append(f"let {name}_{at} = {given.pop(each)[0]}")
         bindings = ", ".join(f"{each} = {text}" for each, (text, _) in given.items())
         self.lines.append(f'use "{file}" as {name}' + (bindings and f" with {bindings}"))
+        self.models.append((used, given))
         self.used |= used.used - given.keys()
         self.is_exact &= used.is_exact
         self.has_vote |= used.has_vote
