@@ -137,7 +137,7 @@ def test_any_cells_get_what_decide_gives(client, cells):
 
 def test_other_paths_and_methods_get_json(client):
     assert [client.get(path).status_code for path in ("/decide", "/decide/", "/%2e%2e/x")] == [405, 404, 404]
-    assert client.get("/nothing").json() == {"error": "Not Found"}
+    assert client.get("/nothing").json() == {"error": "No such path. The paths are /decide, /health, /openapi.json, /."}
 
 
 def test_the_openapi_document_is_of_this_model(client):
