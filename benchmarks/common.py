@@ -13,6 +13,11 @@ from typing import NamedTuple
 
 FOLDS = 10
 RULEC = (sys.executable, "-m", "rulec")
+# Timed processes keep their bytecode on file, as after an install. Otherwise each would compile all that it imports.
+ENVIRONMENT = os.environ | {
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": str(Path(tempfile.gettempdir(), "rulec-bytecode")),
+}
 
 
 class Run(NamedTuple):
@@ -46,7 +51,7 @@ def timed(*command: str | Path, **environment: str) -> Run:
     """Run a whole process, and take its wall time and peak memory."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors, env=os.environ | environment)
+        process = subprocess.Popen(command, stdout=output, stderr=errors, env=ENVIRONMENT | environment)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import zen
+from common import ENVIRONMENT
 
 import rulec
 
@@ -68,9 +69,7 @@ def microseconds(decide: Callable[[Any], Any], rows: list[dict[str, Any]]) -> fl
 
 
 def process_seconds(code: str) -> float:
-    # With bytecode on file, as after an install.
-    cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(Path(tempfile.gettempdir(), "rulec-bytecode"))}
-    usage = os.wait4(subprocess.Popen([sys.executable, "-c", code], env=os.environ | cache).pid, 0)
+    usage = os.wait4(subprocess.Popen([sys.executable, "-c", code], env=ENVIRONMENT).pid, 0)
     if usage[1]:
         sys.exit(f"This failed: {code}")
     return usage[2].ru_utime + usage[2].ru_stime

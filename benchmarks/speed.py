@@ -95,7 +95,8 @@ def large(folder: Path, rscript: str, scratch: Path) -> None:
 def small(table: Path, scratch: Path) -> None:
     """Whole-process `rulec learn`, compiled and not, against a script that fits a scikit-learn forest."""
     learn = (*RULEC, "learn", table, "-o", scratch / "rules.dsl")
-    first = timed(*learn, NUMBA_CACHE_DIR=str(scratch / "empty-cache")).seconds
+    timed(*learn)
+    first = median(timed(*learn, NUMBA_CACHE_DIR=str(scratch / f"empty-{at}")).seconds for at in range(3))
     own, peer = (median_run(7, *command).seconds for command in (learn, (sys.executable, "-c", FOREST_SCRIPT, table)))
     print(f"rulec {own:.2f} s, scikit-learn {peer:.2f} s: {own / peer:.2f} times as long")
     print(f"with compilation {first:.1f} s: {first / own:.1f} later runs, or {first / peer:.1f} of scikit-learn")
