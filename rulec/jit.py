@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 # Kernels allocate nothing, so `_nrt` turns reference counting off, as the docs of `register_jitable` show.
 # Counting would cost more than a small step itself.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -52,9 +52,11 @@ def distinct_of(cells: Cells, spell: Callable[[object], str] = text_of) -> Disti
 
 
 def _of_values(values: list[Any], spell: Callable[[object], str]) -> Distinct:
-    all_text = set(map(type, values)) == {str}
+    all_text = set(map(type, values)) <= {str, type(None)}
     # Beside its text goes its type, which keeps True apart from "true".
     keys: list[Any] = values if all_text else [(text, type(text)) for text in map(spell, values)]
     code_of = {key: code for code, key in enumerate(dict.fromkeys(keys))}
     codes = np.fromiter(map(code_of.__getitem__, keys), np.int32, len(keys))
-    return Distinct(list(code_of) if all_text else [text for text, _ in code_of], codes)
+    if all_text:
+        return Distinct([spell(None) if key is None else key for key in code_of], codes)
+    return Distinct([text for text, _ in code_of], codes)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.data.arrow import from_numpy, to_numpy
 from rulec.data.table import Column, Rows, Table
 from rulec.ir.schema import ColumnType, Trend
 from rulec.jit import kernel
@@ -19,6 +20,7 @@ _PLAIN_DIGITS = 9
 _MOST_DIGITS = 15
 # A number this close below a power of ten is rounded at that power's scale, so between 9 and 10 gives 10.
 _NEARLY = 1.06
+_PROBED_ROWS, _MOSTLY_DISTINCT = 20_000, 0.9
 MISSING_BIN = 0
 MAX_BINS = 256
 # One bin is for missing values, and one for all rarer categories.
@@ -242,7 +244,7 @@ def _describe(name: str, column: Column, most_cuts: int, by_width: float) -> Fea
     has_missing = bool(missing.any())
     present = column.values[~missing] if has_missing else column.values
     if column.is_ordered:
-        return Feature(name, column.type, has_missing, *_cuts(np.sort(present), most_cuts, by_width))
+        return Feature(name, column.type, has_missing, *_cuts(*_tallied(present), most_cuts, by_width))
     counts = np.bincount(present, minlength=len(column.categories))
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     named = np.sort(commonest[:MOST_CATEGORIES])
@@ -250,22 +252,34 @@ def _describe(name: str, column: Column, most_cuts: int, by_width: float) -> Fea
     return Feature(name, column.type, has_missing, np.empty(0), np.empty(0), categories, len(named) < len(commonest))
 
 
-def _cuts(values: NDArray[np.float64], most: int, by_width: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Every gap between sorted values or, where there are too many, gaps that give bins of about equal size."""
-    gaps = np.flatnonzero(values[1:] != values[:-1])
+def _tallied(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The distinct values in order, and how often each occurs. Where they repeat, hashing is faster than sorting."""
+    probe = values[:: len(values) // _PROBED_ROWS or 1]
+    if len(values) < 2 * _PROBED_ROWS or len(np.unique(probe)) > _MOSTLY_DISTINCT * len(probe):
+        return np.unique(values, return_counts=True)
+    # Adding 0 makes one value of 0 and -0.
+    found, counts = from_numpy(values + 0).value_counts().flatten()
+    order = (distinct := to_numpy(found, np.float64)).argsort()
+    return distinct[order], to_numpy(counts, np.int64)[order]
+
+
+def _cuts(
+    values: NDArray[np.float64], sizes: NDArray[np.int64], most: int, by_width: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Every gap between distinct values or, where there are too many, gaps that give bins of about equal size."""
+    gaps = np.arange(len(values) - 1)
     if len(gaps) > most:
-        sizes = np.diff(gaps, prepend=-1, append=len(values) - 1)
         # A very common value, often zero, fills one bin. Capping its size leaves the others to the rest.
-        cap = len(values) / most
+        cap = sizes.sum() / most
         for _ in range(3 if sizes.max() > cap else 0):
             cap = np.minimum(sizes, cap).sum() / most
         filled = np.cumsum(np.minimum(sizes, cap))
         if by_width:
             # Halves, since the range itself may overflow.
-            ends = values[np.append(gaps, -1)] / 2 - values[0] / 2
+            ends = values / 2 - values[0] / 2
             filled = filled + by_width * filled[-1] * ends / (ends[-1] or 1)
         chosen = np.searchsorted(filled, np.arange(1, most + 1) * filled[-1] / (most + 1))
-        gaps = gaps[_roundest_near(values[gaps], np.unique(np.minimum(chosen, len(gaps) - 1)))]
+        gaps = _roundest_near(values[:-1], np.unique(np.minimum(chosen, len(gaps) - 1)))
     return values[gaps], values[gaps + 1]
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulec.data.table import Table
-from rulec.learning.binning import bin_table, midpoint
+from rulec.learning.binning import _tallied, bin_table, midpoint
 from rulec.learning.sampling import stratified_folds, stratified_share
 from tests.samples import numbers, texts
 
@@ -43,6 +43,14 @@ def test_bins_agree_with_the_printed_thresholds(distinct):
 def test_many_values_are_cut_at_round_numbers():
     values = np.random.default_rng(0).integers(10_000, 90_000, 400_000)
     assert {25_000, 30_000, 65_000} < set(bin_table(Table({"x": numbers(values)}, len(values))).features[0].below)
+
+
+@pytest.mark.parametrize("distinct", [3, 5000, 10**9])
+def test_a_long_column_is_tallied_as_by_sorting(distinct):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.integers(-distinct, distinct, 60_000) / 8, [0.0, -0.0])
+    for own, sorted_ in zip(_tallied(values), np.unique(values, return_counts=True), strict=True):
+        assert own.tolist() == sorted_.tolist()
 
 
 def test_one_very_common_value_leaves_the_bins_to_the_others():

@@ -29,6 +29,8 @@ class ListState:
         # For each row: the accuracy of the rule that decides it, and what that decision earns.
         self.decider_accuracy = np.full(len(rows.weights), _NO_RULE, np.float32)
         self.current_reward = rows.rewards[default].copy()
+        # By label, the rows on which it would earn something else. Worked out on demand.
+        self._at_stake: dict[int, Bits] = {}
         # Each entry's rows, accuracy and label stay in one slot, so that a move within the list copies nothing.
         self._slots: list[int] = []
         self._free: list[int] = []
@@ -66,8 +68,10 @@ class ListState:
         return accuracy + config.Search.optimism * (1 - accuracy), accuracy
 
     def gains_by_bin(self, rule: ScoredRule, aim: float) -> NDArray[np.float64]:
-        held = self.decider_accuracy, self.current_reward
-        return self.rows.gains_by_bin(rule, self.rows.rewards[rule.label], aim, held)
+        rewards, held = self.rows.rewards[rule.label], (self.decider_accuracy, self.current_reward)
+        if rule.label not in self._at_stake:
+            self._at_stake[rule.label] = np.packbits(rewards != self.current_reward, bitorder="little").view(np.uint64)
+        return self.rows.gains_by_bin(rule, rewards, aim, held, self._at_stake[rule.label])
 
     def restore(self, entries: Sequence[ScoredRule], default: int) -> None:
         for entry in self.entries[::-1]:
@@ -86,6 +90,7 @@ class ListState:
         position = bisect_right(self.entries, -entry.accuracy, key=lambda other: -other.accuracy)
         self.entries.insert(position, entry)
         self._slots.insert(position, slot)
+        self._at_stake.clear()
         _take_rows(
             self._covers[slot],
             entry.accuracy,
@@ -99,6 +104,7 @@ class ListState:
         del self.entries[position]
         slot = self._slots.pop(position)
         self._free.append(slot)
+        self._at_stake.clear()
         first_equal = position
         while first_equal and self.entries[first_equal - 1].accuracy == entry.accuracy:
             first_equal -= 1
@@ -125,6 +131,7 @@ class ListState:
 
     def set_default(self, label: int) -> None:
         self.default = label
+        self._at_stake.clear()
         np.copyto(self.current_reward, self.rows.rewards[label], where=self.decider_accuracy == _NO_RULE)
 
     def _make_room(self) -> None:

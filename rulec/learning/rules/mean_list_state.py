@@ -67,7 +67,8 @@ class MeanListState:
         if self._held is None:
             slopes = np.array([self.score.tangent(mean) for mean in self.means.tolist()], np.float32)
             self._held = -self.deciders.astype(np.float32), self._rewards(*slopes.T.take(self.deciders, axis=1))
-        return self.rows.gains_by_bin(rule, self._rewards(*self.score.tangent(aim)), 0.5 - place, self._held)
+        rewards = self._rewards(*self.score.tangent(aim))
+        return self.rows.gains_by_bin(rule, rewards, 0.5 - place, self._held, self.rows.present)
 
     def add(self, entry: ScoredRule) -> None:
         place = self._best_place(entry.passing)[0]

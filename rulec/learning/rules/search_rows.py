@@ -54,17 +54,18 @@ class SearchRows:
         return np.packbits(self.weights > 0, bitorder="little").view(np.uint64)
 
     def gains_by_bin(
-        self, rule: ScoredRule, rewards: Floats, priority: float, held: tuple[Floats, Floats]
+        self, rule: ScoredRule, rewards: Floats, priority: float, held: tuple[Floats, Floats], among: Bits
     ) -> NDArray[np.float64]:
         """For each feature and bin, what the rule would gain there if it had no test on that feature.
 
-        `held` has, for each row, the priority of the rule that decides it and what that earns.
+        `held` has, for each row, the priority of the rule that decides it and what that earns. Only the rows
+        `among` are counted.
         """
         features, gains = (
             np.array([test.feature for test in rule.tests], np.int64),
             np.empty((len(self.binned.bins), MAX_BINS)),
         )
-        cells, scratch = (self.present, self.binned.codes, self.by_row), np.empty((2, len(self.present)), np.uint64)
+        cells, scratch = (among, self.binned.codes, self.by_row), np.empty((2, len(self.present)), np.uint64)
         gain_histograms(rule.passing, features, priority, *cells, rewards, *held, self.binned.bins, gains, scratch)
         return gains
 

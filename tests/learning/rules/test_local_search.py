@@ -43,6 +43,12 @@ def test_the_ledger_tracks_the_first_match(seed):
             # A rule with the same accuracy and another label tests the order of ties.
             move = climber.move(rule.tests, rule.label if rng.random() < 0.6 else int(rng.integers(3)))
             _, gain, _ = state.evaluate(move.entry.passing, move.entry.label)
+            held = state.rows.rewards[move.entry.label], 0.9, (state.decider_accuracy, state.current_reward)
+            on_all_rows = state.rows.gains_by_bin(move.entry, *held, state.rows.present)
+            for own, full, bins in zip(
+                state.gains_by_bin(move.entry, 0.9), on_all_rows, sample.binned.bins, strict=True
+            ):
+                assert own[:bins].tolist() == full[:bins].tolist()
             state.add(move.entry)
             assert state.total_reward - before == gain
         assert state.total_reward == total_reward(state.entries, state.default, sample)
