@@ -1,5 +1,7 @@
 """Shared fixtures. Property tests are seeded and short; `--hypothesis-profile thorough` runs many more examples."""
 
+import gc
+import os
 import shutil
 from contextlib import closing
 from typing import NamedTuple
@@ -19,6 +21,20 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1000)
 settings.load_profile("quick")
+
+
+def pytest_configure():
+    # Each worker has one core, on which the idle threads of boosters and BLAS would spin.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # No test needs a certificate, and each connection to MySQL would load them all.
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    """What is imported by now stays, so the collector need not walk it again."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

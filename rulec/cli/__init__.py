@@ -4,8 +4,9 @@ import errno
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -90,6 +91,12 @@ def _options(
     """Learn readable rules from a table, edit them, and ship them as Python, JavaScript or SQL."""
 
 
+@cache
+def _parser() -> Callable[..., Any]:
+    """Calling `app` would build it anew for each command that a process runs."""
+    return typer.main.get_command(app)
+
+
 def run(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     with warnings.catch_warnings():
@@ -98,7 +105,7 @@ def run(arguments: list[str] | None = None) -> None:
         try:
             try:
                 _refuse_passwords(sys.argv[1:] if arguments is None else arguments)
-                app(arguments, prog_name="rulec")
+                _parser()(arguments, prog_name="rulec")
             finally:
                 sys.stdout.flush()
         except BrokenPipeError:

@@ -56,6 +56,8 @@ def local_spark():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         # The queries are short, so Java's optimizing compiler would only compete with them.
-        patch.setenv("PYSPARK_SUBMIT_ARGS", "--driver-java-options -XX:TieredStopAtLevel=1 pyspark-shell")
+        java = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+        one_task = "--conf spark.default.parallelism=1 --conf spark.sql.shuffle.partitions=1"
+        patch.setenv("PYSPARK_SUBMIT_ARGS", f"--driver-java-options '{java}' {one_task} pyspark-shell")
         with connected("spark"):
             yield

@@ -32,7 +32,7 @@ JOIN (SELECT 1 AS "prediction") AS rulec_new ON "prediction" > 0
 CROSS JOIN LATERAL (
   -- The cells of text inputs as text, with no outer spaces.
   SELECT
-    E'[\\t-\\r \\u0085\\u00a0\\u1680\\u2000-\\u200f\\u2028-\\u202f\\u205f\\u2060\\u3000\\ufeff]+'::text AS rulec_white_space,
+    E'[\t-\r \\x85\\xa0\\u1680\\u2000-\\u200f\\u2028-\\u202f\\u205f\\u2060\\u3000\\ufeff]+'::text AS rulec_white_space,
     CASE
       WHEN pg_typeof(source."island") IN ('text'::regtype, 'varchar')
           AND source."island"::text COLLATE "C" NOT LIKE '% %'
