@@ -100,13 +100,8 @@ def test_the_manual_s_examples_pass_a_type_checker(rulec_command, tmp_path):
         (tmp_path / f"page_{name}.py").write_text(f"import rulec\n{script}\n", encoding="utf-8")
     (tmp_path / "rules.dsl").write_text(re.findall(r"(?s)```rulec\n(.*?)```", pages["language"])[1], encoding="utf-8")
     assert rulec_command("export", "rules.dsl", "--to", "python", "-o", "classifier.py").status == 0
-    flags = [
-        "--ignore-missing-imports",
-        "--follow-imports=silent",
-        "--no-error-summary",
-        "--cache-dir",
-        ROOT / ".mypy_cache" / "manual",
-    ]
+    # The project's own settings and cache, so that its source is checked once for both.
+    flags = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache", "--no-error-summary"]
     command = [sys.executable, "-m", "mypy", *flags, *(f"page_{name}.py" for name in scripts)]
     done = subprocess.run(
         command, capture_output=True, text=True, env=os.environ | {"MYPYPATH": str(ROOT)}, check=False
