@@ -15,7 +15,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 # Kernels allocate nothing, so `_nrt` turns reference counting off, as the docs of `register_jitable` show.
-# Counting would cost more than a small step itself.
+# Counting would cost more than a small step itself. Nothing calls a kernel from C, so none needs that wrapper.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
