@@ -31,9 +31,14 @@ def padded(array: NDArray[Any]) -> NDArray[Any]:
     return result
 
 
+def as_bits(mask: NDArray[np.bool_]) -> Bits:
+    """Of rows that are padded to whole words."""
+    return np.packbits(mask, bitorder="little").view(np.uint64)
+
+
 def first_rows(count: int) -> Bits:
     """The rows that are not padding."""
-    return np.packbits(padded(np.ones(count, np.bool_)), bitorder="little").view(np.uint64)
+    return as_bits(padded(np.ones(count, np.bool_)))
 
 
 def bit_planes(codes: Codes) -> Bits:

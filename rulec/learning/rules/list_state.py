@@ -14,7 +14,7 @@ from rulec.jit import kernel, lowest_one
 from rulec.learning import config
 from rulec.learning.estimates import smoothed_accuracy
 from rulec.learning.rules.bin_tests import Candidate
-from rulec.learning.rules.bitsets import WORD, Bits, Floats
+from rulec.learning.rules.bitsets import WORD, Bits, Floats, as_bits
 from rulec.learning.rules.search_rows import ScoredRule, SearchRows
 
 _NO_RULE = -1.0
@@ -70,7 +70,7 @@ class ListState:
     def gains_by_bin(self, rule: ScoredRule, aim: float) -> NDArray[np.float64]:
         rewards, held = self.rows.rewards[rule.label], (self.decider_accuracy, self.current_reward)
         if rule.label not in self._at_stake:
-            self._at_stake[rule.label] = np.packbits(rewards != self.current_reward, bitorder="little").view(np.uint64)
+            self._at_stake[rule.label] = as_bits(rewards != self.current_reward)
         return self.rows.gains_by_bin(rule, rewards, aim, held, self._at_stake[rule.label])
 
     def restore(self, entries: Sequence[ScoredRule], default: int) -> None:

@@ -10,7 +10,7 @@ from rulec.jit import count_ones, kernel, step
 from rulec.learning.binning import Codes
 from rulec.learning.estimates import pessimistic_accuracy, smoothed_accuracy
 from rulec.learning.rules.bin_tests import Candidate, merge
-from rulec.learning.rules.bitsets import WORD, Bits, bit_planes, conjunctions
+from rulec.learning.rules.bitsets import WORD, Bits, as_bits, bit_planes, conjunctions
 from rulec.learning.rules.paths import Path
 from rulec.learning.sample import Sample
 
@@ -46,7 +46,7 @@ def _group_rows(sample: Sample) -> tuple[Codes, Bits, NDArray[np.int32], NDArray
     places = np.arange(len(rows)) + padding_before
     source = np.full(words.sum() * WORD, -1)
     source[places] = rows[np.argsort(group, kind="stable")]
-    present = np.packbits(source >= 0, bitorder="little").view(np.uint64)
+    present = as_bits(source >= 0)
     weights = np.bincount(group, sample.weights[rows]) / sizes
     codes = sample.binned.codes.take(source, axis=1)
     return codes, present, np.repeat(sample.labels[rows[first]], words), np.repeat(weights, words)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rulec.learning.binning import MAX_BINS, Binned, Codes
 from rulec.learning.rules.bin_tests import BinTest
-from rulec.learning.rules.bitsets import Bits, Floats, bit_planes, padded
+from rulec.learning.rules.bitsets import Bits, Floats, as_bits, bit_planes, padded
 from rulec.learning.rules.proposals import gain_histograms
 from rulec.learning.sample import Sample
 
@@ -51,7 +51,7 @@ class SearchRows:
 
     @cached_property
     def present(self) -> Bits:
-        return np.packbits(self.weights > 0, bitorder="little").view(np.uint64)
+        return as_bits(self.weights > 0)
 
     def gains_by_bin(
         self, rule: ScoredRule, rewards: Floats, priority: float, held: tuple[Floats, Floats], among: Bits
