@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import assert_never
 
 from rulec.errors import RulecError
-from rulec.ir.conditions import Condition, Interval, Membership, Precondition, Presence, without_order
+from rulec.ir.conditions import Bound, Condition, Interval, Membership, Precondition, Presence, without_order
 from rulec.ir.formulas import (
     Constant,
     Formula,
@@ -215,9 +215,11 @@ class Feel:
         """Ordered text against a literal, as the values that pass, if any does."""
         match formula.operands:
             case (Reference() as subject, Constant(value)) if order := order_of(formula, self.columns):
-                at, name = order.index(value), formula.operator
-                passing = order[: at + (name == "<=")] if name[0] == "<" else order[at + (name == ">") :]
-                return Operation("in", (subject, *map(Constant, passing))) if passing else formula
+                bound = Bound(value=value, inclusive=formula.operator.endswith("="))
+                low, high = (None, bound) if formula.operator.startswith("<") else (bound, None)
+                passing = without_order(Interval(column=subject.name, low=low, high=high), order)
+                if isinstance(passing, Membership) and not passing.negated:
+                    return Operation("in", (subject, *map(Constant, passing.values)))
         return formula
 
     def _rank(self, formula: Formula, order: tuple[Value, ...]) -> str:
